@@ -1,0 +1,157 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "hotstart/detail/export.hpp"
+#include "hotstart/entry.hpp"
+#include "hotstart/error.hpp"
+#include "hotstart/files.hpp"
+#include "hotstart/key.hpp"
+#include "hotstart/settings.hpp"
+
+namespace hotstart {
+
+namespace detail {
+class CacheCore;
+class Compilation;
+class BackgroundCompiles;
+}  // namespace detail
+
+/// The options of one call.
+struct Options {
+  /// How long to wait for another's compile before compiling too. Zero never waits, which is what a
+  /// compile needs if it contains a collective. The default is the `max_wait` setting.
+  std::optional<std::chrono::milliseconds> max_wait{};
+  /// Where this caller's trees are. A discovered input (Files::depends_on) below `roots[i]` is
+  /// recorded relative to it, and checked below the next caller's `roots[i]`, so a tree can move.
+  std::vector<std::filesystem::path> roots{};
+  /// Called about 20 times a second while waiting. It may throw, to give up.
+  std::function<void()> on_wait{};
+};
+
+/// What one Cache object has done, and what its directory holds.
+struct Stats {
+  std::uint64_t hits = 0;       ///< Lookups that gave an entry, after a wait too.
+  std::uint64_t misses = 0;     ///< Lookups that gave none.
+  std::uint64_t compiles = 0;   ///< Claims that ended in a publish.
+  std::uint64_t waits = 0;      ///< Lookups that waited for another's compile.
+  std::uint64_t damaged = 0;    ///< Misses on an entry that failed to verify.
+  std::uint64_t stale = 0;      ///< Misses on an entry whose discovered inputs had changed.
+  std::uint64_t rejected = 0;   ///< Calls of Cache::reject.
+  std::uint64_t evictions = 0;  ///< Entries dropped from disk to meet the budgets.
+  std::uint64_t errors = 0;     ///< Reads, writes and leases that the system refused.
+  double seconds_compiling = 0;
+  double seconds_saved = 0;   ///< The compile time of each hit, less any wait for it.
+  std::uint64_t entries = 0;  ///< In the directory, from all processes; in memory if there is none.
+  std::uint64_t bytes = 0;    ///< Likewise.
+};
+
+/// Either an entry, or the turn to compile it. Destroying a claim without publishing passes the
+/// turn to a waiter. It may move between threads, but only one may use it at a time.
+class HOTSTART_API Claim {
+ public:
+  Claim(Claim&&) noexcept;
+  Claim& operator=(Claim&&) noexcept;
+  ~Claim();
+
+  /// The entry, on a hit or after `publish`.
+  [[nodiscard]] const std::optional<Entry>& entry() const noexcept { return entry_; }
+  /// Why there is no entry, in words; empty if there is one.
+  [[nodiscard]] std::string_view miss_reason() const noexcept;
+  /// An empty directory for this compile alone, removed once it has published or given up.
+  [[nodiscard]] const std::filesystem::path& scratch();
+  /// Stores the result and wakes the waiters. It returns the entry even if nothing could store it.
+  /// Throws UsageError if the claim already has an entry, or if `files` cannot be read.
+  Entry publish(const Files& files);
+
+ private:
+  friend class detail::CacheCore;
+
+  explicit Claim(Entry entry) noexcept;
+  explicit Claim(std::unique_ptr<detail::Compilation> compilation) noexcept;
+
+  std::optional<Entry> entry_;
+  std::unique_ptr<detail::Compilation> compilation_;
+};
+
+/// A function that returns Files. It takes nothing, or the path of a private scratch directory.
+template <class F>
+concept CompileFunction =
+    std::is_invocable_r_v<Files, F&> || std::is_invocable_r_v<Files, F&, const std::filesystem::path&>;
+
+/// Compiles each key once across threads and processes. All functions are thread-safe, and work in
+/// the child of a fork. A fault of the cache is a miss and a warning, never an exception.
+class HOTSTART_API Cache {
+ public:
+  /// Throws UsageError for a bad setting.
+  explicit Cache(const Settings& settings = {});
+  Cache(Cache&&) noexcept;
+  Cache& operator=(Cache&&) noexcept;
+  /// Waits for the compiles that `get_or_start` began.
+  ~Cache();
+
+  /// Never waits.
+  [[nodiscard]] std::optional<Entry> get(const Key& key, const Options& options = {});
+
+  /// Stores `files`, in place of any entry of that key.
+  Entry put(const Key& key, const Files& files, const Options& options = {});
+
+  /// Returns the entry, waiting if another thread or process is compiling it, else runs `compile`.
+  /// What `compile` throws reaches the caller unchanged; nothing is stored, and one waiter tries.
+  template <CompileFunction F>
+  Entry get_or_compile(const Key& key, F&& compile, const Options& options = {}) {
+    Claim turn = claim(key, options);
+    if (const auto& found = turn.entry()) return *found;
+    return turn.publish(run(compile, turn));
+  }
+
+  /// `get_or_compile` on a thread of its own, for callers that run a fallback meanwhile. On a hit
+  /// the future is ready at once. Calls for a key that is already started share its future.
+  template <CompileFunction F>
+    requires std::copy_constructible<F>
+  [[nodiscard]] std::shared_future<Entry> get_or_start(const Key& key, F compile,
+                                                       const Options& options = {}) {
+    return start(
+        key, [compile = std::move(compile)](Claim& turn) mutable { return run(compile, turn); },
+        options);
+  }
+
+  /// `get_or_compile` in two steps, for frameworks whose lookup and store are separate calls.
+  /// Throws CycleError inside the key's own compile, and MissError under `require_hit`.
+  [[nodiscard]] Claim claim(const Key& key, const Options& options = {});
+
+  /// Drops an entry that is intact but that its loader refused, so that the next call compiles.
+  void reject(const Key& key, std::string_view why);
+
+  [[nodiscard]] Stats stats() const;
+
+ private:
+  friend struct detail::Access;
+
+  template <class F>
+  static Files run(F& compile, Claim& turn) {
+    if constexpr (std::is_invocable_v<F&>) {
+      return compile();
+    } else {
+      return compile(turn.scratch());
+    }
+  }
+
+  std::shared_future<Entry> start(const Key& key, std::function<Files(Claim&)> compile,
+                                  const Options& options);
+
+  std::shared_ptr<detail::CacheCore> core_;
+  std::unique_ptr<detail::BackgroundCompiles> background_;
+};
+
+}  // namespace hotstart

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "hotstart/detail/export.hpp"
+
+namespace hotstart {
+
+/// The base of every exception that Hotstart throws. A fault of the cache itself, such as a damaged
+/// file or a full disk, is never one: it is a miss and a warning.
+class HOTSTART_API Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Misuse: a bad setting, a key or an entry beyond the limits, a file that cannot be read.
+class HOTSTART_API UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A compile asked for its own result, directly or through compiles on other threads.
+class HOTSTART_API CycleError : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
+/// A compile was needed while `require_hit` is set.
+class HOTSTART_API MissError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace hotstart

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hotstart/detail/export.hpp"
+#include "hotstart/value.hpp"
+
+namespace hotstart {
+
+namespace detail {
+struct KeyData;
+}
+
+/// A SHA-256 digest.
+using Digest = std::array<std::uint8_t, 32>;
+
+/// Everything that decides a compile's result: a name and named fields, in any order.
+/// A key is immutable, and cheap to copy.
+///
+///     hotstart::Key key("matmul", {{"source", text},
+///                                  {"flags", hotstart::Value::list({"-O3", "-g"})},
+///                                  {"compiler", hotstart::File(cc)},
+///                                  {"host", hotstart::host()}});
+class HOTSTART_API Key {
+ public:
+  struct Field {
+    std::string name;
+    Value value;
+  };
+
+  /// Throws UsageError for an empty or repeated name, and beyond the limits in docs/format.md.
+  explicit Key(std::string_view name, const std::vector<Field>& fields = {});
+
+  /// This key with one more field.
+  [[nodiscard]] Key with(std::string_view field, const Value& value) const;
+
+  [[nodiscard]] std::string_view name() const noexcept;
+  [[nodiscard]] const Digest& digest() const noexcept { return digest_; }
+  /// The digest as 64 hexadecimal digits, which is how the command line shows it.
+  [[nodiscard]] std::string hex() const;
+
+  friend bool operator==(const Key& a, const Key& b) noexcept { return a.digest_ == b.digest_; }
+
+ private:
+  friend struct detail::Access;
+
+  explicit Key(std::shared_ptr<const detail::KeyData> data);
+
+  std::shared_ptr<const detail::KeyData> data_;
+  Digest digest_;
+};
+
+}  // namespace hotstart

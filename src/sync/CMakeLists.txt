@@ -1,0 +1,3 @@
+target_sources(hotstart_objects PRIVATE
+  flight.cpp
+)
