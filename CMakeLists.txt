@@ -4,6 +4,7 @@ project(hotstart VERSION 0.1.0 LANGUAGES CXX
 
 option(HOTSTART_BUILD_TESTS "Build the tests" OFF)
 option(HOTSTART_BUILD_BENCH "Build the benchmarks" OFF)
+option(HOTSTART_BUILD_PYTHON "Build the Python package" OFF)
 option(HOTSTART_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,10 @@ include(cmake/Warnings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+
+if(HOTSTART_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(HOTSTART_BUILD_TESTS)
   enable_testing()

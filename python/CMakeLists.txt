@@ -1,0 +1,39 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WARNINGS
+  bindings/errors.cpp
+  bindings/interpreter.cpp
+  bindings/module.cpp
+)
+target_link_libraries(hotstart_native PRIVATE hotstart_core)
+# nanobind's own sources are not ours to warn about.
+target_compile_options(nanobind-static PRIVATE -w)
+# The module shares no symbol with a libhotstart of another version in the same process.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/bindings/exports.map)
+target_link_options(hotstart_native PRIVATE LINKER:--version-script=${exports})
+
+# The build tree holds an importable package: the module, among links to the Python sources.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/hotstart)
+set_target_properties(hotstart_native PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} LINK_DEPENDS ${exports})
+file(MAKE_DIRECTORY ${package})
+file(GLOB old_links ${package}/*)
+foreach(link IN LISTS old_links)
+  if(IS_SYMLINK ${link} AND NOT EXISTS ${link})
+    file(REMOVE ${link})
+  endif()
+endforeach()
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/hotstart hotstart/*)
+list(REMOVE_ITEM sources __pycache__)
+foreach(name IN LISTS sources)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/hotstart/${name} ${package}/${name} SYMBOLIC)
+endforeach()
+
+# All that goes into a wheel.
+add_custom_target(hotstart_python DEPENDS hotstart_native)
+if(SKBUILD)
+  install(TARGETS hotstart_native LIBRARY DESTINATION hotstart COMPONENT python)
+endif()

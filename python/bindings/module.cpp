@@ -1,0 +1,11 @@
+#include "module.hpp"
+
+NB_MODULE(_native, module) {
+  namespace python = hotstart::python;
+
+  // What a daemon thread holds at exit is never released, and is no leak worth a report.
+  nanobind::set_leak_warnings(false);
+
+  module.attr("__version__") = HOTSTART_VERSION;
+  python::bind_errors(module);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace hotstart::python {
+
+namespace nb = nanobind;
+
+// Each adds the names of one source file to `hotstart._native`.
+void bind_errors(nb::module_& module);
+
+}  // namespace hotstart::python

@@ -1,0 +1,32 @@
+"""Hotstart, the compile-once cache for JIT and ML compilers."""
+
+# Importing must cost less than starting the interpreter. So what is imported here imports nothing
+# that a bare interpreter lacks (typing, functools, pathlib, enum...), and other names are lazy.
+
+from hotstart._native import CycleError, Error, MissError, UsageError
+from hotstart._native import __version__ as __version__
+
+__all__ = [
+    "CycleError",
+    "Error",
+    "MissError",
+    "UsageError",
+]
+
+# Each lazy name's module. Import the name under TYPE_CHECKING too.
+_LAZY: dict[str, str] = {}
+
+TYPE_CHECKING = False
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module 'hotstart' has no attribute {name!r}")
+        value = globals()[name] = getattr(__import__(_LAZY[name], fromlist=[name]), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY})
+
+
+del TYPE_CHECKING
