@@ -8,6 +8,7 @@ target_link_libraries(hotstart_objects PUBLIC
   Threads::Threads OpenSSL::Crypto PkgConfig::xxhash fmt::fmt tomlplusplus::tomlplusplus
   ${CMAKE_DL_LIBS})
 
+add_subdirectory(encoding)
 add_subdirectory(os)
 add_subdirectory(sync)
 

@@ -86,8 +86,8 @@ class HOTSTART_API Claim {
 
 /// A function that returns Files. It takes nothing, or the path of a private scratch directory.
 template <class F>
-concept CompileFunction =
-    std::is_invocable_r_v<Files, F&> || std::is_invocable_r_v<Files, F&, const std::filesystem::path&>;
+concept CompileFunction = std::is_invocable_r_v<Files, F&> ||
+                          std::is_invocable_r_v<Files, F&, const std::filesystem::path&>;
 
 /// Compiles each key once across threads and processes. All functions are thread-safe, and work in
 /// the child of a fork. A fault of the cache is a miss and a warning, never an exception.

@@ -1,4 +1,10 @@
 target_sources(hotstart_objects PRIVATE
+  buffer.cpp
   clock.cpp
+  file.cpp
   fork.cpp
+  identity.cpp
+  lock_file.cpp
+  mount.cpp
+  thread.cpp
 )

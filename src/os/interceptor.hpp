@@ -10,8 +10,24 @@ namespace hotstart::os {
 struct Mount;
 
 enum class Call : std::uint8_t {
-  open, create, read, write, sync, close, map, stat, touch, chmod,
-  rename, unlink, make_directory, remove_directory, list, lock, spawn, thread,
+  open,
+  create,
+  read,
+  write,
+  sync,
+  close,
+  map,
+  stat,
+  touch,
+  chmod,
+  rename,
+  unlink,
+  make_directory,
+  remove_directory,
+  list,
+  lock,
+  spawn,
+  thread,
 };
 
 /// The seam through which tests fail system calls, move the clocks and disguise file systems.

@@ -81,7 +81,8 @@ class WaitGraph {
   static void refuse_cycle(const Flight& wanted) {
     std::string chain;
     const Flight* next = &wanted;
-    for (std::size_t hops = 0; next != nullptr && !next->over() && hops < threads().size(); ++hops) {
+    for (std::size_t hops = 0; next != nullptr && !next->over() && hops < threads().size();
+         ++hops) {
       const auto owner = threads().find(next->owner_);
       if (owner == threads().end()) return;
       const auto& owns = owner->second.owns;

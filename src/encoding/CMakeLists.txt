@@ -1,0 +1,7 @@
+target_sources(hotstart_objects PRIVATE
+  checksum.cpp
+  sha256.cpp
+)
+if(HOTSTART_XXHASH_DISPATCH)
+  target_compile_definitions(hotstart_objects PRIVATE HOTSTART_XXHASH_DISPATCH)
+endif()

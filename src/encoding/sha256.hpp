@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+struct SHA256state_st;
+
+namespace hotstart {
+
+class Sha256 {
+ public:
+  using Result = std::array<std::uint8_t, 32>;
+
+  static Result of(std::string_view bytes) noexcept;
+
+  Sha256();
+  ~Sha256();
+
+  void update(std::string_view bytes) noexcept;
+  Result finish() noexcept;
+
+ private:
+  std::unique_ptr<SHA256state_st> state_;
+};
+
+}  // namespace hotstart

@@ -1,0 +1,58 @@
+#include "os/buffer.hpp"
+
+#include <sys/mman.h>
+
+#include <memory>
+#include <new>
+
+#include "os/syscall.hpp"
+
+namespace hotstart::os {
+
+Buffer Buffer::allocate(std::size_t size) {
+  if (size < kLarge) {
+    // Aligned by hand: the allocator's own aligned path skips its fast bins.
+    constexpr std::size_t kAlignment = 64;
+    std::size_t space = size + kAlignment;
+    void* const block = ::operator new(space);
+    void* data = block;
+    return {block, static_cast<char*>(std::align(kAlignment, size, data, space)), size, Kind::heap};
+  }
+  void* const pages =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  ::madvise(pages, size, MADV_HUGEPAGE);
+  return {pages, static_cast<char*>(pages), size, Kind::pages};
+}
+
+Buffer Buffer::map(const Fd& file, std::size_t size) {
+  void* pages = nullptr;
+  const int result = through_seam(Call::map, "", [&] {
+    pages = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+    return pages == MAP_FAILED ? -1 : 0;
+  });
+  if (result < 0) throw Error(errno, "map");
+  return {pages, static_cast<char*>(pages), size, Kind::file};
+}
+
+void Buffer::load() const {
+#ifdef MADV_POPULATE_READ
+  if (kind_ != Kind::file) return;
+  // EINVAL is a kernel before 5.14, which loads each page when it is first read.
+  const auto call = [&] { return ::madvise(block_, size_, MADV_POPULATE_READ); };
+  if (through_seam(Call::read, "", call) < 0 && errno != EINVAL) {
+    throw Error(errno == EFAULT ? EIO : errno, "read");
+  }
+#endif
+}
+
+Buffer::~Buffer() {
+  if (block_ == nullptr) return;
+  if (kind_ == Kind::heap) {
+    ::operator delete(block_);
+  } else {
+    ::munmap(block_, size_);
+  }
+}
+
+}  // namespace hotstart::os

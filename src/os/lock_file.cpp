@@ -1,0 +1,70 @@
+#include "os/lock_file.hpp"
+
+#include <fcntl.h>
+
+#include <mutex>
+#include <unordered_set>
+
+#include "hotstart/detail/mutex.hpp"
+#include "os/fork.hpp"
+#include "os/syscall.hpp"
+
+namespace hotstart::os {
+namespace {
+
+constinit detail::Mutex registry_mutex;
+
+std::unordered_set<Fd*>& registry() {
+  static auto* const open_files = [] {
+    on_fork_child([]() noexcept {
+      for (Fd* const fd : registry()) *fd = Fd();
+    });
+    return new std::unordered_set<Fd*>;
+  }();
+  return *open_files;
+}
+
+bool set_lock(const Fd& fd, short type, std::uint64_t offset, off_t length) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = static_cast<off_t>(offset);
+  range.l_len = length;
+  if (through_seam(Call::lock, "", [&] { return ::fcntl(fd.get(), F_OFD_SETLK, &range); }) == 0) {
+    return true;
+  }
+  if (errno == EAGAIN || errno == EACCES) return false;
+  throw Error(errno, "lock a file");
+}
+
+}  // namespace
+
+LockFile::LockFile(const std::function<Fd()>& open) {
+  detail::Mutex no_fork;
+  const std::lock_guard hold_off(no_fork);
+  fd_.reset(new Fd(open()));
+  const std::lock_guard lock(registry_mutex);
+  registry().insert(fd_.get());
+}
+
+void LockFile::Close::operator()(Fd* fd) const noexcept {
+  detail::Mutex no_fork;
+  const std::lock_guard hold_off(no_fork);
+  const std::unique_ptr<Fd> owner(fd);
+  const std::lock_guard lock(registry_mutex);
+  registry().erase(fd);
+}
+
+bool LockFile::try_lock() const { return set_lock(*fd_, F_WRLCK, 0, 0); }
+
+bool LockFile::try_lock_byte(std::uint64_t offset) const {
+  return set_lock(*fd_, F_WRLCK, offset, 1);
+}
+
+bool LockFile::try_share_byte(std::uint64_t offset) const {
+  return set_lock(*fd_, F_RDLCK, offset, 1);
+}
+
+void LockFile::unlock_byte(std::uint64_t offset) const { set_lock(*fd_, F_UNLCK, offset, 1); }
+
+}  // namespace hotstart::os

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+namespace hotstart::os {
+
+struct Mount {
+  /// Not known to be local, so other hosts may change its files, and neither locks nor mappings
+  /// can be trusted.
+  bool network = false;
+  bool noexec = false;
+};
+
+/// The file system that holds `path`, or that would if it were created.
+Mount mount_of(const std::filesystem::path& path);
+
+}  // namespace hotstart::os
