@@ -206,7 +206,7 @@ bool make_directory(PathArg path, mode_t mode) {
 
 void make_directories(const std::filesystem::path& path, mode_t mode) {
   std::vector<std::filesystem::path> missing;
-  for (auto next = path; next.has_relative_path() && !status(next); next = next.parent_path()) {
+  for (auto next = path; next.has_relative_path() && !os::status(next); next = next.parent_path()) {
     missing.push_back(next);
   }
   for (; !missing.empty(); missing.pop_back()) make_directory(missing.back(), mode);
