@@ -1,0 +1,8 @@
+# hotstart_add_bench(memo_bench memo_bench.cpp) is what `./dev bench memo` builds and runs.
+# HOTSTART_CLI is the path of the command line.
+function(hotstart_add_bench name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE hotstart_core)
+  target_compile_definitions(${name} PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>")
+  add_dependencies(${name} hotstart_cli)
+endfunction()
