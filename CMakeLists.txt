@@ -4,6 +4,7 @@ project(hotstart VERSION 0.1.0 LANGUAGES CXX
 
 option(HOTSTART_BUILD_TESTS "Build the tests" OFF)
 option(HOTSTART_BUILD_BENCH "Build the benchmarks" OFF)
+option(HOTSTART_BUILD_EXAMPLES "Build the examples" OFF)
 option(HOTSTART_BUILD_PYTHON "Build the Python package" OFF)
 option(HOTSTART_WERROR "Treat warnings as errors" OFF)
 
@@ -23,11 +24,17 @@ include(cmake/Warnings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+add_subdirectory(src/cli)
 
 if(HOTSTART_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
-
+if(HOTSTART_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(HOTSTART_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
 if(HOTSTART_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace hotstart::cli {
+
+// Each is defined in the file of its name, and listed in main.cpp.
+
+}  // namespace hotstart::cli

@@ -1,0 +1,43 @@
+#include <cerrno>
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "cli/command_line.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "hotstart/error.hpp"
+#include "hotstart/log.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+int run(std::vector<std::string> arguments) {
+  const std::vector<Command> commands{
+      // In the order of the help.
+  };
+  const Command* command = parse_command_line(commands, std::move(arguments));
+  const int status = command != nullptr ? command->run() : kSuccess;
+  if (std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace hotstart::cli
+
+int main(int argc, char** argv) {
+  namespace cli = hotstart::cli;
+  try {
+    return cli::run({argv + 1, argv + argc});
+  } catch (const hotstart::UsageError& error) {
+    cli::print_message(error.what());
+    return cli::kWrongUse;
+  } catch (const std::exception& error) {
+    cli::print_message(error.what());
+    return cli::kFailure;
+  }
+}

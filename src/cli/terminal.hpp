@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hotstart::cli {
+
+/// `text` with nothing that a terminal would act on: control characters, marks that reorder text
+/// and bytes that are not UTF-8 become `\xNN`.
+std::string printable(std::string_view text);
+
+/// Prints `hotstart: MESSAGE` on stderr in one write. Only its line ends are left unescaped.
+void print_message(std::string_view message);
+
+}  // namespace hotstart::cli
