@@ -11,13 +11,20 @@ __all__ = [
     "Error",
     "MissError",
     "UsageError",
+    "install",
+    "uninstall",
 ]
 
 # Each lazy name's module. Import the name under TYPE_CHECKING too.
-_LAZY: dict[str, str] = {}
+_LAZY: dict[str, str] = {
+    "install": "hotstart._install",
+    "uninstall": "hotstart._install",
+}
 
 TYPE_CHECKING = False
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from hotstart._install import install, uninstall
+else:
 
     def __getattr__(name):
         if name not in _LAZY:

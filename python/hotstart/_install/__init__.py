@@ -1,0 +1,83 @@
+"""Switches the adapters on and off.
+
+Every Python process of a job imports this package as it starts, so it imports nothing that the
+interpreter has not loaded already, until a framework appears.
+"""
+
+from __future__ import annotations
+
+from hotstart._install import imports, inheritance, registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from hotstart.adapters import Hooks
+
+_installed: dict[str, _Installation] = {}
+
+
+def install(*adapters: str) -> None:
+    """Switches on the named adapters, or all, here and in the child processes started from now on.
+
+    An adapter attaches when its framework is imported, before or after this call. Installing one
+    again changes nothing. Raises UsageError for an unknown name or a bad setting.
+    """
+    import hotstart
+    from hotstart._shared_cache import shared_cache
+
+    known = registry.adapters()
+    for name in adapters:
+        if name not in known:
+            raise hotstart.UsageError(
+                f"there is no adapter named {name!r}; choose from {', '.join(sorted(known))}"
+            )
+    shared_cache()  # A bad setting is an error now, and not a warning at the first compile.
+    names = set(adapters) or {inheritance.EVERY_ADAPTER}
+    inheritance.pass_on(names)
+    _switch_on(names, known)
+
+
+def uninstall() -> None:
+    """Switches off every adapter, and restores the frameworks and the environment."""
+    from hotstart._shared_cache import shared_cache
+
+    while _installed:
+        _installed.popitem()[1].cancel()
+    inheritance.withdraw()
+    shared_cache.cache_clear()
+
+
+def install_inherited() -> None:
+    """Switches on the adapters that a parent process passed on."""
+    _switch_on(inheritance.inherited(), registry.adapters())
+
+
+def _switch_on(names: set[str], known: dict[str, str]) -> None:
+    for name, target in known.items():
+        if name in names or inheritance.EVERY_ADAPTER in names:
+            installation = _Installation(name, target)
+            if _installed.setdefault(name, installation) is installation:
+                imports.watch(name, installation.attach)
+
+
+class _Installation:
+    """An adapter that is switched on. Its code is loaded only when its framework is."""
+
+    def __init__(self, name: str, target: str) -> None:
+        self._name = name
+        self._target = target
+        self._hooks: Hooks | None = None
+
+    def attach(self, _framework: ModuleType) -> None:
+        import pkgutil
+
+        from hotstart.adapters import Hooks
+
+        hooks = self._hooks = Hooks(self._name)
+        hooks._attempt(lambda: pkgutil.resolve_name(self._target)(hooks))
+
+    def cancel(self) -> None:
+        imports.unwatch(self._name, self.attach)
+        if self._hooks is not None:
+            self._hooks._detach()

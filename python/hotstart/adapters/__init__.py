@@ -1,0 +1,9 @@
+"""The interface between Hotstart and a framework. See docs/adapters.md.
+
+An adapter is a function ``attach(hooks: Hooks) -> None``, registered under the name of a module and
+called once that module has been imported.
+"""
+
+from hotstart.adapters._hooks import Hooks, MisfitError
+
+__all__ = ["Hooks", "MisfitError"]

@@ -1,0 +1,52 @@
+"""Files that a framework wants at a path of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+_CHUNK = 1 << 20
+
+
+def ensure_file(
+    path: str | os.PathLike[str], content: bytes | memoryview, *, executable: bool = False
+) -> bool:
+    """Makes `path` hold exactly `content`, and returns whether it had to be written.
+
+    A reader sees the old file or the new one, never a part, and a process that has the old one
+    mapped is not disturbed. Raises OSError if the place cannot be written.
+    """
+    path = Path(path)
+    if _holds(path, memoryview(content), executable):
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".hotstart-{os.urandom(8).hex()}")
+    mode = 0o777 if executable else 0o666
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+        temporary.replace(path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
+    return True
+
+
+def _holds(path: Path, content: memoryview, executable: bool) -> bool:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size != content.nbytes:
+            return False
+        if executable and not status.st_mode & stat.S_IXUSR:
+            return False
+        # Bytes compare by memcmp, while memoryviews compare item by item.
+        with path.open("rb") as file:
+            return all(
+                file.read(_CHUNK) == bytes(content[start : start + _CHUNK])
+                for start in range(0, content.nbytes, _CHUNK)
+            )
+    except OSError:
+        return False

@@ -1,0 +1,221 @@
+"""One adapter's recorded patches to one framework."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
+from typing import Any
+
+import hotstart
+from hotstart._install import imports
+from hotstart._shared_cache import shared_cache
+
+_log = logging.getLogger("hotstart")
+_ABSENT: Any = object()
+
+
+class MisfitError(Exception):
+    """The framework is not shaped as its adapter expects."""
+
+
+class Hooks:
+    """What an adapter is given: the cache, and the means to make patches that can be undone.
+
+    If attaching raises, all of the adapter's patches are undone, with one warning, and the
+    framework runs on its own cache.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._undo: list[Callable[[], object]] = []
+        self._attached = True
+        self._fault_reported = False
+
+    @property
+    def cache(self) -> hotstart.Cache:
+        """The cache that all adapters of this process share. It is opened at first use."""
+        return shared_cache()
+
+    def module(self, name: str) -> Any:
+        """Returns a module that the framework has already imported, or raises MisfitError."""
+        module = sys.modules.get(name)
+        if module is None:
+            raise MisfitError(f"there is no module {name}")
+        return module
+
+    def expect(self, owner: object, name: str, parameters: Sequence[str] = ()) -> Any:
+        """Returns `owner.name`, or raises MisfitError.
+
+        Its first parameters must have the names in `parameters`, `self` and `cls` included.
+        """
+        found = getattr(owner, name, _ABSENT)
+        if found is _ABSENT:
+            raise MisfitError(f"there is no {_describe(owner, name)}")
+        if parameters:
+            try:
+                actual = list(inspect.signature(getattr(found, "__func__", found)).parameters)
+            except (TypeError, ValueError):
+                raise MisfitError(f"{_describe(owner, name)} is not a function") from None
+            if actual[: len(parameters)] != list(parameters):
+                raise MisfitError(
+                    f"{_describe(owner, name)} takes ({', '.join(actual)}), "
+                    f"not ({', '.join(parameters)})"
+                )
+        return found
+
+    def replace(self, owner: object, name: str, value: object) -> None:
+        """Sets `owner.name`, which must exist, until the adapter is detached."""
+        current = self.expect(owner, name)
+        # A class must get back its descriptor, or nothing if it only inherited the name.
+        previous = vars(owner).get(name, _ABSENT) if isinstance(owner, type) else current
+
+        def restore() -> None:
+            now = vars(owner).get(name) if isinstance(owner, type) else getattr(owner, name, None)
+            if now is not value:
+                return  # A later patch, by someone else, stays.
+            if previous is _ABSENT:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, previous)
+
+        setattr(owner, name, value)
+        self.on_detach(restore)
+
+    def wrap(
+        self,
+        owner: object,
+        name: str,
+        wrapper: Callable[..., Any],
+        parameters: Sequence[str] = (),
+    ) -> Callable[..., Any]:
+        """Sends calls of `owner.name` to `wrapper(original, *args, **kwargs)`.
+
+        What `original` raises passes unchanged, and so does MissError. Any other exception is the
+        adapter's fault: it is reported, and the caller gets the outcome of `original`, which is
+        called if the wrapper had not called it.
+
+        Returns the new function, to `replace` copies that other modules imported by name.
+        """
+        original = self.expect(owner, name, parameters)
+        descriptor = inspect.getattr_static(owner, name, None) if isinstance(owner, type) else None
+        if isinstance(descriptor, classmethod):
+            original = descriptor.__func__
+
+        @functools.wraps(original)
+        def hooked(*args: Any, **kwargs: Any) -> Any:
+            if not self._attached:
+                return original(*args, **kwargs)
+            call = _WatchedCall(original)
+            try:
+                try:
+                    return wrapper(call, *args, **kwargs)
+                except Exception as error:
+                    if error is call.error or isinstance(error, hotstart.MissError):
+                        raise
+                    self._report_fault(error)
+                if call.error is not None:
+                    raise call.error
+                return original(*args, **kwargs) if call.result is _ABSENT else call.result
+            finally:
+                call.error = None  # Its traceback holds this frame.
+
+        if isinstance(descriptor, classmethod):
+            self.replace(owner, name, classmethod(hooked))
+        elif isinstance(descriptor, staticmethod):
+            self.replace(owner, name, staticmethod(hooked))
+        else:
+            self.replace(owner, name, hooked)
+        return hooked
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """Reports and suppresses any exception of the block but MissError.
+
+        It is for an adapter's own code where `wrap` does not cover it.
+        """
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, hotstart.MissError):
+                raise
+            self._report_fault(error)
+
+    def when_imported(self, module: str, attach: Callable[[Any], object]) -> None:
+        """Calls `attach` with that module as soon as it has been imported, which may be now.
+
+        Ask for all modules at the start: one whose import is under way counts as imported.
+        """
+
+        def stage(imported: ModuleType) -> None:
+            self._attempt(lambda: attach(imported))
+
+        self.on_detach(lambda: imports.unwatch(module, stage))
+        imports.watch(module, stage)
+
+    def on_detach(self, undo: Callable[[], object]) -> None:
+        """Calls `undo` when the adapter is detached, in reverse order with the patches."""
+        self._undo.append(undo)
+        if not self._attached:
+            self._detach()
+
+    def _attempt(self, attach: Callable[[], object]) -> None:
+        if not self._attached:
+            return
+        try:
+            attach()
+        except Exception as error:
+            if not self._attached:
+                return
+            self._detach()
+            version = getattr(sys.modules.get(self._name), "__version__", "as installed")
+            _log.warning(
+                "hotstart: the adapter does not fit %s %s, which will use its own cache: %s",
+                self._name,
+                version,
+                error if isinstance(error, MisfitError) else repr(error),
+            )
+
+    def _detach(self) -> None:
+        self._attached = False
+        while self._undo:
+            with self.guard():
+                self._undo.pop()()
+
+    def _report_fault(self, error: Exception) -> None:
+        if not self._fault_reported:
+            self._fault_reported = True
+            _log.warning(
+                "hotstart: the %s adapter failed, and the job goes on without its help: %r",
+                self._name,
+                error,
+            )
+        _log.debug("the %s adapter failed", self._name, exc_info=error)
+
+
+class _WatchedCall:
+    """A framework's function, and the outcome of its latest call."""
+
+    __slots__ = ("_function", "error", "result")
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.result = _ABSENT
+        self.error: Exception | None = None
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        self.result, self.error = _ABSENT, None
+        try:
+            self.result = self._function(*args, **kwargs)
+        except Exception as error:
+            self.error = error
+            raise
+        return self.result
+
+
+def _describe(owner: object, name: str) -> str:
+    return f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"

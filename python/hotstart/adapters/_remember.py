@@ -1,0 +1,68 @@
+"""Costly probes and hashes, remembered for as long as the files behind them stay untouched."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import hotstart
+
+# A file can change again within one tick of its timestamps, and the coarsest tick in use is 2 s.
+_SETTLING_NS = 2_000_000_000
+
+_State = list[tuple[str, int, int, int, int]]
+
+
+def remember(
+    cache: hotstart.Cache,
+    name: str,
+    paths: Iterable[str | os.PathLike[str]],
+    compute: Callable[[], bytes],
+    /,
+    **fields: Any,
+) -> bytes:
+    """Returns `compute()`, or its earlier result for the same `fields` and state of `paths`.
+
+    A directory stands for all files below it, `__pycache__` aside, and a missing file is a state
+    too. It never waits, and `require_hit` does not apply: a probe is not a compile.
+    """
+    roots = [os.path.abspath(path) for path in paths]
+    state = _state(roots)
+    key = hotstart.Key(name, files=repr(state), **fields)
+    if (entry := cache.get(key)) is not None:
+        return bytes(entry["value"])
+
+    settled_before = time.time_ns() - _SETTLING_NS
+    started = time.perf_counter()
+    value = compute()
+    seconds = time.perf_counter() - started
+    if all(ctime < settled_before for *_, ctime in state) and _state(roots) == state:
+        cache.put(key, hotstart.Files({"value": value}, compile_time=seconds))
+    return value
+
+
+def _state(roots: list[str]) -> _State:
+    state: _State = []
+    visited: set[tuple[int, int]] = set()  # Links to directories may form a cycle.
+
+    def add(path: str) -> None:
+        try:
+            status = os.stat(path)
+            if not stat.S_ISDIR(status.st_mode):
+                state.append(
+                    (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                )
+            elif (status.st_dev, status.st_ino) not in visited:
+                visited.add((status.st_dev, status.st_ino))
+                for name in sorted(os.listdir(path)):
+                    if name != "__pycache__":
+                        add(f"{path}/{name}")
+        except OSError:
+            state.append((path, 0, -1, 0, 0))
+
+    for root in roots:
+        add(root)
+    return state

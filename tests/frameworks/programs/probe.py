@@ -1,0 +1,77 @@
+"""The side of the harness that runs inside a subject's program.
+
+A program puts a spy on its framework's real compiler, below every cache, that calls `compiling`.
+It then hands its compiled function to `run`. The harness steers both through PROBE_* variables.
+"""
+
+import fcntl
+import json
+import os
+import pkgutil
+import signal
+import time
+import timeit
+
+DEVICE = os.environ.get("PROBE_DEVICE", "cpu")
+FAILURE = "the compile failed on purpose"
+
+_MODE = os.environ.get("PROBE_MODE", "")
+
+
+def record(event, **details):
+    """Appends to the run's log. Any thread or child process may call it."""
+    line = json.dumps({"event": event, "pid": os.getpid(), **details}) + "\n"
+    with open(os.environ.get("PROBE_LOG", "/dev/stdout"), "a") as log:
+        log.write(line)
+
+
+def compiling(label, *, interruptible=True):
+    """Counts one real compile. `label` is the same in every run: no path, no address.
+
+    In an interruptible compile the harness may raise or hang. Pass False for one whose failure the
+    framework takes as an answer, such as a probe of the toolchain.
+    """
+    record("compile", label=label)
+    if interruptible and _MODE == "raise":
+        raise RuntimeError(FAILURE)
+    if interruptible and _MODE == "hang":
+        record("hanging")
+        while True:
+            signal.pause()
+
+
+def run(call, expected, *, plain=lambda result: result.tolist(), later_call=None):
+    """Times the first `call()`, which compiles, and reports its result beside `expected()`.
+
+    `expected` is the uncompiled function. `plain` turns the result of either into numbers, strings
+    or nested lists of them. `later_call` is one call of a compiled function, if `call` is more.
+    """
+    if hook := os.environ.get("PROBE_CHANGE_HOOK"):
+        _install_after_changing(hook)
+    if gate := os.environ.get("PROBE_GATE"):
+        record("ready")
+        with open(gate) as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+
+    started = time.perf_counter()
+    result = call()
+    report = {"first_call": time.perf_counter() - started}
+    if _MODE == "time":
+        report["later_call"] = min(timeit.repeat(later_call or call, number=20, repeat=200)) / 20
+    record("result", actual=plain(result), expected=plain(expected()), **report)
+
+
+def _install_after_changing(hook):
+    """Stands in for a new release: the hook still works, but its signature is another."""
+    import hotstart
+
+    owner_name, _, name = hook.replace(":", ".").rpartition(".")
+    owner = pkgutil.resolve_name(owner_name)
+    original = getattr(owner, name)
+
+    def changed(*arguments, **keywords):
+        return original(*arguments, **keywords)
+
+    is_bound = isinstance(vars(owner).get(name), classmethod | staticmethod)
+    setattr(owner, name, staticmethod(changed) if is_bound else changed)
+    hotstart.install()

@@ -1,0 +1,37 @@
+"""What the contract suite and the benchmark need to know of each framework.
+
+Each module of this package defines `SUBJECT`, and does not import its framework.
+"""
+
+import importlib
+import pkgutil
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A framework, and a small program that compiles with it. See programs/probe.py."""
+
+    # The adapter's name.
+    name: str
+    # File names in programs/. The first is run; the others are modules that it imports.
+    files: tuple[str, ...]
+    # The variables that place the framework's own caches. They are set to private directories.
+    directory_variables: tuple[str, ...]
+    # An edit that changes the result, as (file, old text, new text).
+    edit: tuple[str, str, str]
+    # A function that the adapter checks, as "module:attribute.path", to be given another signature.
+    hook: str
+    # Variables that make the framework compile for a lesser target, such as AVX2 on AVX-512.
+    lesser_target: dict[str, str]
+    # Variables for every run.
+    environment: dict[str, str] = field(default_factory=dict)
+    # Further variables for runs without Hotstart, to get the best from the framework's own cache.
+    stock_environment: dict[str, str] = field(default_factory=dict)
+    # The most that a warm first call may take, as a share of the stock cache's.
+    warm_target: float = 1.0
+
+
+def all_subjects():
+    modules = pkgutil.iter_modules(__path__)
+    return [importlib.import_module(f"{__name__}.{module.name}").SUBJECT for module in modules]
