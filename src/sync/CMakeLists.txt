@@ -1,3 +1,5 @@
 target_sources(hotstart_objects PRIVATE
+  clock_table.cpp
   flight.cpp
+  readers.cpp
 )
