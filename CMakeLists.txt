@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(hotstart VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "The compile-once cache for JIT and ML compilers")
 
+option(HOTSTART_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(HOTSTART_BUILD_TESTS "Build the tests" OFF)
 option(HOTSTART_BUILD_BENCH "Build the benchmarks" OFF)
 option(HOTSTART_BUILD_EXAMPLES "Build the examples" OFF)
@@ -24,7 +25,10 @@ include(cmake/Warnings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
-add_subdirectory(src/cli)
+if(HOTSTART_BUILD_CLI)
+  add_subdirectory(src/cli)
+endif()
+include(cmake/Install.cmake)
 
 if(HOTSTART_BUILD_PYTHON)
   add_subdirectory(python)
@@ -37,5 +41,7 @@ if(HOTSTART_BUILD_BENCH)
 endif()
 if(HOTSTART_BUILD_TESTS)
   enable_testing()
+  # Optimizing the tests themselves would take far longer than running them does.
+  add_compile_options($<$<CONFIG:Release>:-O0>)
   add_subdirectory(tests)
 endif()

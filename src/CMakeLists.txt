@@ -5,7 +5,7 @@ target_include_directories(hotstart_objects PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(hotstart_objects PUBLIC HOTSTART_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hotstart_objects PUBLIC
-  Threads::Threads OpenSSL::Crypto PkgConfig::xxhash fmt::fmt tomlplusplus::tomlplusplus
+  Threads::Threads hotstart_crypto PkgConfig::xxhash fmt::fmt tomlplusplus::tomlplusplus
   ${CMAKE_DL_LIBS})
 
 add_subdirectory(encoding)
@@ -14,3 +14,17 @@ add_subdirectory(sync)
 
 add_library(hotstart_core STATIC)
 target_link_libraries(hotstart_core PUBLIC hotstart_objects)
+
+add_library(hotstart SHARED)
+add_library(hotstart::hotstart ALIAS hotstart)
+target_include_directories(hotstart INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(hotstart INTERFACE cxx_std_20)
+target_link_libraries(hotstart PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:hotstart_objects>)
+# Never unloaded: its threads, fork handlers and thread-local destructors outlive a dlclose.
+target_link_options(hotstart PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+# Before 1.0, a minor release may change the binary interface.
+set_target_properties(hotstart PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

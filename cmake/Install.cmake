@@ -1,0 +1,25 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hotstart)
+
+install(TARGETS hotstart EXPORT hotstart-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/hotstart TYPE INCLUDE)
+if(HOTSTART_BUILD_CLI)
+  install(TARGETS hotstart_cli)
+endif()
+
+install(EXPORT hotstart-targets NAMESPACE hotstart:: DESTINATION ${package_dir})
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/package/hotstart-config-version.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES
+  ${CMAKE_CURRENT_LIST_DIR}/hotstart-config.cmake
+  ${PROJECT_BINARY_DIR}/package/hotstart-config-version.cmake
+  DESTINATION ${package_dir})
+
+# The paths are relative to the file itself, so `cmake --install --prefix` and a later move work.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE includedir_from_libdir)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/hotstart.pc.in package/hotstart.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/hotstart.pc
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
