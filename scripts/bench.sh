@@ -1,0 +1,58 @@
+# `./dev bench`. The benchmark NAME is bench/NAME_bench.cpp or bench/NAME_bench.py.
+
+benchmark_names() {
+  local file
+  for file in bench/*_bench.{cpp,py}; do
+    [[ ! -f $file ]] || basename "${file%_bench.*}"
+  done | sort
+}
+
+run_benchmark() {
+  echo "dev: running the benchmark $1" >&2
+  if [[ $1 == frameworks ]]; then
+    python_in frameworks "$frameworks_env" bench/frameworks_bench.py
+  elif [[ -f bench/$1_bench.py ]]; then
+    python_in release "$tools_env" "bench/$1_bench.py"
+  else
+    "build/release/bench/$1_bench"
+  fi
+}
+
+run_benchmarks() {
+  local name names=() targets=() format=()
+  for name; do
+    if [[ $name == --json ]]; then
+      format=(--json)
+    elif [[ -f bench/${name}_bench.cpp || -f bench/${name}_bench.py ]]; then
+      names+=("$name")
+    else
+      wrong_use "there is no benchmark '$name'. There are: $(benchmark_names | paste -sd ' ')"
+    fi
+  done
+  ((${#names[@]})) || mapfile -t names < <(benchmark_names | grep -vx frameworks)
+
+  # All is built first, so that nothing else runs beside a measurement.
+  need_tools_env
+  for name in "${names[@]}"; do
+    if [[ $name == frameworks ]]; then
+      build_for_frameworks
+    elif [[ -f bench/${name}_bench.py ]]; then
+      targets+=(hotstart_python hotstart_cli)
+    else
+      targets+=("${name}_bench")
+    fi
+  done
+  if ((${#targets[@]})); then
+    need_packages "${build_packages[@]}" "${bench_packages[@]}"
+    configure_with_python release "$tools_env" -DHOTSTART_BUILD_BENCH=ON
+    build release "${targets[@]}"
+  fi
+
+  {
+    local status=0
+    for name in "${names[@]}"; do
+      run_benchmark "$name" || { status=1 && echo "dev: the benchmark $name failed" >&2; }
+    done
+    exit $status
+  } | "$tools_env/bin/python" scripts/bench_table.py "${format[@]}"
+}

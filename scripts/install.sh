@@ -1,0 +1,99 @@
+# Installs what a command of ./dev lacks: system packages, and the two Python environments.
+
+build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev libfmt-dev
+  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+bench_packages=(libtbb-dev librocksdb-dev)
+
+# Outside the checkout, since they are large and a fresh clone can use them again.
+environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
+tools_env=$environments/tools
+frameworks_env=$environments/frameworks
+
+die() {
+  printf 'dev: %s\n' "$1" >&2
+  exit 1
+}
+
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: there is no apt-get here. Going on as if these Debian packages were there: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local install=(apt-get install -y --no-install-recommends "${missing[@]}")
+  echo "dev: installing ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    { sudo -n true || { [[ -t 0 ]] && sudo -v; }; } 2>/dev/null ||
+      die "installing needs root. Run this as root, then try again:
+  apt-get update && ${install[*]}"
+  fi
+  # One unreachable source fails the update, while the packages may well come from another.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq >&2
+}
+
+# provision DIRECTORY PINS INSTALLER: runs INSTALLER unless it has finished once with these PINS.
+provision() {
+  local stamp=$1/.pins pins=$2 installer=$3
+  mkdir -p "$environments"
+  (
+    flock 9
+    [[ -f $stamp && $(<"$stamp") == "$pins" ]] && exit
+    echo "dev: setting up $1" >&2
+    rm -f "$stamp"
+    "$installer" >&2
+    printf '%s\n' "$pins" >"$stamp"
+  ) 9>"$1.lock"
+}
+
+system_python() { "${PYTHON:-/usr/bin/python3}" "$@"; }
+
+install_tools() {
+  system_python -m venv --clear "$tools_env"
+  "$tools_env/bin/python" -m pip install --quiet 'pip>=25.1' # The first with --group.
+  "$tools_env/bin/python" -m pip install --quiet --group dev --group bench
+}
+
+need_tools_env() {
+  [[ -n ${PYTHON:-} ]] || need_packages python3-dev python3-venv
+  system_python -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    die 'Python 3.11 or later is needed. Name one with PYTHON=/path/to/python3'
+  local pins
+  pins=$(system_python -c 'import sys, tomllib
+print(sys.base_prefix, sys.version, tomllib.load(sys.stdin.buffer)["dependency-groups"])' \
+    <pyproject.toml)
+  provision "$tools_env" "$pins" install_tools
+}
+
+# Changes only the packages that differ from their pins.
+install_frameworks() {
+  local pin pins complete=true verb=create
+  mapfile -t pins < <(grep '^[^#]' tests/frameworks/conda-packages.txt)
+  for pin in "${pins[@]}"; do
+    compgen -G "$frameworks_env/conda-meta/${pin/=/-}[-.]*.json" >/dev/null || complete=false
+  done
+  if ! $complete; then
+    command -v micromamba >/dev/null ||
+      die "the frameworks come from conda-forge, through micromamba, which is not on PATH.
+It is one executable: see \"Micromamba Installation\" in the Mamba manual, or, if you have conda:
+  conda install -c conda-forge micromamba"
+    [[ ! -d $frameworks_env/conda-meta ]] || verb=install
+    micromamba "$verb" --yes --quiet --prefix "$frameworks_env" -c conda-forge "${pins[@]}"
+  fi
+  "$frameworks_env/bin/python" -m pip install --quiet --root-user-action=ignore \
+    -r tests/frameworks/requirements.txt
+}
+
+need_frameworks_env() {
+  provision "$frameworks_env" \
+    "$(cat tests/frameworks/conda-packages.txt tests/frameworks/requirements.txt)" \
+    install_frameworks
+}

@@ -1,0 +1,41 @@
+# The test suites of ./dev.
+
+# run_ctest TREE [OPTION...]
+run_ctest() {
+  ctest --test-dir "build/$1" -j "$jobs" --output-on-failure --no-tests=error --progress "${@:2}"
+}
+
+run_tests() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_tools_env
+  configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
+  build release
+  run_ctest release
+  python_in release "$tools_env" -m pytest tests/python tests/dev
+}
+
+run_framework_tests() {
+  build_for_frameworks
+  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks "$@"
+}
+
+# These builds use clang, which also shows that the code compiles with it. The runtimes of g++ 12
+# fail to start on kernels that randomize addresses widely.
+run_sanitizers() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19
+  local -A flags=(
+    [asan]='-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
+    [tsan]='-fsanitize=thread'
+  )
+  # The tests fork while threads run, and start threads in the child, as Hotstart's users do.
+  export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 ${TSAN_OPTIONS:-}"
+  export UBSAN_OPTIONS="print_stacktrace=1 ${UBSAN_OPTIONS:-}"
+  local tree
+  for tree; do
+    CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
+      -DCMAKE_CXX_FLAGS="-gline-tables-only ${flags[$tree]}"
+    build "$tree"
+    # An outside project would need the same flags to link with such a library.
+    run_ctest "$tree" --label-exclude package
+  done
+}
