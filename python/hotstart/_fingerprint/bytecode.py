@@ -1,0 +1,182 @@
+"""What a code object does and which names it uses, apart from where it stands in its file."""
+
+import dis
+import functools
+import hashlib
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, NamedTuple
+
+_PADDING = {"NOP", "EXTENDED_ARG", "NOT_TAKEN"}
+_JUMPS = frozenset(dis.hasjrel + dis.hasjabs)
+_CONSTANTS = frozenset(dis.hasconst)
+_ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"}
+_GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
+_LOCAL_LOADS = {"LOAD_FAST", "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"}
+_LOADS = _GLOBAL_LOADS | _LOCAL_LOADS | {"LOAD_CONST"}
+_STORES = {"STORE_GLOBAL", "STORE_NAME", "STORE_FAST", "STORE_DEREF"}
+_SYNONYMS = {"LOAD_FAST_CHECK": "LOAD_FAST", "LOAD_SMALL_INT": "LOAD_CONST"}
+
+# The compiler gives a class body its line number, and a tuple in the order of a set.
+_CLASS_BOOKKEEPING = ("__firstlineno__", "__static_attributes__")
+
+# On the standard containers and streams, these tell their caller nothing of the contents.
+MUTATORS = frozenset(
+    {"add", "append", "appendleft", "clear", "extend", "insert", "update", "write"}
+)
+
+
+class Use(NamedTuple):
+    """A variable and the attributes taken from it, as in `config.target.name`."""
+
+    is_global: bool
+    name: str
+    attributes: tuple[str, ...]
+    assigns_into: bool
+    """The value is only the target of an assignment, as in `value.x = 1` or `value[i] += 1`."""
+
+
+class Import(NamedTuple):
+    """`import module`, or `from module import member`, and the variable that it sets."""
+
+    variable: str
+    module: str
+    level: int
+    member: str | None
+    is_aliased: bool
+    """`import a.b as c` gives `a.b`, whereas `import a.b` gives `a`."""
+
+
+class Summary(NamedTuple):
+    """A code object together with those nested in it."""
+
+    digest: bytes
+    uses: tuple[Use, ...]
+    imports: tuple[Import, ...]
+    reads: frozenset[str]
+    """The attributes that it reads, from whatever object."""
+    tallies: frozenset[str]
+    """The attributes that it adds to, as in `x.calls += 1` or `x.calls.append(y)`."""
+
+
+class _Step(NamedTuple):
+    op: str
+    arg: Any
+
+
+_END = _Step("END", None)
+
+
+@functools.lru_cache(maxsize=4096)
+def summarize(code: CodeType) -> Summary:
+    steps, handlers = _steps(code)
+    shape = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags)
+    names = (code.co_name, code.co_varnames, code.co_cellvars, code.co_freevars)
+    listing = [(op, _constant(arg)) for op, arg in steps]
+    digest = hashlib.sha256(ascii((shape, names, listing, handlers)).encode()).digest()
+
+    steps += [_END] * 3
+    uses, imports = list(_uses(steps)), list(_imports(steps))
+    reads: set[str] = set()
+    tallies: set[str] = set()
+    for i, (op, arg) in enumerate(steps):
+        if op in _ATTRIBUTE_LOADS:
+            is_added_to = steps[i + 1].op in _ATTRIBUTE_LOADS and steps[i + 1].arg in MUTATORS
+            (tallies if is_added_to or steps[i - 1] == ("COPY", 1) else reads).add(arg)
+        elif op == "LOAD_CONST" and isinstance(arg, str):
+            reads.add(arg)  # It may be meant for getattr.
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            nested = summarize(constant)
+            uses += nested.uses
+            imports += nested.imports
+            reads |= nested.reads
+            tallies |= nested.tallies
+    return Summary(
+        digest, tuple(dict.fromkeys(uses)), tuple(imports), frozenset(reads), frozenset(tallies)
+    )
+
+
+def _steps(code: CodeType) -> tuple[list[_Step], list[tuple[int, ...]]]:
+    """The instructions and exception handlers, with nothing that depends on line breaks."""
+    bytecode = dis.Bytecode(code)
+    steps: list[_Step] = []
+    position: dict[int, int] = {}
+    jumps = []
+    for instruction in bytecode:
+        position[instruction.offset] = len(steps)
+        op, arg = instruction.opname.replace("_BORROW", ""), instruction.argval
+        op = _SYNONYMS.get(op, op)
+        if op in _PADDING:
+            continue
+        if op.count("_FAST") == 2:  # Two instructions, fused because they share a line.
+            first, second, _ = op.split("_FAST")
+            steps += [_Step(f"{first}_FAST", arg[0]), _Step(f"{second[1:]}_FAST", arg[1])]
+            continue
+        if instruction.opcode in _JUMPS:
+            jumps.append(len(steps))
+        elif instruction.opcode in _CONSTANTS:
+            arg = code.co_consts[instruction.arg or 0]
+        elif op == "BINARY_OP":
+            arg = instruction.argrepr
+        elif op == "STORE_NAME" and arg in _CLASS_BOOKKEEPING and steps[-1].op == "LOAD_CONST":
+            steps[-1] = _Step("LOAD_CONST", None)
+        elif op != "LOAD_CONST" and not op.startswith(("LOAD_", "STORE_", "DELETE_", "IMPORT_")):
+            arg = instruction.arg
+        steps.append(_Step(op, arg))
+    for i in jumps:
+        steps[i] = _Step(steps[i].op, position[steps[i].arg])
+    handlers: list[tuple[int, ...]] = [
+        (position[h.start], position.get(h.end, len(steps)), position[h.target], h.depth, h.lasti)
+        for h in bytecode.exception_entries  # type: ignore[attr-defined]
+    ]
+    return steps, handlers
+
+
+def _constant(value: object) -> object:
+    if isinstance(value, CodeType):
+        return ["code", summarize(value).digest]
+    if isinstance(value, frozenset):
+        return ["set", sorted(ascii(_constant(item)) for item in value)]
+    if isinstance(value, tuple):
+        return tuple(map(_constant, value))
+    return value
+
+
+def _uses(steps: list[_Step]) -> Iterator[Use]:
+    # `count += 1` loads `count`, but only to store it again.
+    updated = [
+        arg
+        for i, (op, arg) in enumerate(steps)
+        if op in _STORES and steps[i - 1].op == "BINARY_OP" and steps[i - 1].arg.endswith("=")
+    ]
+    for i, (op, name) in enumerate(steps):
+        if op not in _GLOBAL_LOADS and op not in _LOCAL_LOADS:
+            continue
+        end = i + 1
+        while steps[end].op in _ATTRIBUTE_LOADS:
+            end += 1
+        attributes = tuple(step.arg for step in steps[i + 1 : end])
+        assigns_into = _assigns_into(*steps[end : end + 3])
+        if name in updated and not attributes and not assigns_into:
+            updated.remove(name)
+        else:
+            yield Use(op in _GLOBAL_LOADS, name, attributes, assigns_into)
+
+
+def _assigns_into(first: _Step, second: _Step, third: _Step) -> bool:
+    """Whether these steps do no more with the value on top of the stack than to assign into it."""
+    if first.op in _LOADS:
+        return second.op == "STORE_SUBSCR" or second == third == ("COPY", 2)
+    return first.op == "STORE_ATTR" or (first == ("COPY", 1) and second.op == "LOAD_ATTR")
+
+
+def _imports(steps: list[_Step]) -> Iterator[Import]:
+    for i, (op, module) in enumerate(steps):
+        if op != "IMPORT_NAME":
+            continue
+        level, members = steps[i - 2].arg, steps[i - 1].arg
+        variables = (step.arg for step in steps[i:] if step.op in _STORES)
+        is_aliased = members is None and steps[i + 1].op == "IMPORT_FROM"
+        for member, variable in zip(members or [None], variables, strict=False):
+            yield Import(variable, module, level, member, is_aliased)

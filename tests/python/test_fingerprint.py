@@ -1,0 +1,277 @@
+"""An edit to what a function reaches changes its fingerprint, and nothing else does."""
+
+import importlib
+import itertools
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from hotstart._fingerprint import fingerprint, libraries
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Imports `app` from a new directory with these modules. Those under `site` are installed."""
+    directories = (tmp_path / str(n) for n in itertools.count())
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def forget():
+        for name in [n for n in sys.modules if n.partition(".")[0] in ("app", "helper", "lib")]:
+            del sys.modules[name]
+
+    def load(app, helper="", site=None):
+        forget()
+        root = next(directories)
+        files = {"app.py": app, "helper/__init__.py": "", "helper/part.py": helper}
+        files |= {f"site-packages/{name}": text for name, text in (site or {}).items()}
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(textwrap.dedent(text))
+        sys.path[:0] = [str(root), str(root / "site-packages")]
+        return importlib.import_module("app")
+
+    yield load
+    forget()
+
+
+HELPER = "K = $\ndef g(): return K\nclass C:\n  def m(self): return K"
+
+# `$` stands for the edit. Each defines f.
+REACHED = {
+    "constant": "def f(): return $",
+    "global": "K = $\ndef f(): return K",
+    "callee": "def g(): return $\ndef f(): return g()",
+    "default": "def f(x=$): return x",
+    "keyword default": "def f(*, x=$): return x",
+    "annotation": "def f(x: $): return x",
+    "closure": "def make(k): return lambda: k\nf = make($)",
+    "nested function": "K = $\ndef f(): return [(lambda: K)() for _ in 'a']",
+    "nested class": "K = $\ndef f():\n  class C:\n    x = K\n    def m(s): s.a = s.b = 0",
+    "set constant": "def f(x): return x in {'a', 'b', $}",
+    "recursion": "def g(n): return f(n - $)\ndef f(n): return g(n)",
+    "imported name": "from helper.part import g\ndef f(): return g()",
+    "module attribute": "import helper.part\ndef f(): return helper.part.K",
+    "whole module": "from helper import part\ndef f(name): return getattr(part, name)",
+    "globals()": "K = $\ndef f(name): return globals()[name]",
+    "late import": "def f():\n  import helper.part\n  return helper.part.g()",
+    "late import as": "def f():\n  import helper.part as p\n  return p.g()",
+    "late from import": "def f():\n  from helper.part import C, g as h\n  return h()",
+    "late import in closure": "def f():\n  from helper import part\n  return lambda: part.K",
+    "method": "from helper.part import C\ndef f(): return C().m()",
+    "base class": "from helper.part import C\nclass D(C): pass\ndef f(): return D().m()",
+    "bound method": "from helper.part import C\nm = C().m\ndef f(): return m()",
+    "sibling method": "class C:\n  def g(s): return $\n  def f(s): return s.g()\nf = C.f",
+    "property": "class C:\n  @property\n  def p(s): return $\ndef f(): return C().p",
+    "static method": "class C:\n  @staticmethod\n  def s(): return $\ndef f(): return C.s()",
+    "class attribute": "class C: k = $\ndef f(): return C.k",
+    "function attribute": "def g(): pass\ng.k = $\ndef f(): return g.k",
+    "instance": "class C: pass\nc = C()\nc.k = $\ndef f(): return c.k",
+    "slots": "class C: __slots__ = ('k',)\nc = C()\nc.k = $\ndef f(): return c.k",
+    "dataclass": "@dataclasses.dataclass\nclass C: k: object = object()\nc = C($)\nf = lambda: c",
+    "made class": "C = dataclasses.make_dataclass('C', [('k', int, $)])\ndef f(): return C()",
+    "named tuple": "c = collections.namedtuple('C', 'k')($)\ndef f(): return c",
+    "enum": "class E(enum.Enum): A = $\ndef f(): return E.A",
+    "partial": "g = functools.partial(max, $)\ndef f(): return g(0)",
+    "lru_cache": "@functools.cache\ndef g(): return $\ndef f(): return g()",
+    "contextmanager": "@contextlib.contextmanager\ndef g(): yield $\ndef f(): return g()",
+    "dispatch": "g = functools.singledispatch(id)\ng.register(int, lambda x: $)\nf = lambda: g",
+    "decorator argument": "def by(k): return lambda g: lambda: k * g()\n@by($)\ndef f(): return 1",
+    "table of functions": "T = {'a': [lambda: $]}\ndef f(): return T['a'][0]()",
+    "set of functions": "def g(): return S, $\nS = {g, lambda: 0}\ndef f(): return S",
+    "cyclic list": "L = [$]\nL.append(L)\ndef f(): return L",
+    "array": "A = array.array('i', [0] * 5000 + [$])\ndef f(): return A[-1]",
+    "memoryview": "M = memoryview(bytes([$]))\ndef f(): return M",
+    "pattern": "P = re.compile('$')\ndef f(): return P",
+    "path": "P = pathlib.Path('/opt/$')\ndef f(): return P",
+    "context variable": "V = contextvars.ContextVar('v', default=$)\ndef f(): return V.get()",
+    "own key": "class C:\n  def __hotstart_key__(s): return s.k\nc = C()\nc.k = $\nf = lambda: c",
+    "list that is also read": "L = [$]\ndef f():\n  L.append(0)\n  return L[0]",
+    "count that is also read": "n = $\ndef f():\n  global n\n  n += 1\n  return n",
+    "tally that is also read": "class C:\n  n = $\n  def m(s): C.n += 1\nf = lambda: C().n",
+    "own append": "class C:\n  def append(s, x): return $\nc = C()\ndef f(): return c.append(0)",
+}
+IMPORTS = (
+    "import array, collections, contextlib, contextvars, ctypes, dataclasses, enum, functools\n"
+    "import itertools, logging, os, pathlib, re, sys, threading\n"
+)
+
+
+def digest(load, source, edit, *, spacing="\n"):
+    app, helper = ((IMPORTS + s).replace("$", edit) for s in (source, HELPER))
+    return fingerprint(load(app.replace("\n", spacing), helper.replace("\n", spacing)).f)
+
+
+@pytest.mark.parametrize("source", REACHED.values(), ids=REACHED)
+def test_an_edit_changes_it_but_a_move_and_comments_do_not(load, source):
+    original = digest(load, source, "1")
+    assert digest(load, source, "2") != original
+    assert digest(load, source, "1", spacing="\n\n# A comment.\n") == original
+
+
+def test_values_that_compare_equal_or_print_alike_differ(load):
+    values = ["1", "1.0", "True", "0.0", "-0.0", "'1'", "b'1'", "(1,)", "[1]", "{1}", "None"]
+    values += ["('a', 'b')", "('ab',)", "((), ())", "(((),),)", "{1: 2, 3: 4}", "{3: 4, 1: 2}"]
+    for source in (REACHED["constant"], REACHED["global"]):
+        assert len({digest(load, source, value) for value in values}) == len(values)
+
+
+def test_code_with_the_same_instructions_in_other_blocks_differs(load):
+    source = "def f(g):\n  if g:\n    g(1)\n$g(2)"
+    assert digest(load, source, "    ") != digest(load, source, "  ")
+
+
+def test_breaking_a_line_does_not_change_it(load):
+    source = "def f(a, b):\n  return max(a,$b)"
+    assert digest(load, source, " ") == digest(load, source, "  # Why.\n")
+
+
+def test_what_it_does_not_reach_does_not_count(load):
+    source = "import helper.part\nK = $\ndef g(): return K\ndef f(): return helper.part.os.sep"
+    assert digest(load, source, "1") == digest(load, source, "2")
+
+
+def test_paths_inside_the_project_move_with_it(load):
+    source = "HERE = pathlib.Path(__file__).parent / '$'\ndef f(): return HERE, __file__"
+    assert digest(load, source, "a") == digest(load, source, "a") != digest(load, source, "b")
+
+
+def test_it_follows_a_change_made_at_run_time(load):
+    app = load("K = [1]\ndef f(): return K[0]")
+    before = fingerprint(app.f)
+    app.K[0] = 2
+    assert fingerprint(app.f) != before
+
+
+def test_further_values_count(load):
+    app = load("def f(): pass\nclass A: k = 1\nclass B: k = 2")
+    assert len({fingerprint(app.f), fingerprint(app.f, app.A), fingerprint(app.f, app.B)}) == 3
+
+
+BOOKKEEPING = {
+    "list": "calls = []\ndef f(): calls.append(0)",
+    "global count": "n = 0\ndef f():\n  global n\n  n += 1",
+    "nonlocal": "def make(n):\n  def f():\n    nonlocal n\n    n += 1\n  return f\nf = make(0)",
+    "item": "counts = [0]\ndef f(i=0):\n  counts[0] += 1\n  counts[i] += 1",
+    "dict": "last = {}\ndef f(): last['at'] = object()",
+    "attribute": "class S: pass\ns = S()\ns.n, s.log = 0, []\ndef f(): s.n += 1; s.log.append(0)",
+    "function attribute": "def f(): f.n += 1\nf.n = 0",
+    "class attribute": "class C:\n  n = 0\n  def m(s): type(s).n += 1\ndef f(): C().m()",
+    "other module": "from helper import part\npart.log = []\ndef f(): part.log.append(0)",
+    "logger": "log = logging.getLogger('app')\ndef f(): log.debug('compiling')",
+    "lock": "lock, done = threading.Lock(), threading.Event()\ndef f(): lock.acquire(); done.set()",
+    "stream": "from sys import __stderr__ as out\ndef f(): print(end='', file=out)",
+    "unique names": "names = itertools.count()\ndef f(): next(names)",
+    "memoized callee": "@functools.cache\ndef g(): return object()\ndef f(): g()",
+    "flags": "class E(enum.Flag): A = 1; B = 2\ndef f(): return E.A | E.B",
+}
+
+
+@pytest.mark.parametrize("source", BOOKKEEPING.values(), ids=BOOKKEEPING)
+def test_calling_a_function_that_keeps_books_does_not_change_it(load, source):
+    app = load(IMPORTS + source)
+    before = fingerprint(app.f)
+    app.f()
+    assert fingerprint(app.f) == before
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"),
+    [
+        ("(x for x in 'a')", "builtins.generator"),
+        ("ctypes.CDLL(None)", "ctypes.CDLL"),
+        ("[ctypes.c_void_p(8)]", "ctypes.c_void_p"),
+        ("ctypes.CFUNCTYPE(None)(print)", "CFunctionType"),
+    ],
+)
+def test_what_cannot_be_described_is_named_with_the_way_out(load, value, kind):
+    app = load(f"{IMPORTS}THING = {value}\ndef g(): return THING\ndef f(): return g()")
+    with pytest.raises(TypeError, match=f"THING in g: .*{kind}.*__hotstart_key__"):
+        fingerprint(app.f)
+
+
+def test_a_long_chain_of_calls_is_followed_to_its_end(load):
+    source = "".join(f"def g{n}(): return g{n + 1}()\n" for n in range(1500))
+    source += "def g1500(): return $\nf = g0"
+    assert digest(load, source, "1") != digest(load, source, "2")
+
+
+def test_data_nested_too_deeply_is_refused(load):
+    app = load("L = []\nfor _ in range(5000): L = [L]\ndef f(): return L")
+    with pytest.raises(TypeError, match=r"L in f: .*nested too deeply"):
+        fingerprint(app.f)
+
+
+def installed(code, *, digest, distribution="lib"):
+    return {
+        "lib/__init__.py": code,
+        f"{distribution}-1.0.dist-info/RECORD": f"lib/__init__.py,sha256={digest},1\n",
+    }
+
+
+@pytest.mark.parametrize("distribution", ["lib", "another_name"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import lib\ndef f(): return lib.g()",
+        "from lib import g\ndef f(): return g()",
+        "from lib import C\ndef f(): return C()",
+        "def f():\n  import lib\n  return lib.g()",
+    ],
+)
+def test_a_library_counts_by_its_installed_files_and_is_not_read(load, source, distribution):
+    code = "hidden = (x for x in 'a')\ndef g(): return hidden\nclass C: pass"
+    first, moved, rebuilt = (
+        fingerprint(load(source, site=installed(code, digest=d, distribution=distribution)).f)
+        for d in "aab"
+    )
+    assert first == moved != rebuilt
+
+
+def test_a_library_without_a_record_counts_by_its_files(load):
+    app = load("import lib\ndef f(): return lib.K", site={"lib/__init__.py": "K = 1"})
+    before = fingerprint(app.f)
+    with open(app.lib.__file__, "a") as file:
+        file.write("0")
+    libraries._library_at.cache_clear()
+    libraries._installed.cache_clear()
+    assert fingerprint(app.f) != before
+
+
+def test_a_library_that_is_imported_late_is_not_imported_early(load):
+    app = load("def f():\n  import lib\n  return lib.K", site=installed("K = 1", digest="a"))
+    before = fingerprint(app.f)
+    assert "lib" not in sys.modules
+    app.f()
+    assert fingerprint(app.f) == before
+
+
+def test_an_installed_function_is_read_like_the_users_own(load):
+    app = load("from lib import f", site=installed("K = 1\ndef f(): return K", digest="a"))
+    before = fingerprint(app.f)
+    sys.modules["lib"].K = 2
+    assert fingerprint(app.f) != before
+
+
+def test_hash_seeds_and_addresses_do_not_reach_it(tmp_path):
+    sources = [IMPORTS + source.replace("$", "1") for source in REACHED.values()]
+    sources = [source for source in sources if "helper" not in source]
+    sources.append("S = {'a', 'b', ('c', frozenset('de')), object(), len}\ndef f(): return S")
+    (tmp_path / "main.py").write_text(
+        "import importlib\n"
+        "from hotstart._fingerprint import fingerprint\n"
+        f"for n in range({len(sources)}):\n"
+        "    print(n, fingerprint(importlib.import_module(f'm{n}').f).hex())"
+    )
+    for n, source in enumerate(sources):
+        (tmp_path / f"m{n}.py").write_text(source)
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, tmp_path / "main.py"], env=os.environ | {"PYTHONHASHSEED": seed}
+        ).splitlines()
+        for seed in ("1", "2")
+    )
+    assert len(first) == len(sources)
+    assert first == second
