@@ -6,5 +6,7 @@ target_sources(hotstart_objects PRIVATE
   identity.cpp
   lock_file.cpp
   mount.cpp
+  scratch.cpp
+  temporary_file.cpp
   thread.cpp
 )

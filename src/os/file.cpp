@@ -177,6 +177,13 @@ std::optional<Status> status(PathArg path) { return status_with(path, 0); }
 
 std::optional<Status> link_status(PathArg path) { return status_with(path, AT_SYMLINK_NOFOLLOW); }
 
+bool is_writable(PathArg directory) {
+  const auto call = [&] {
+    return ::faccessat(AT_FDCWD, directory.c_str(), W_OK | X_OK, AT_EACCESS);
+  };
+  return through_seam(Call::create, directory.c_str(), call) == 0;
+}
+
 bool touch(PathArg path) {
   const auto call = [&] { return ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); };
   return found(through_seam(Call::touch, path.c_str(), call), "touch", path);

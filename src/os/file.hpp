@@ -105,11 +105,19 @@ std::optional<std::string> read_file(PathArg path,
 std::optional<Status> status(PathArg path);
 std::optional<Status> link_status(PathArg path);
 
+/// Whether this process may create names in that directory.
+bool is_writable(PathArg directory);
+
 /// Sets the modification time to now. False if the file is absent.
 bool touch(PathArg path);
 void rename(PathArg from, PathArg to);
 /// False if the file was absent.
 bool unlink(PathArg path);
+
+/// The mode of a directory for files of `file_mode`. What a group may write inherits that group.
+constexpr mode_t directory_mode(mode_t file_mode) noexcept {
+  return (file_mode & 0020) != 0 ? 02770 : 0700;
+}
 
 /// False if the name exists. Group bits in `mode` are set whatever the umask.
 bool make_directory(PathArg path, mode_t mode);

@@ -22,6 +22,18 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+std::vector<std::string> environment_names(std::string_view prefix) {
+  std::vector<std::string> names;
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    const std::size_t equals = text.find('=');
+    if (text.starts_with(prefix) && equals < text.size() - 1) {
+      names.emplace_back(text.substr(0, equals));
+    }
+  }
+  return names;
+}
+
 std::optional<std::filesystem::path> home_directory() {
   if (const auto home = environment("HOME"); home && home->starts_with('/')) return *home;
   passwd record{};

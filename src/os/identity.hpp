@@ -6,11 +6,16 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace hotstart::os {
 
 /// A variable's value. An empty one is unset.
 std::optional<std::string> environment(const char* name);
+
+/// The names of the variables that start with `prefix` and are not empty.
+std::vector<std::string> environment_names(std::string_view prefix);
 
 /// `$HOME`, else the user's home in the password database, if it is an absolute path.
 std::optional<std::filesystem::path> home_directory();

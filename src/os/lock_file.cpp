@@ -47,6 +47,22 @@ LockFile::LockFile(const std::function<Fd()>& open) {
   registry().insert(fd_.get());
 }
 
+LockFile LockFile::create_held(const std::function<std::string()>& next_path, mode_t mode) {
+  // A sweep can take the file for abandoned in the moment before it is locked.
+  for (int round = 0; round < 8; ++round) {
+    LockFile file([&] { return create_exclusive(next_path(), mode); });
+    bool swept = false;
+    if (file) attempt([&] { swept = !file.try_own(); });
+    if (file && !swept) return file;
+  }
+  throw Error(EEXIST, "create", next_path());
+}
+
+LockFile LockFile::take_abandoned(PathArg path) {
+  LockFile file([&] { return open_existing(path); });
+  return file && file.try_own() ? std::move(file) : LockFile();
+}
+
 void LockFile::Close::operator()(Fd* fd) const noexcept {
   detail::Mutex no_fork;
   const std::lock_guard hold_off(no_fork);

@@ -1,0 +1,20 @@
+#include "os/temporary_file.hpp"
+
+#include "os/identity.hpp"
+
+namespace hotstart::os {
+
+TemporaryFile::TemporaryFile(const std::string& prefix, mode_t mode)
+    : file_(LockFile::create_held([&] { return path_ = prefix + random_name(); }, mode)) {}
+
+TemporaryFile::~TemporaryFile() {
+  if (!path_.empty() && file_) attempt([&] { unlink(path_); });
+}
+
+void TemporaryFile::publish(PathArg destination) {
+  fd().check_close();
+  rename(path_, destination);
+  path_.clear();
+}
+
+}  // namespace hotstart::os

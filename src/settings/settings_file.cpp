@@ -1,0 +1,127 @@
+#include "settings/settings_file.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "hotstart/error.hpp"
+#include "os/file.hpp"
+#include "os/identity.hpp"
+#include "settings/schema.hpp"
+
+namespace hotstart::settings {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxFileSize = 1 << 20;
+
+/// A TOML value as it would be written in a variable.
+std::optional<std::string> as_text(const toml::node& node) {
+  if (const auto* const text = node.as_string()) return text->get();
+  if (const auto* const flag = node.as_boolean()) return flag->get() ? "true" : "false";
+  if (const auto* const number = node.as_integer()) return std::to_string(number->get());
+  if (const auto* const number = node.as_floating_point()) return fmt::format("{}", number->get());
+  return std::nullopt;
+}
+
+std::optional<std::string> as_words(const toml::array& items) {
+  std::string words;
+  for (const toml::node& item : items) {
+    if (!item.is_string()) return std::nullopt;
+    words += item.as_string()->get() + ' ';
+  }
+  return words;
+}
+
+toml::table parse_toml(std::string_view text, const fs::path& path) {
+  if (text.size() > kMaxFileSize) {
+    throw UsageError(fmt::format("{} is over 1 MiB, too large for a settings file", path.native()));
+  }
+  if (text.find('\0') != std::string_view::npos) {
+    throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.native()));
+  }
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw UsageError(fmt::format("{}, line {}: {}. A setting is written as max_size = \"10GiB\"",
+                                 path.native(), error.source().begin.line, error.description()));
+  }
+}
+
+SettingsFile parse(std::string_view text, const fs::path& path,
+                   std::vector<std::string>& warnings) {
+  SettingsFile file{path, {}};
+  for (const auto& [key, node] : parse_toml(text, path)) {
+    const std::string origin = fmt::format("{}, line {}", path.native(), key.source().begin.line);
+    const Definition* const definition = find_definition(key.str());
+    if (definition == nullptr) {
+      warnings.push_back(
+          node.is_table()
+              ? fmt::format("{}: all under [{}] is ignored; settings go at the top of the file",
+                            origin, key.str())
+              : fmt::format("{}: there is no setting '{}'; the nearest is {}", origin, key.str(),
+                            nearest_setting(key.str())));
+      continue;
+    }
+    const bool is_list = node.is_array() && definition->name == "remote";
+    const auto value = is_list ? as_words(*node.as_array()) : as_text(node);
+    if (!value || !definition->parse(*value, file.settings)) {
+      definition->refuse(value.value_or("..."), origin);
+    }
+  }
+  if (file.settings.dir) file.settings.dir = resolve_path(*file.settings.dir, path.parent_path());
+  return file;
+}
+
+}  // namespace
+
+std::optional<SettingsFile> read_settings_file(std::vector<std::string>& warnings) {
+  if (const auto chosen = os::environment("HOTSTART_CONFIG")) {
+    const fs::path path = resolve_path(*chosen);
+    try {
+      if (const auto text = os::read_file(path, kMaxFileSize + 1))
+        return parse(*text, path, warnings);
+      throw os::Error(ENOENT, "read", path.native());
+    } catch (const os::Error& error) {
+      throw UsageError(fmt::format("{}. HOTSTART_CONFIG must name a TOML file", error.what()));
+    }
+  }
+
+  std::vector<fs::path> places{"/etc/hotstart.toml"};
+  if (const auto user = xdg_directory("XDG_CONFIG_HOME", ".config")) {
+    places.insert(places.begin(), *user / "hotstart/config.toml");
+  }
+  for (const fs::path& path : places) {
+    try {
+      if (const auto text = os::read_file(path, kMaxFileSize + 1))
+        return parse(*text, path, warnings);
+    } catch (const os::Error& error) {
+      // A home that cannot be entered hides whether there is a file at all.
+      if (os::attempt([&] { os::status(path); })) {
+        warnings.push_back(fmt::format("{}; its settings are ignored", error.what()));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+fs::path resolve_path(const fs::path& path, const fs::path& base) {
+  const std::string& text = path.native();
+  if (text == "~" || text.starts_with("~/")) {
+    const auto home = os::home_directory();
+    if (!home) throw UsageError(fmt::format("cannot expand {}: HOME is not set", text));
+    return home->native() + text.substr(1);
+  }
+  std::error_code error;
+  fs::path absolute = fs::absolute(base / path, error);
+  if (error) throw UsageError(fmt::format("cannot locate {}: {}", text, error.message()));
+  return absolute;
+}
+
+std::optional<fs::path> xdg_directory(const char* variable, const char* fallback) {
+  if (const auto set = os::environment(variable); set && set->starts_with('/')) return *set;
+  if (const auto home = os::home_directory()) return *home / fallback;
+  return std::nullopt;
+}
+
+}  // namespace hotstart::settings
