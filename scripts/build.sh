@@ -1,6 +1,8 @@
 # The build trees of ./dev, all under build/. Where their flags agree, ccache compiles a file once.
 
-jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CCACHE_BASEDIR=$PWD
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+jobs=$CMAKE_BUILD_PARALLEL_LEVEL
 
 # Warnings are errors with CI's compilers. Another compiler's new ones should not stop a build.
 werror() {
@@ -47,10 +49,12 @@ run_wheel() {
   need_packages "${build_packages[@]}"
   need_tools_env
   local PATH=$tools_env/bin:$PATH
+  # Exported for the tests too, which install from source and find every object in ccache.
+  CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=$(compiler_launcher) -DHOTSTART_WERROR=$(werror)"
+  export CMAKE_ARGS
   rm -rf build/wheel dist/hotstart-*.whl
-  python -m pip wheel . --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
-    -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER="$(compiler_launcher)" \
-    -C cmake.define.HOTSTART_WERROR="$(werror)" -C build.tool-args="-j$jobs"
+  python -m pip wheel . --quiet --no-deps --no-build-isolation -C build-dir=build/wheel \
+    --wheel-dir build/wheel
   auditwheel repair --wheel-dir dist build/wheel/hotstart-*.whl
   local wheels=("$PWD"/dist/hotstart-*.whl)
   TEST_WHEEL=${wheels[0]} python -m pytest tests/python_package
