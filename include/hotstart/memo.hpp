@@ -65,15 +65,16 @@ class Memo {
   template <class F>
   [[gnu::always_inline]] Ref get_or_compile(const K& key, F&& compile) {
     const std::uint64_t hash = hash_of(key);
-    const detail::Hold hit = table_.try_hit(hash, matches(key));
-    return Ref(hit.node != nullptr ? hit : compile_once(key, hash, std::forward<F>(compile)));
+    const detail::Hold hit = table_.quick_hit(hash, matches(key));
+    return Ref(hit.node != nullptr ? hit
+                                   : get_or_compile_slowly(key, hash, std::forward<F>(compile)));
   }
 
   /// Empty on a miss. Never waits for a compile.
   [[nodiscard, gnu::always_inline]] Ref get(const K& key) {
     const std::uint64_t hash = hash_of(key);
-    const detail::Hold hit = table_.try_hit(hash, matches(key));
-    return Ref(hit.node != nullptr ? hit : get_locked(key, hash));
+    const detail::Hold hit = table_.quick_hit(hash, matches(key));
+    return Ref(hit.node != nullptr ? hit : get_slowly(key, hash));
   }
 
   /// Replaces the value of `key`. A compile of `key` that is under way will not store.
@@ -142,7 +143,9 @@ class Memo {
   }
 
   template <class F>
-  [[gnu::noinline]] detail::Hold compile_once(const K& key, std::uint64_t hash, F&& compile) {
+  [[gnu::noinline]] detail::Hold get_or_compile_slowly(const K& key, std::uint64_t hash,
+                                                       F&& compile) {
+    if (const detail::Hold hit = table_.hit(hash, matches(key)); hit.node != nullptr) return hit;
     detail::Retired retired;
     return flights_
         .run(
@@ -153,7 +156,8 @@ class Memo {
         .leak();
   }
 
-  [[gnu::noinline]] detail::Hold get_locked(const K& key, std::uint64_t hash) {
+  [[gnu::noinline]] detail::Hold get_slowly(const K& key, std::uint64_t hash) {
+    if (const detail::Hold hit = table_.hit(hash, matches(key)); hit.node != nullptr) return hit;
     const auto lock = flights_.lock();
     detail::Handle found = look(key, hash);
     count(found);

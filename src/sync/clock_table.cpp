@@ -37,7 +37,8 @@ void ClockTable::touch(const Node& node) noexcept { at(index_of(node)).word.fetc
 void ClockTable::insert(Node& node, Retired& retired) {
   if (node.weight > capacity_) return;
   while (node.weight > capacity_ - weight_) evict_one(retired);
-  if (size_ > mask() / 2) grow();
+  // Most of the time of a hit is mispredicted probes: a quarter full is much faster than half.
+  if (size_ > mask() / 4) grow();
 
   if (hand_ == nullptr) hand_ = node.previous = &node;
   node.next = hand_;
@@ -93,7 +94,7 @@ void ClockTable::place(std::uint64_t hash, std::uintptr_t word) noexcept {
 
 void ClockTable::grow() {
   const std::span<Bucket> old(&at(0), mask() + 1);
-  buckets_ = arrays_.emplace_back(old.size() * 2).data();
+  buckets_ = arrays_.emplace_back((old.size() * 2) + 1).data();
   --shift_;
   for (Bucket& bucket : old) {
     if (bucket.word.load(std::memory_order_relaxed) == 0) continue;

@@ -2,13 +2,15 @@
 
 // A hash table of nodes, read without a lock and written under its owner's, that evicts by CLOCK.
 //
-// - Buckets are probed linearly and at most half full. A writer may hide a node for a moment while
+// - Buckets are probed linearly and at most a quarter full. A writer may hide a node for a moment
+// while
 //   it moves it, so only a lookup under the lock can be sure of a miss.
+// - Each array ends in one more bucket, always empty, which stops a probe that does not wrap.
 // - A reader pins a node, then checks that the bucket still holds it, and only then looks inside.
 // - CLOCK's bit is in the bucket. Setting it is a full fence, so a node whose bit has been clear
 //   for a while can be evicted without fencing the readers.
-// - Outgrown arrays are emptied but kept, for readers still in them. Together they are smaller
-//   than the current one.
+// - Outgrown arrays are emptied but kept, for readers still in them. Together they are about
+//   the size of the current one.
 
 #include <array>
 #include <atomic>
@@ -52,28 +54,52 @@ class HOTSTART_API ClockTable {
     return hash * 0x9E3779B97F4A7C15U;
   }
 
+  /// The common case of `hit`, and small enough to inline: the node has been hit before, and no
+  /// other on the way has its hash.
+  template <class Match>
+  [[gnu::always_inline]] Hold quick_hit(std::uint64_t hash, const Match& match) {
+    // In this order, the array is at least as large as the shift says.
+    const std::size_t index = hash >> shift_.load(std::memory_order_acquire);
+    const Bucket* bucket = buckets_.load(std::memory_order_acquire) + index;
+    for (; unlikely(bucket->hash.load(std::memory_order_relaxed) != hash); ++bucket) {
+      if (bucket->word.load(std::memory_order_relaxed) == 0) return {};
+    }
+
+    const std::uintptr_t word = bucket->word.load(std::memory_order_relaxed);
+    const Reader& reader = *this_reader;
+    Pin* const pin = reader.pin;
+    if (unlikely((word & kUsed) == 0) ||
+        unlikely(counter_ >= reader.inline_limit.load(std::memory_order_relaxed)) ||
+        unlikely(pin->node.load(std::memory_order_acquire) != nullptr)) {
+      return {};
+    }
+    Handle handle(Hold{node_in(word), pin});
+    if (pin == nullptr || !handle) __builtin_unreachable();
+    pin->node.store(handle.node(), std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (unlikely(bucket->word.load(std::memory_order_acquire) != word) ||
+        unlikely(!match(*handle.node()))) {
+      return {};
+    }
+    count_hit(reader);
+    return handle.leak();
+  }
+
   /// Finds a node and counts the hit, without the lock. It may overlook one.
   template <class Match>
-  [[gnu::always_inline]] Hold try_hit(std::uint64_t hash, const Match& match) {
-    // In this order, the array is at least as large as the shift says.
+  Hold hit(std::uint64_t hash, const Match& match) {
     const unsigned shift = shift_.load(std::memory_order_acquire);
     Bucket* const buckets = buckets_.load(std::memory_order_acquire);
-    std::size_t index = hash >> shift;
-    do {
-      Bucket& bucket = buckets[index];
-      const std::uintptr_t word = bucket.word.load(std::memory_order_relaxed);
-      if (bucket.hash.load(std::memory_order_relaxed) == hash) [[likely]] {
-        Reader& reader = *this_reader;
-        Handle handle(pin(reader, bucket, word));
-        if (handle && match(*handle.node())) [[likely]] {
-          std::atomic<std::uint64_t>& hits = this_reader->hits[counter_];
-          hits.store(hits.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-          return handle.leak();
-        }
-      }
-      if (word == 0) break;
-      index = (index + 1) & (UINT64_MAX >> shift);
-    } while (index != hash >> shift);
+    const std::size_t last = UINT64_MAX >> shift;
+    for (std::size_t step = 0; step <= last; ++step) {
+      Bucket& bucket = buckets[((hash >> shift) + step) & last];
+      if (bucket.word.load(std::memory_order_relaxed) == 0) break;
+      if (bucket.hash.load(std::memory_order_relaxed) != hash) continue;
+      Handle handle(pin_with_fence(bucket));
+      if (!handle || !match(*handle.node())) continue;
+      count_hit(*this_reader);
+      return handle.leak();
+    }
     return {};
   }
 
@@ -96,7 +122,7 @@ class HOTSTART_API ClockTable {
   /// Resets the counts too.
   void clear(Retired& retired) noexcept;
 
-  /// Those of `try_hit`.
+  /// Those made without the lock.
   [[nodiscard]] std::uint64_t hits() const noexcept;
   [[nodiscard]] std::uint64_t evictions() const noexcept { return evictions_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
@@ -113,25 +139,20 @@ class HOTSTART_API ClockTable {
   static constexpr std::uintptr_t kUsed = 1;
 
   static Node* node_in(std::uintptr_t word) noexcept {
-    return reinterpret_cast<Node*>(word & ~kUsed);  // NOLINT(performance-no-int-to-ptr): tagged
+    return reinterpret_cast<Node*>(word & ~kUsed);
   }
 
-  /// A hold on the node in `bucket`, or none.
-  [[gnu::always_inline]] Hold pin(const Reader& reader, Bucket& bucket,
-                                  std::uintptr_t word) const noexcept {
-    Pin& pin = *reader.pin;
-    if ((word & kUsed) != 0 && counter_ < reader.inline_limit.load(std::memory_order_relaxed) &&
-        pin.node.load(std::memory_order_acquire) == nullptr) [[likely]] {
-      pin.node.store(node_in(word), std::memory_order_release);
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-      if (bucket.word.load(std::memory_order_acquire) == word) [[likely]] {
-        return {node_in(word), &pin};
-      }
-      unpin(pin);
-    }
-    return pin_with_fence(bucket);
+  // g++ 12 loses [[unlikely]] on a condition of several parts.
+  [[gnu::always_inline]] static bool unlikely(bool condition) noexcept {
+    return __builtin_expect(static_cast<long>(condition), 0) != 0;
   }
 
+  void count_hit(const Reader& reader) const noexcept {
+    std::atomic<std::uint64_t>& hits = reader.hits[counter_];
+    hits.store(hits.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
+  /// A hold on the node in `bucket`, which it marks as used; or none.
   Hold pin_with_fence(Bucket& bucket) const noexcept;
 
   [[nodiscard]] Bucket& at(std::size_t index) const noexcept {
@@ -152,7 +173,6 @@ class HOTSTART_API ClockTable {
   alignas(kCacheLine) std::atomic<Bucket*> buckets_;
   std::atomic<unsigned> shift_{63};
   std::size_t counter_;
-  std::array<Bucket, 2> first_array_;
 
   /// The oldest node of a ring.
   alignas(kCacheLine) Node* hand_ = nullptr;
@@ -161,6 +181,7 @@ class HOTSTART_API ClockTable {
   std::size_t weight_ = 0;
   std::uint64_t evictions_ = 0;
   std::uint64_t hits_before_;
+  std::array<Bucket, 3> first_array_;
   std::vector<std::vector<Bucket>> arrays_;
 };
 
