@@ -6,3 +6,8 @@ function(hotstart_add_bench name)
   target_compile_definitions(${name} PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>")
   add_dependencies(${name} hotstart_cli)
 endfunction()
+
+find_package(TBB REQUIRED)
+pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
+hotstart_add_bench(memo_bench memo_bench.cpp)
+target_link_libraries(memo_bench PRIVATE TBB::tbb PkgConfig::rocksdb)

@@ -6,6 +6,9 @@
 #include <fmt/core.h>
 #include <oneapi/tbb/concurrent_lru_cache.h>
 #include <rocksdb/cache.h>
+#if __has_include(<rocksdb/advanced_cache.h>)
+#include <rocksdb/advanced_cache.h>
+#endif
 
 #include <array>
 #include <atomic>
@@ -106,8 +109,14 @@ class HyperClock {
   rocksdb::Cache::Handle* add(const rocksdb::Slice& slice, Word key) {
     if (values_.size() == kKeys) throw std::logic_error("HyperClockCache lost a key");
     rocksdb::Cache::Handle* handle = nullptr;
-    const rocksdb::Status status = cache_->Insert(slice, &values_.emplace_back(compile(key)), 1,
-                                                  rocksdb::Cache::DeleterFn{}, &handle);
+    Word* const value = &values_.emplace_back(compile(key));
+#if __has_include(<rocksdb/advanced_cache.h>)
+    static const rocksdb::Cache::CacheItemHelper helper(rocksdb::CacheEntryRole::kMisc);
+    const rocksdb::Status status = cache_->Insert(slice, value, &helper, 1, &handle);
+#else
+    const rocksdb::Status status =
+        cache_->Insert(slice, value, 1, [](const rocksdb::Slice&, void*) {}, &handle);
+#endif
     if (!status.ok()) throw std::runtime_error(status.ToString());
     return handle;
   }

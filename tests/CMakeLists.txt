@@ -10,3 +10,5 @@ function(hotstart_add_test name)
   target_link_libraries(${name} PRIVATE hotstart_test_support)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
+
+add_subdirectory(memo)
