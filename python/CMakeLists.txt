@@ -4,9 +4,13 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind 3.1 CONFIG REQUIRED)
 
 nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WARNINGS
+  bindings/cached_function.cpp
   bindings/errors.cpp
+  bindings/identity.cpp
   bindings/interpreter.cpp
   bindings/module.cpp
+  bindings/parameters.cpp
+  bindings/result_table.cpp
 )
 target_link_libraries(hotstart_native PRIVATE hotstart_core)
 # nanobind's own sources are not ours to warn about.

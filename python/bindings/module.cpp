@@ -8,4 +8,5 @@ NB_MODULE(_native, module) {
 
   module.attr("__version__") = HOTSTART_VERSION;
   python::bind_errors(module);
+  python::bind_cached_function(module);
 }

@@ -3,20 +3,24 @@
 # Importing must cost less than starting the interpreter. So what is imported here imports nothing
 # that a bare interpreter lacks (typing, functools, pathlib, enum...), and other names are lazy.
 
+from hotstart._jit_cache import jit_cache
 from hotstart._native import CycleError, Error, MissError, UsageError
 from hotstart._native import __version__ as __version__
 
 __all__ = [
     "CycleError",
     "Error",
+    "LRUCache",
     "MissError",
     "UsageError",
     "install",
+    "jit_cache",
     "uninstall",
 ]
 
 # Each lazy name's module. Import the name under TYPE_CHECKING too.
 _LAZY: dict[str, str] = {
+    "LRUCache": "hotstart._lru_cache",
     "install": "hotstart._install",
     "uninstall": "hotstart._install",
 }
@@ -24,6 +28,7 @@ _LAZY: dict[str, str] = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hotstart._install import install, uninstall
+    from hotstart._lru_cache import LRUCache
 else:
 
     def __getattr__(name):

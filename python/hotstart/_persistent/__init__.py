@@ -1,0 +1,92 @@
+"""What `jit_cache(persist=...)` does on a miss in memory."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from hotstart import Cache, Entry, Files, Key
+from hotstart._persistent.call_key import call_key
+from hotstart._persistent.stored_result import Serializer, from_entry, to_files
+from hotstart._shared_cache import shared_cache
+
+_log = logging.getLogger("hotstart")
+
+# The second lookup finds what another process compiled once the first entry was rejected.
+_LOOKUPS = 2
+
+
+class Outcome(NamedTuple):
+    """What the native decorator expects of a persistent function."""
+
+    result: object
+    compiled: bool
+    keep_in_memory: bool
+
+
+class PersistentFunction:
+    """Loads a call's result from a Cache, or compiles and publishes it."""
+
+    def __init__(
+        self,
+        function: Callable[..., object],
+        name: str,
+        ignored: tuple[str, ...],
+        persist: bool | Cache,
+        serializer: Serializer | None,
+    ) -> None:
+        if persist is not True and not isinstance(persist, Cache):
+            raise TypeError(f"persist= must be True, False or a hotstart.Cache, not {persist!r}")
+        if serializer is not None and not all(
+            callable(getattr(serializer, method, None)) for method in ("dumps", "loads")
+        ):
+            raise TypeError(
+                f"serializer= must have dumps and loads, as pickle and json do, not {serializer!r}"
+            )
+        self._function = function
+        self._name = name
+        self._ignored = ignored
+        self._cache = persist if isinstance(persist, Cache) else None
+        self._serializer = serializer
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Outcome:
+        key, names_files = call_key(
+            self._function, self._name, self._serializer, self._ignored, args, kwargs
+        )
+        result, compiled = self._load_or_compile(key, lambda: self._function(*args, **kwargs))
+        # Only a lookup notices that a file has changed, be it an argument or a discovered input.
+        return Outcome(result, compiled, not names_files and not isinstance(result, Entry))
+
+    def _load_or_compile(self, key: Key, compile: Callable[[], object]) -> tuple[object, bool]:
+        cache = shared_cache() if self._cache is None else self._cache
+        for _ in range(_LOOKUPS):
+            with cache.claim(key) as claim:
+                entry = claim.entry
+                if entry is None:
+                    return self._store(cache, key, compile(), claim.publish), True
+            try:
+                return self._load(entry), False
+            except Exception as error:
+                cache.reject(key, f"{self._name}() could not load it: {error!r}")
+        # The entry is in a tier that it cannot be dropped from.
+        return self._store(cache, key, compile(), lambda files: cache.put(key, files)), True
+
+    def _store(
+        self, cache: Cache, key: Key, result: object, publish: Callable[[Files], Entry]
+    ) -> object:
+        """Returns `result` as a hit would, so that cold and warm runs behave alike."""
+        try:
+            payload = result if self._serializer is None else self._serializer.dumps(result)
+        except Exception as error:
+            _log.warning("the result of %s() is not stored: dumps raised %r", self._name, error)
+            return result
+        source = f"{self._name}()" if self._serializer is None else "the serializer's dumps()"
+        entry = publish(to_files(payload, source))
+        try:
+            return self._load(entry)
+        except Exception as error:
+            cache.reject(key, f"{self._name}() could not load what it had just stored: {error!r}")
+            return result
+
+    def _load(self, entry: Entry) -> object:
+        payload: Any = from_entry(entry)
+        return payload if self._serializer is None else self._serializer.loads(payload)
