@@ -40,9 +40,11 @@ constexpr int kRounds = 15;
 
 Word compile(Word key) { return ~key; }
 
+// Each contender is inlined into its loop, so that none pays for a call that another is spared.
+
 class Ours {
  public:
-  Word operator()(Word key) {
+  [[gnu::always_inline]] Word operator()(Word key) {
     return *memo_.get_or_compile(key, [key] { return compile(key); });
   }
 
@@ -52,7 +54,7 @@ class Ours {
 
 class UnlockedMap {
  public:
-  Word operator()(Word key) {
+  [[gnu::always_inline]] Word operator()(Word key) {
     const auto found = map_.find(key);
     return found != map_.end() ? found->second : add(key);
   }
@@ -65,7 +67,7 @@ class UnlockedMap {
 
 class MutexLru {
  public:
-  Word operator()(Word key) {
+  [[gnu::always_inline]] Word operator()(Word key) {
     const std::lock_guard lock(mutex_);
     if (const auto found = index_.find(key); found != index_.end()) {
       order_.splice(order_.begin(), order_, found->second);
@@ -87,7 +89,7 @@ class MutexLru {
 
 class TbbLru {
  public:
-  Word operator()(Word key) { return cache_[key].value(); }
+  [[gnu::always_inline]] Word operator()(Word key) { return cache_[key].value(); }
 
  private:
   tbb::concurrent_lru_cache<Word, Word> cache_{compile, kCapacity};
@@ -95,7 +97,7 @@ class TbbLru {
 
 class HyperClock {
  public:
-  Word operator()(Word key) {
+  [[gnu::always_inline]] Word operator()(Word key) {
     const std::array<Word, 2> padded{key, key};  // It takes keys of 16 bytes only.
     const rocksdb::Slice slice(reinterpret_cast<const char*>(padded.data()), sizeof(padded));
     rocksdb::Cache::Handle* handle = cache_->Lookup(slice);
