@@ -1,4 +1,5 @@
-# `./dev bench`. The benchmark NAME is bench/NAME_bench.cpp or bench/NAME_bench.py.
+# `./dev bench`. The benchmark NAME is bench/NAME_bench.cpp or bench/NAME_bench.py. Those whose names
+# start with `frameworks` run in the frameworks' environment, and that name stands for them all.
 
 benchmark_names() {
   local file
@@ -9,8 +10,8 @@ benchmark_names() {
 
 run_benchmark() {
   echo "dev: running the benchmark $1" >&2
-  if [[ $1 == frameworks ]]; then
-    python_in frameworks "$frameworks_env" bench/frameworks_bench.py
+  if [[ $1 == frameworks* ]]; then
+    python_in frameworks "$frameworks_env" "bench/$1_bench.py"
   elif [[ -f bench/$1_bench.py ]]; then
     python_in release "$tools_env" "bench/$1_bench.py"
   else
@@ -19,29 +20,32 @@ run_benchmark() {
 }
 
 run_benchmarks() {
-  local name names=() targets=() format=()
+  local name names=() targets=() format=() frameworks=false
   for name; do
     if [[ $name == --json ]]; then
       format=(--json)
+    elif [[ $name == frameworks ]]; then
+      mapfile -t -O "${#names[@]}" names < <(benchmark_names | grep '^frameworks')
     elif [[ -f bench/${name}_bench.cpp || -f bench/${name}_bench.py ]]; then
       names+=("$name")
     else
       wrong_use "there is no benchmark '$name'. There are: $(benchmark_names | paste -sd ' ')"
     fi
   done
-  ((${#names[@]})) || mapfile -t names < <(benchmark_names | grep -vx frameworks)
+  ((${#names[@]})) || mapfile -t names < <(benchmark_names | grep -v '^frameworks')
 
   # All is built first, so that nothing else runs beside a measurement.
   need_tools_env
   for name in "${names[@]}"; do
-    if [[ $name == frameworks ]]; then
-      build_for_frameworks
+    if [[ $name == frameworks* ]]; then
+      frameworks=true
     elif [[ -f bench/${name}_bench.py ]]; then
       targets+=(hotstart_python hotstart_cli)
     else
       targets+=("${name}_bench")
     fi
   done
+  if $frameworks; then build_for_frameworks; fi
   if ((${#targets[@]})); then
     need_packages "${build_packages[@]}" "${bench_packages[@]}"
     configure_with_python release "$tools_env" -DHOTSTART_BUILD_BENCH=ON
