@@ -12,3 +12,4 @@ function(hotstart_add_test name)
 endfunction()
 
 add_subdirectory(memo)
+add_subdirectory(cli)

@@ -1,11 +1,20 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(hotstart_cli_text STATIC readable.cpp terminal.cpp)
+target_link_libraries(hotstart_cli_text PUBLIC hotstart_core)
 
 add_executable(hotstart_cli
   command_line.cpp
+  config_command.cpp
+  load_settings.cpp
   main.cpp
-  terminal.cpp
+  report.cpp
+  report_json.cpp
+  report_text.cpp
 )
-target_link_libraries(hotstart_cli PRIVATE hotstart_core CLI11::CLI11)
+target_link_libraries(hotstart_cli PRIVATE
+  hotstart_cli_text CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,8 +1,6 @@
-#include <cerrno>
-#include <cstdio>
 #include <exception>
 #include <string>
-#include <system_error>
+#include <utility>
 #include <vector>
 
 #include "cli/command_line.hpp"
@@ -17,13 +15,10 @@ namespace {
 int run(std::vector<std::string> arguments) {
   const std::vector<Command> commands{
       // In the order of the help.
+      config_command(),
   };
   const Command* command = parse_command_line(commands, std::move(arguments));
-  const int status = command != nullptr ? command->run() : kSuccess;
-  if (std::fflush(stdout) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-  }
-  return status;
+  return command != nullptr ? command->run() : kSuccess;
 }
 
 }  // namespace

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <cstddef>
 #include <cstdio>
+
+#include "os/file.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -50,6 +53,12 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+void print_output(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw os::Error(errno, "write to standard output");
+  }
 }
 
 void print_message(std::string_view message) {

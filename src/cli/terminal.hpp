@@ -9,6 +9,9 @@ namespace hotstart::cli {
 /// and bytes that are not UTF-8 become `\xNN`.
 std::string printable(std::string_view text);
 
+/// Writes `text` to stdout as it is. Throws if that fails.
+void print_output(std::string_view text);
+
 /// Prints `hotstart: MESSAGE` on stderr in one write. Only its line ends are left unescaped.
 void print_message(std::string_view message);
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "settings/config.hpp"
+
+namespace hotstart::cli {
+
+/// The settings in force, with `dir` set to where a Cache would keep its entries, if anywhere.
+/// Prints the warnings that a Cache would, and creates nothing.
+settings::Config load_settings();
+
+}  // namespace hotstart::cli

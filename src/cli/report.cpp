@@ -1,0 +1,27 @@
+#include "cli/report.hpp"
+
+#include <memory>
+#include <utility>
+
+#include "cli/terminal.hpp"
+#include "os/clock.hpp"
+
+namespace hotstart::cli {
+
+Command reporting_command(std::string name, std::string summary, std::vector<Parameter> parameters,
+                          std::function<Report()> make) {
+  const auto json = std::make_shared<bool>(false);
+  parameters.push_back({"--json", "Print one JSON object", json.get()});
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .parameters = std::move(parameters),
+          .run = [json, make = std::move(make)] {
+            const Report report = make();
+            print_output(*json ? as_json(report) : as_text(report, os::wall_now()));
+            if (report.failure.empty()) return kSuccess;
+            print_message(report.failure);
+            return kFailure;
+          }};
+}
+
+}  // namespace hotstart::cli

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/readable.hpp"
+#include "cli/report.hpp"
+#include "cli/terminal.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+struct Cell {
+  std::string text;
+  bool right_aligned = false;
+
+  /// In characters, which for most scripts is columns.
+  [[nodiscard]] std::size_t width() const {
+    return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+  }
+};
+
+using Grid = std::vector<std::vector<Cell>>;
+
+struct CellOf {
+  Report::Seconds now;
+
+  Cell operator()(std::monostate /*none*/) const { return {"-"}; }
+  Cell operator()(bool flag) const { return {flag ? "yes" : "no"}; }
+  Cell operator()(std::uint64_t count) const { return {readable_count(count), true}; }
+  Cell operator()(const std::string& text) const { return {printable(text)}; }
+  Cell operator()(Report::Size size) const { return {readable_size(size.bytes), true}; }
+  Cell operator()(Report::Seconds time) const { return {readable_duration(time), true}; }
+  Cell operator()(Report::Moment moment) const {
+    const Report::Seconds age = now - moment.since_1970;
+    return {age.count() < 1 ? "just now" : readable_duration(age) + " ago", true};
+  }
+  Cell operator()(Report::Share share) const {
+    return {fmt::format("{:.1f}%", share.fraction * 100), true};
+  }
+  Cell operator()(const Report::Abbreviated& whole) const {
+    return {printable(std::string_view(whole.text).substr(0, whole.shown))};
+  }
+};
+
+std::string aligned(const Grid& grid) {
+  // One very long name should not push every other row's cells off the screen.
+  constexpr std::size_t kWidestColumn = 60;
+  std::vector<std::size_t> widths(grid.front().size());
+  for (const auto& row : grid) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (row[i].width() <= kWidestColumn) widths[i] = std::max(widths[i], row[i].width());
+    }
+  }
+  std::string text;
+  for (const auto& row : grid) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - std::min(widths[i], row[i].width()), ' ');
+      if (i != 0) text += "  ";
+      if (row[i].right_aligned) text += padding;
+      text += row[i].text;
+      if (!row[i].right_aligned && i + 1 != row.size()) text += padding;
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+Grid grid_of(const std::vector<Report::Fact>& facts, CellOf cell_of) {
+  Grid grid;
+  for (const auto& [name, datum] : facts) {
+    if (name.label.empty()) continue;
+    grid.push_back({{std::string(name.label)}, {std::visit(cell_of, datum).text}});
+  }
+  return grid;
+}
+
+Grid grid_of(const Report::Table& table, CellOf cell_of) {
+  if (table.rows.empty()) return {};
+  Grid grid(table.rows.size() + 1);
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    if (table.columns[column].label.empty()) continue;
+    grid.front().push_back({std::string(table.columns[column].label)});
+    bool right_aligned = false;
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      grid[row + 1].push_back(std::visit(cell_of, table.rows[row][column]));
+      right_aligned = right_aligned || grid[row + 1].back().right_aligned;
+    }
+    for (auto& row : grid) row.back().right_aligned = right_aligned;
+  }
+  return grid;
+}
+
+}  // namespace
+
+std::string as_text(const Report& report, Report::Seconds now) {
+  std::string text;
+  const auto add = [&](const Grid& grid) {
+    if (!grid.empty()) text += (text.empty() ? "" : "\n") + aligned(grid);
+  };
+  add(grid_of(report.facts, {now}));
+  for (const Report::Table& table : report.tables) add(grid_of(table, {now}));
+  return text;
+}
+
+}  // namespace hotstart::cli

@@ -1,0 +1,2 @@
+hotstart_add_test(cli_test text_test.cpp)
+target_link_libraries(cli_test PRIVATE hotstart_cli_text)
