@@ -6,6 +6,7 @@ target_sources(hotstart_objects PRIVATE
   identity.cpp
   lock_file.cpp
   mount.cpp
+  process.cpp
   run_tally.cpp
   scratch.cpp
   temporary_file.cpp

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hotstart::os {
+
+struct Launch {
+  /// The program, found as a shell would find it, and its arguments.
+  std::vector<std::string> words;
+  /// `NAME=value`, on top of this process's environment.
+  std::vector<std::string> environment{};
+  bool inherit_input = false;   ///< Otherwise the child reads /dev/null.
+  bool inherit_output = false;  ///< Otherwise its stdout and stderr are captured.
+  /// Passes the signals that end a process on to the child. It replaces their handlers meanwhile,
+  /// so it is for a program's main thread, never for a library's caller.
+  bool relay_signals = false;
+};
+
+struct Outcome {
+  int status = 0;            ///< As a shell reports it: 128 plus the signal, if one ended it.
+  int signal = 0;            ///< The signal that ended it, or 0.
+  bool interrupted = false;  ///< A relayed signal arrived, whatever the child made of it.
+  std::string out{};
+  std::string err{};
+};
+
+/// Runs a child to its end, but not the processes that it leaves behind. Throws os::Error if it
+/// cannot be started.
+Outcome run(const Launch& launch);
+
+/// The first executable file of that name in `directories` that `accept`, if given, accepts.
+/// A name with a slash is not searched for. Links are not resolved.
+std::optional<std::string> find_program(const std::string& name, std::string_view directories,
+                                        const std::function<bool(const std::string&)>& accept = {});
+
+/// PATH, or the system's default.
+std::string search_path();
+
+/// The value of an environment variable. To a child, an empty one is not the same as none.
+std::optional<std::string> variable(const char* name);
+
+/// Ends this process as `signal` would, without a core dump.
+[[noreturn]] void die_by(int signal);
+
+}  // namespace hotstart::os
