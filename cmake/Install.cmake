@@ -7,6 +7,9 @@ install(TARGETS hotstart EXPORT hotstart-targets INCLUDES DESTINATION ${CMAKE_IN
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/hotstart TYPE INCLUDE)
 if(HOTSTART_BUILD_CLI)
   install(TARGETS hotstart_cli)
+  cmake_path(GET CMAKE_INSTALL_BINDIR PARENT_PATH hook_dir)
+  cmake_path(APPEND hook_dir share/hotstart/startup)
+  install(FILES ${PROJECT_BINARY_DIR}/share/hotstart/startup/sitecustomize.py DESTINATION ${hook_dir})
 endif()
 
 install(EXPORT hotstart-targets NAMESPACE hotstart:: DESTINATION ${package_dir})

@@ -12,9 +12,14 @@ add_executable(hotstart_cli
   report.cpp
   report_json.cpp
   report_text.cpp
+  run_command.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
   hotstart_cli_text CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# `hotstart run` looks for its start-up hook relative to itself.
+set(startup_hook ${PROJECT_SOURCE_DIR}/python/hotstart/_install/startup/sitecustomize.py)
+configure_file(${startup_hook} ${PROJECT_BINARY_DIR}/share/hotstart/startup/sitecustomize.py COPYONLY)

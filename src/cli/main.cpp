@@ -15,6 +15,7 @@ namespace {
 int run(std::vector<std::string> arguments) {
   const std::vector<Command> commands{
       // In the order of the help.
+      run_command(),
       config_command(),
   };
   const Command* command = parse_command_line(commands, std::move(arguments));

@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "cli/readable.hpp"
+#include "cli/terminal.hpp"
+#include "os/file.hpp"
+#include "os/identity.hpp"
+#include "os/process.hpp"
+#include "os/run_tally.hpp"
+#include "settings/config.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+// A shell's statuses for a command that it cannot start.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+struct RunOptions {
+  bool quiet = false;
+  std::vector<std::string> command;
+};
+
+/// The directory of the sitecustomize.py that switches the adapters on.
+std::optional<std::string> find_startup_directory() {
+  std::error_code ignored;
+  const auto root = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "..";
+  // In a wheel; in a build tree or an installation.
+  for (const char* place : {"_install/startup", "share/hotstart/startup"}) {
+    const std::string directory = (root / place).lexically_normal();
+    if (std::filesystem::exists(directory + "/sitecustomize.py", ignored)) return directory;
+  }
+  return std::nullopt;
+}
+
+/// The same variables as python/hotstart/_install/inheritance.py sets.
+std::vector<std::string> adapter_variables() {
+  const auto startup = find_startup_directory();
+  if (!startup) {
+    print_message(
+        "running without the cache: share/hotstart/startup/sitecustomize.py is missing beside this "
+        "program's directory; install Hotstart again");
+    return {};
+  }
+  if (startup->find(':') != std::string::npos) {
+    print_message(
+        fmt::format("running without the cache: PYTHONPATH cannot hold the colon in {}", *startup));
+    return {};
+  }
+  const auto users_path = os::environment("PYTHONPATH");
+  return {"_HOTSTART_ADAPTERS=*", "PYTHONPATH=" + *startup + (users_path ? ":" + *users_path : "")};
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void print_summary(const os::RunCounts& counts) {
+  // If nobody reads stderr any more, the status must still be the command's.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  print_message(fmt::format("{}, {}, {} saved", counted(counts.hits, "hit"),
+                            counted(counts.compiles, "compile"), readable_duration(counts.saved)));
+}
+
+int run(const RunOptions& options) {
+  settings::load_config();  // A bad setting is an error now, and not a warning in each process.
+
+  os::Launch launch{.words = options.command,
+                    .environment = adapter_variables(),
+                    .inherit_input = true,
+                    .inherit_output = true,
+                    .relay_signals = true};
+  std::optional<os::RunTally> tally;
+  if (!options.quiet) {
+    try {
+      tally.emplace();
+      launch.environment.push_back(fmt::format("{}={}", os::RunTally::kVariable, tally->address()));
+    } catch (const os::Error& error) {
+      print_message(fmt::format("hits will not be counted: {}", error.what()));
+    }
+  }
+
+  os::Outcome outcome;
+  try {
+    outcome = os::run(launch);
+  } catch (const os::Error& error) {
+    print_message(error.what());
+    return error.is(ENOENT) ? kNotFound : kCannotExecute;
+  }
+
+  if (tally) {
+    const os::RunCounts counts = tally->read();
+    os::add_to_run(counts);  // This run may be a part of another.
+    print_summary(counts);
+  }
+  if (outcome.signal != 0) os::die_by(outcome.signal);
+  return outcome.status;
+}
+
+}  // namespace
+
+Command run_command() {
+  auto options = std::make_shared<RunOptions>();
+  return {.name = "run",
+          .summary = "Run a Python program so that torch, Triton, JAX and Numba compile once",
+          .parameters = {{"--quiet", "Leave out the last line, of hits and time saved",
+                          &options->quiet}},
+          .wrapped = &options->command,
+          .run = [options] { return run(*options); }};
+}
+
+}  // namespace hotstart::cli
