@@ -34,7 +34,7 @@ def find_cli():
 class Outcome:
     """What a job did, in all of its processes."""
 
-    status: int
+    status: int | None
     output: str
     events: list[dict]
 
@@ -61,13 +61,17 @@ class Outcome:
             line for line in lines if line.startswith("hotstart: ") and not _SUMMARY.match(line)
         ]
 
-    def check(self, *, quiet=True):
-        """Asserts that the job succeeded with the uncompiled function's result, and returns it."""
+    def check(self, *, quiet=True, allow=None):
+        """Asserts that the job succeeded with the uncompiled function's result, and returns it.
+
+        Unless `quiet` is false, Hotstart may have given only warnings that contain `allow`.
+        """
         assert self.status == 0, self.output
         assert self.results, self.output
         for result in self.results:
             assert is_close(result["actual"], result["expected"]), result
-        assert not (quiet and self.warnings), self.output
+        if quiet:
+            assert all(allow is not None and allow in line for line in self.warnings), self.output
         return self
 
 
@@ -117,8 +121,13 @@ class Job:
             time.sleep(0.02)
 
     def finish(self):
-        status = self._process.wait(PATIENCE)
-        return Outcome(status, self._output.read_text(errors="replace"), self._events())
+        self._process.wait(PATIENCE)
+        return self.outcome()
+
+    def outcome(self):
+        """What has happened so far. The status is None while the job runs."""
+        output = self._output.read_text(errors="replace")
+        return Outcome(self._process.poll(), output, self._events())
 
     def kill(self):
         with contextlib.suppress(ProcessLookupError):

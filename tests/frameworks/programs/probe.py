@@ -9,8 +9,10 @@ import json
 import os
 import pkgutil
 import signal
+import sys
 import time
 import timeit
+import traceback
 
 DEVICE = os.environ.get("PROBE_DEVICE", "cpu")
 FAILURE = "the compile failed on purpose"
@@ -35,9 +37,7 @@ def compiling(label, *, interruptible=True):
     if interruptible and _MODE == "raise":
         raise RuntimeError(FAILURE)
     if interruptible and _MODE == "hang":
-        record("hanging")
-        while True:
-            signal.pause()
+        _stay("hanging")
 
 
 def run(call, expected, *, plain=lambda result: result.tolist(), later_call=None):
@@ -54,11 +54,33 @@ def run(call, expected, *, plain=lambda result: result.tolist(), later_call=None
             fcntl.flock(file, fcntl.LOCK_SH)
 
     started = time.perf_counter()
-    result = call()
+    try:
+        result = call()
+    except Exception:
+        if _MODE == "raise":
+            _stay("raised", error=traceback.format_exc())
+        raise
     report = {"first_call": time.perf_counter() - started}
     if _MODE == "time":
-        report["later_call"] = min(timeit.repeat(later_call or call, number=20, repeat=200)) / 20
+        report |= _measure_later(later_call or call)
     record("result", actual=plain(result), expected=plain(expected()), **report)
+
+
+def _measure_later(call):
+    """A later call's time, and the number of functions that it calls, which noise cannot blur."""
+    seconds = min(timeit.repeat(call, number=10, repeat=50)) / 10
+    events = []
+    sys.setprofile(lambda _frame, event, _argument: events.append(event))
+    call()
+    sys.setprofile(None)
+    return {"later_call": seconds, "later_functions": sum("call" in event for event in events)}
+
+
+def _stay(event, **details):
+    """Keeps the process, and all that it holds, until the harness kills it."""
+    record(event, **details)
+    while True:
+        signal.pause()
 
 
 def _install_after_changing(hook):
