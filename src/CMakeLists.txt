@@ -11,6 +11,10 @@ target_link_libraries(hotstart_objects PUBLIC
 add_subdirectory(encoding)
 add_subdirectory(settings)
 add_subdirectory(key)
+add_subdirectory(entry)
+add_subdirectory(disk)
+add_subdirectory(lease)
+add_subdirectory(cache)
 add_subdirectory(os)
 add_subdirectory(sync)
 

@@ -34,6 +34,7 @@ struct Options {
   std::optional<std::chrono::milliseconds> max_wait{};
   /// Where this caller's trees are. A discovered input (Files::depends_on) below `roots[i]` is
   /// recorded relative to it, and checked below the next caller's `roots[i]`, so a tree can move.
+  /// Any other relative path is checked from the next caller's working directory.
   std::vector<std::filesystem::path> roots{};
   /// Called about 20 times a second while waiting. It may throw, to give up.
   std::function<void()> on_wait{};

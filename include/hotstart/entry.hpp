@@ -32,8 +32,9 @@ class HOTSTART_API Entry {
   /// The permission bits of a member that was stored from a File, else 0644.
   [[nodiscard]] std::filesystem::perms mode(std::string_view name) const;
 
-  /// The member as a file, for `dlopen` and for tools that want one. It is verified at the first
-  /// call, and must not be written to. Its file name is the member's, if that is a plain one.
+  /// The member as a file, for `dlopen` and for tools that want one. It is verified, and must not
+  /// be written to. Its file name is the member's, if that is a plain one. In the child of a fork,
+  /// ask again: the parent's path is safe only while the parent holds the entry.
   [[nodiscard]] std::filesystem::path path(std::string_view name) const;
 
   [[nodiscard]] std::chrono::nanoseconds compile_time() const noexcept;

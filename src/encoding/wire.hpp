@@ -3,6 +3,7 @@
 // The primitives of every stored format: little-endian words, LEB128 numbers, and strings with
 // their length in front.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -46,18 +47,25 @@ inline void put_string(std::string& out, std::string_view text) {
   out += text;
 }
 
-inline std::string hex(std::string_view bytes) {
+inline void put_hex(std::string& out, std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text(bytes.size() * 2, '0');
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    text[2 * i] = kDigits[static_cast<std::uint8_t>(bytes[i]) >> 4];
-    text[(2 * i) + 1] = kDigits[bytes[i] & 0xf];
+  out.resize(out.size() + (2 * bytes.size()));
+  char* next = out.data() + out.size() - (2 * bytes.size());
+  for (const char byte : bytes) {
+    *next++ = kDigits[static_cast<std::uint8_t>(byte) >> 4];
+    *next++ = kDigits[byte & 0xf];
   }
+}
+
+inline std::string hex(std::string_view bytes) {
+  std::string text;
+  put_hex(text, bytes);
   return text;
 }
 
 inline bool is_hex(std::string_view text) noexcept {
-  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return std::ranges::all_of(
+      text, [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); });
 }
 
 /// Consumes bytes from the front. Throws Malformed rather than read past their end.

@@ -14,6 +14,7 @@ struct Access {
   static const auto& encoding(const auto& value) noexcept { return value.encoding_; }
   static const auto& files(const auto& value) noexcept { return value.files_; }
   static const auto& data(const auto& key_or_entry) noexcept { return *key_or_entry.data_; }
+  static auto& core(auto& cache) noexcept { return *cache.core_; }
   static const auto& members(const auto& files) noexcept { return files.members_; }
   static const auto& inputs(const auto& files) noexcept { return files.inputs_; }
   static const auto& absent_inputs(const auto& files) noexcept { return files.absent_inputs_; }

@@ -11,8 +11,13 @@ TemporaryFile::~TemporaryFile() {
   if (!path_.empty() && file_) attempt([&] { unlink(path_); });
 }
 
+void TemporaryFile::finish_writing() {
+  if (!finished_) fd().check_close();
+  finished_ = true;
+}
+
 void TemporaryFile::publish(PathArg destination) {
-  fd().check_close();
+  finish_writing();
   rename(path_, destination);
   path_.clear();
 }

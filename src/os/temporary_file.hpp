@@ -19,12 +19,15 @@ class TemporaryFile {
   /// Stays open after `publish`.
   [[nodiscard]] const Fd& fd() const noexcept { return file_.fd(); }
 
-  /// Renames it over whatever is at `destination`, if all that was written has been accepted.
+  /// Throws unless all that was written has been accepted. On NFS this is when the data travels.
+  void finish_writing();
+  /// Finishes writing, and renames it over whatever is at `destination`.
   void publish(PathArg destination);
 
  private:
   std::string path_;
   LockFile file_;
+  bool finished_ = false;
 };
 
 }  // namespace hotstart::os

@@ -1,0 +1,167 @@
+#include "cache/compilation.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "encoding/wire.hpp"
+#include "key/key_data.hpp"
+
+namespace hotstart::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Poll = lease::Lease::Poll;
+
+/// A waiter also looks this often without a reason, in case of a `put` or a lease that is stuck.
+constexpr os::Duration kLookInterval = 1s;
+
+}  // namespace
+
+/// The clock and the messages of one call's waiting.
+class Compilation::Wait {
+ public:
+  Wait(CacheCore& core, const Key& key, const Options& options)
+      : core_(core),
+        key_(key),
+        on_wait_(options.on_wait),
+        limit_(os::saturate(options.max_wait.value_or(core.config_.max_wait))) {}
+
+  [[nodiscard]] os::Duration elapsed() const { return os::monotonic_now() - start_; }
+  [[nodiscard]] os::Duration left() const { return limit_ - elapsed(); }
+  [[nodiscard]] os::Duration waited() const { return begun_ ? elapsed() : os::Duration::zero(); }
+
+  /// Called over and over while `holder` has the turn. A wait that gets long becomes a warning,
+  /// since by then the job looks hung.
+  void waiting_for(const std::string& holder) {
+    if (!std::exchange(begun_, true)) core_.tiers_.counters().add(disk::Counter::waits);
+    const bool is_long = elapsed() > os::saturate(core_.config_.lease);
+    if (holder != announced_ || is_long != announced_as_long_) {
+      announced_ = holder;
+      announced_as_long_ = is_long;
+      core_.logger_.log(is_long ? LogLevel::warning : LogLevel::info,
+                        "waiting for {}, which is compiling {}", holder, key::label(key_));
+    }
+    if (on_wait_) on_wait_();
+  }
+
+  /// A hundredth of the time so far, so that a waiter is at most a percent late.
+  void pause() const {
+    os::sleep_for(std::min(std::clamp<os::Duration>(elapsed() / 100, 1ms, 50ms), left()));
+  }
+
+  void give_up(std::string_view holder) const {
+    core_.logger_.log(limit_ > 0s ? LogLevel::warning : LogLevel::info,
+                      "max_wait has passed while {} compiles {}; compiling it here too", holder,
+                      key::label(key_));
+  }
+
+ private:
+  CacheCore& core_;
+  const Key& key_;
+  const std::function<void()>& on_wait_;
+  os::Duration limit_;
+  os::Duration start_ = os::monotonic_now();
+  bool begun_ = false;
+  std::string announced_;
+  bool announced_as_long_ = false;
+};
+
+Compilation::Compilation(std::shared_ptr<CacheCore> core, Key key,
+                         std::vector<std::filesystem::path> roots)
+    : core_(std::move(core)), key_(std::move(key)), roots_(std::move(roots)) {}
+
+std::optional<Entry> Compilation::await_turn(Lookup first_miss, const Options& options) {
+  lookup_ = std::move(first_miss);
+  if (!core_->config_.disable) {
+    Wait wait(*core_, key_, options);
+    await_threads(wait);
+    if (seat_) await_processes(wait);
+    if (lookup_.image) {
+      if (seat_) seat_->flight().result = lookup_.image;
+      return core_->count_hit(lookup_.image, wait.waited());
+    }
+  }
+  core_->count_miss(key_, lookup_);
+  miss_reason_ = core_->config_.disable ? "the cache is disabled" : lookup_.reason();
+  started_ = os::monotonic_now();
+  started_by_wall_ = os::wall_now();
+  return std::nullopt;
+}
+
+bool Compilation::look_again() {
+  lookup_ = core_->tiers_.get(key_, roots_);
+  return lookup_.image != nullptr;
+}
+
+void Compilation::await_threads(Wait& wait) {
+  const std::string name = core_->flight_scope_ + std::string(wire::bytes_of(key_.digest()));
+  const std::string holder = "another thread";
+  while (!seat_.emplace(name, key_).leads()) {
+    SharedFlight& flight = seat_->flight();
+    // A cycle is an error at once, before anything is said or counted.
+    bool over = flight.wait(0s);
+    if (!over && wait.left() > 0s) {
+      wait.waiting_for(holder);
+      over = flight.wait(wait.left(), [&] { wait.waiting_for(holder); });
+    }
+    const entry::ImagePtr result = over ? flight.result : nullptr;
+    seat_.reset();
+    if (look_again()) return;
+    if (result && core_->tiers_.usable(*result, roots_, lookup_)) {
+      lookup_.image = result;
+      return;
+    }
+    if (!over) return wait.give_up(holder);
+  }
+}
+
+std::optional<Poll> Compilation::poll_lease() {
+  if (!core_->leases_) return std::nullopt;
+  try {
+    if (!lease_) lease_ = core_->leases_->bid(key_.digest());
+    return lease_->poll();
+  } catch (const os::Error& error) {
+    core_->tiers_.report(core_->tiers_.disk()->name(), error);
+    return std::nullopt;
+  }
+}
+
+void Compilation::await_processes(Wait& wait) {
+  os::Duration next_look = kLookInterval;
+  for (auto poll = poll_lease(); poll && poll != Poll::acquired; poll = poll_lease()) {
+    const bool out_of_time = wait.left() <= 0s;
+    if (poll == Poll::changed_hands || out_of_time || wait.elapsed() >= next_look) {
+      if (look_again()) return;
+      next_look = wait.elapsed() + kLookInterval;
+    }
+    if (out_of_time) return wait.give_up(lease_->holder());
+    wait.waiting_for(lease_->holder());
+    wait.pause();
+  }
+  look_again();
+}
+
+const std::filesystem::path& Compilation::scratch() {
+  if (scratch_) return scratch_->path();
+  auto places = os::ScratchDirectory::usual_places();
+  if (const auto& disk = core_->tiers_.disk(); disk && disk->layout().writable()) {
+    places.emplace_back(disk->name());
+  }
+  try {
+    return scratch_.emplace(places).path();
+  } catch (const os::Error& error) {
+    throw Error(error.what());
+  }
+}
+
+Entry Compilation::publish(const Files& files) {
+  auto [image, shareable] =
+      core_->store(key_, files, roots_, started_by_wall_, os::monotonic_now() - started_);
+  if (seat_ && shareable) seat_->flight().result = image;
+  lease_.reset();
+  seat_.reset();
+  core_->count_compile(image->header().compile_time());
+  return core_->make_entry(std::move(image));
+}
+
+}  // namespace hotstart::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cache/logger.hpp"
+#include "cache/tier_chain.hpp"
+#include "hotstart/cache.hpp"
+#include "lease/lease.hpp"
+
+namespace hotstart::detail {
+
+/// What a Cache and its outstanding claims share.
+class CacheCore : public std::enable_shared_from_this<CacheCore> {
+ public:
+  explicit CacheCore(const Settings& settings);
+
+  std::optional<Entry> get(const Key& key, const Options& options);
+  /// `get` that does not count a miss, for a caller that goes on to `claim`.
+  std::optional<Entry> peek(const Key& key, const Options& options);
+  Entry put(const Key& key, const Files& files, const Options& options);
+  Claim claim(const Key& key, const Options& options);
+  void reject(const Key& key, std::string_view why);
+  Stats stats() { return tiers_.stats(); }
+
+ private:
+  friend class Compilation;
+
+  struct Stored {
+    entry::ImagePtr image;
+    /// False if its inputs changed under it, so that only its own caller may have it.
+    bool shareable;
+  };
+
+  /// Calls `use` with the key as it is stored. Without a salt, nothing is copied.
+  template <class F>
+  auto with_salt(const Key& key, F use);
+
+  Stored store(const Key& key, const Files& files, entry::Roots roots,
+               std::optional<os::Duration> started, os::Duration compile_time);
+  Entry make_entry(entry::ImagePtr image) const;
+  Entry count_hit(entry::ImagePtr image, os::Duration waited = {});
+  void count_miss(const Key& key, const Lookup& lookup);
+  void count_compile(os::Duration time);
+
+  settings::Config config_;
+  settings::DirectoryChoice place_;
+  Logger logger_;
+  TierChain tiers_;
+  /// Null if there is nothing to share with other processes, or nothing may be written.
+  std::unique_ptr<lease::LeaseStore> leases_;
+  std::shared_ptr<entry::FileStore> files_;
+  /// Caches with the same one share their flights.
+  std::string flight_scope_;
+};
+
+}  // namespace hotstart::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cache/digest_hash.hpp"
+#include "entry/tier.hpp"
+#include "hotstart/memo.hpp"
+
+namespace hotstart::detail {
+
+class MemoryTier final : public entry::Tier {
+ public:
+  explicit MemoryTier(std::uint64_t budget)
+      : images_(budget, [](const Digest&, const entry::ImagePtr& image) {
+          return image->bytes().size() + kOverhead;
+        }) {}
+
+  [[nodiscard]] const std::string& name() const noexcept override { return name_; }
+
+  entry::ImagePtr get(const Digest& key) override {
+    const auto found = images_.get(key);
+    return found ? *found : nullptr;
+  }
+
+  /// A mapped entry is declined: the page cache has it anyway, its file's space could not be freed,
+  /// and it would be served unverified after that file was damaged.
+  void put(const entry::ImagePtr& image) override {
+    if (image->maps_file()) {
+      remove(image->header().key);
+    } else {
+      images_.put(image->header().key, image);
+    }
+  }
+
+  void remove(const Digest& key) override { images_.erase(key); }
+
+  [[nodiscard]] std::uint64_t entries() const { return images_.stats().size; }
+  [[nodiscard]] std::uint64_t bytes() const {
+    const MemoStats held = images_.stats();
+    return held.weight - (held.size * kOverhead);
+  }
+
+ private:
+  static constexpr std::size_t kOverhead = 512;
+
+  Memo<Digest, entry::ImagePtr, DigestHash> images_;
+  std::string name_ = "memory";
+};
+
+}  // namespace hotstart::detail

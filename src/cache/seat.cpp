@@ -1,0 +1,39 @@
+#include "cache/seat.hpp"
+
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "hotstart/detail/mutex.hpp"
+#include "key/key_data.hpp"
+
+namespace hotstart::detail {
+namespace {
+
+constinit Mutex table_mutex;
+
+// Leaked, since other threads may still be compiling at exit.
+std::unordered_map<std::string, std::shared_ptr<SharedFlight>>& table() {
+  static auto* const flights = new std::unordered_map<std::string, std::shared_ptr<SharedFlight>>;
+  return *flights;
+}
+
+}  // namespace
+
+Seat::Seat(std::string name, const Key& key) : name_(std::move(name)) {
+  const std::lock_guard lock(table_mutex);
+  std::shared_ptr<SharedFlight>& current = table()[name_];
+  leads_ = !current || current->over();
+  if (leads_) current = std::make_shared<SharedFlight>(key::label(key));
+  flight_ = current;
+}
+
+Seat::~Seat() {
+  if (!leads_) return;
+  const std::lock_guard lock(table_mutex);
+  const auto current = table().find(name_);
+  if (current != table().end() && current->second == flight_) table().erase(current);
+  flight_->finish();
+}
+
+}  // namespace hotstart::detail

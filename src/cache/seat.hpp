@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "entry/image.hpp"
+#include "hotstart/detail/flight.hpp"
+
+namespace hotstart::detail {
+
+struct SharedFlight : Flight {
+  using Flight::Flight;
+
+  /// Written before the flight finishes. Waiters take it even if no tier could keep it.
+  entry::ImagePtr result;
+};
+
+/// A thread's place in this process's one table of compiles: either it leads the flight of that
+/// name, until it is destroyed, or it has found another's to wait for.
+///
+/// The table is not per Cache, because two of them on one directory would otherwise meet only at
+/// the lease, where a compile that needs its own result is a long wait instead of an error.
+class Seat {
+ public:
+  Seat(std::string name, const Key& key);
+  Seat(const Seat&) = delete;
+  Seat& operator=(const Seat&) = delete;
+  ~Seat();
+
+  [[nodiscard]] bool leads() const noexcept { return leads_; }
+  [[nodiscard]] SharedFlight& flight() const noexcept { return *flight_; }
+
+ private:
+  std::string name_;
+  std::shared_ptr<SharedFlight> flight_;
+  bool leads_ = false;
+};
+
+}  // namespace hotstart::detail

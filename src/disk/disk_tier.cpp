@@ -1,0 +1,180 @@
+#include "disk/disk_tier.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <utility>
+
+#include "disk/entry_file.hpp"
+#include "disk/leftovers.hpp"
+#include "disk/maintenance.hpp"
+#include "encoding/wire.hpp"
+
+namespace hotstart::disk {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A sync can take 100 ms. Verification makes a power cut cost only a miss, so it is worth that
+/// only where it adds at most a percent to the compile.
+constexpr os::Duration kSyncFrom = 10s;
+constexpr os::Duration kSweepInterval = 1min;
+constexpr std::size_t kSweepLimit = 256;
+
+}  // namespace
+
+class DiskTier::PinnedFiles final : public Pin {
+ public:
+  PinnedFiles(std::shared_ptr<DiskTier> tier, const ItemName& name)
+      : tier_(std::move(tier)), name_(name), directory_(tier_->layout_.path(name)) {
+    tier_->pins_.add(tier_->layout_, name_);
+    os::attempt([&] { os::touch(directory_); });
+  }
+  PinnedFiles(const PinnedFiles&) = delete;
+  PinnedFiles& operator=(const PinnedFiles&) = delete;
+  ~PinnedFiles() override { tier_->pins_.remove(name_); }
+
+  entry::MemberFile place(const entry::Member& member, std::string_view content) override {
+    const Layout& layout = tier_->layout_;
+    tier_->pins_.renew(layout);
+    const std::string path = fmt::format("{}/{}", directory_, entry::file_name(member.name));
+    const mode_t mode = entry::member_mode(member, layout.file_mode());
+    if (const os::Fd existing = os::open_for_reading(path)) {
+      const os::Status found = existing.status();
+      if (tier_->trusts(found) && (found.mode & mode & 0700) == (mode & 0700) &&
+          entry::holds(existing, content)) {
+        return {path, found};
+      }
+    }
+    // Writable until it is whole, so that a sweep can lock it if this process is killed.
+    os::TemporaryFile file = layout.new_temporary(layout.file_mode());
+    file.fd().write_at(0, content);
+    file.fd().set_mode(mode);
+    tier_->commit(file, name_, path, content.size());
+    return {path, file.fd().status()};
+  }
+
+ private:
+  std::shared_ptr<DiskTier> tier_;
+  ItemName name_;
+  std::string directory_;
+};
+
+DiskTier::DiskTier(Layout layout, const Budget& budget, bool own_files_only)
+    : layout_(std::move(layout)),
+      budget_(budget),
+      required_owner_(own_files_only ? std::optional(::geteuid()) : std::nullopt) {}
+
+// A touch costs a microsecond here, and a round trip and every client's cached copy on NFS.
+os::Duration DiskTier::touch_interval() const noexcept {
+  return layout_.mount().network ? os::Duration(10min) : os::Duration(1s);
+}
+
+entry::ImagePtr DiskTier::get(const Digest& key) {
+  const ItemName item{key};
+  const std::string path = layout_.path(item);
+  os::Fd file = os::open_for_reading(path);
+  // Opening the directory makes an NFS client ask again about a name that it remembers as absent.
+  if (!file && layout_.mount().network && os::open_for_reading(layout_.shard(item.shard()))) {
+    file = os::open_for_reading(path);
+  }
+  if (!file) return nullptr;
+  try {
+    const os::Status found = file.status();
+    if (!trusts(found)) throw wire::Malformed("it belongs to another user");
+    entry::ImagePtr image = read_entry(layout_, file, found, key);
+    image->last_touch().store(found.modified, std::memory_order_relaxed);
+    touch(*image);
+    return image;
+  } catch (const os::Error& error) {
+    if (error.is(ESTALE)) return nullptr;
+    throw os::Error(error.code().value(), "read", path);
+  }
+}
+
+void DiskTier::touch(const entry::Image& image) const noexcept {
+  if (!layout_.writable()) return;
+  const os::Duration now = os::coarse_wall_now();
+  if (abs(now - image.last_touch().load(std::memory_order_relaxed)) < touch_interval()) return;
+  image.last_touch().store(now, std::memory_order_relaxed);
+  os::attempt([&] { os::touch(layout_.path({image.header().key})); });
+}
+
+void DiskTier::put(const entry::ImagePtr& image) {
+  if (!layout_.writable() || !has_room_for(image->bytes().size())) return;
+  os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
+  file.fd().write_at(0, image->bytes());
+  commit_entry(file, image->header());
+  image->last_touch().store(os::coarse_wall_now(), std::memory_order_relaxed);
+}
+
+entry::ImagePtr DiskTier::put_streaming(const entry::Draft& draft) {
+  if (!layout_.writable() || layout_.mount().network || !has_room_for(draft.size())) return nullptr;
+  os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
+  draft.write_to(file.fd());
+  auto image = std::make_shared<const entry::Image>(os::Buffer::map(file.fd(), draft.size()));
+  commit_entry(file, image->header());
+  return image;
+}
+
+void DiskTier::commit_entry(os::TemporaryFile& file, const entry::Header& header) {
+  if (header.compile_time() >= kSyncFrom) file.fd().sync();
+  const ItemName item{header.key};
+  commit(file, item, layout_.path(item), header.head_size + header.body_size);
+}
+
+void DiskTier::commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
+                      std::uint64_t size) {
+  file.finish_writing();  // Which can take long, so before the turn with the ledger.
+  sweep_if_due();
+  Ledger ledger(layout_);
+
+  const auto replaced = item.content ? std::nullopt : examine(layout_, item);
+  Usage change{item.content ? 0 : 1, static_cast<std::int64_t>(size)};
+  if (replaced) {
+    change += -replaced->usage;
+  } else if (const auto old = item.content ? os::link_status(path) : std::nullopt) {
+    change.bytes -= static_cast<std::int64_t>(old->size);
+  }
+  layout_.creating(path, [&] { file.publish(path); });
+  if (replaced) change += -remove_files_of(layout_, *replaced);
+  ledger.add(item.shard(), change);
+  if (budget_.exceeded_by(ledger.total())) make_room(ledger, item, change.bytes);
+}
+
+// The ledger's lock does not always exclude other threads, so each takes the evictor for itself.
+void DiskTier::make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes) {
+  std::unique_ptr<Evictor> evictor;
+  const auto swap_idle = [&] {
+    const std::lock_guard lock(evictor_mutex_);
+    idle_evictor_.swap(evictor);
+  };
+  swap_idle();
+  if (!evictor) evictor = std::make_unique<Evictor>(layout_, budget_);
+  evictions_ += evictor->make_room(ledger, added, added_bytes);
+  swap_idle();
+}
+
+void DiskTier::sweep_if_due() noexcept {
+  const os::Duration now = os::monotonic_now();
+  if (now < next_sweep_.load()) return;
+  next_sweep_.store(now + kSweepInterval);
+  os::attempt([&] { remove_leftovers(layout_, false, kSweepLimit); });
+}
+
+void DiskTier::remove(const Digest& key) {
+  if (layout_.writable()) remove_entry(layout_, key);
+}
+
+bool DiskTier::can_store_files() const noexcept {
+  return layout_.writable() && !layout_.mount().network && !layout_.mount().noexec;
+}
+
+std::unique_ptr<entry::FileStore::Pin> DiskTier::pin(const entry::Header& header) {
+  if (!has_room_for(header.body_size)) throw os::Error(ENOSPC, "lay out files in", name());
+  return std::make_unique<PinnedFiles>(shared_from_this(), ItemName::of_files(header));
+}
+
+}  // namespace hotstart::disk

@@ -1,0 +1,79 @@
+#pragma once
+
+// Invariants:
+//  - An entry's file is written once, under a temporary name, and never changed in place.
+//  - Nothing that was just written is looked up again: NFS may deny for seconds that it exists.
+//  - A reader takes no lock and removes nothing, not even damage, since by then the name may hold
+//    another's good entry. The next publish replaces it.
+// Drawbacks: the budgets are soft, and a mapped entry that somebody cuts in place raises SIGBUS in
+// its holders.
+
+#include <atomic>
+#include <memory>
+
+#include "disk/eviction.hpp"
+#include "disk/layout.hpp"
+#include "disk/pins.hpp"
+#include "entry/draft.hpp"
+#include "entry/member_file.hpp"
+#include "entry/tier.hpp"
+
+namespace hotstart::disk {
+
+class DiskTier final : public entry::Tier,
+                       public entry::FileStore,
+                       public std::enable_shared_from_this<DiskTier> {
+ public:
+  /// With `own_files_only`, another user's entry counts as damage. That guards a default directory
+  /// that was removed while in use and made again by someone else.
+  DiskTier(Layout layout, const Budget& budget, bool own_files_only = false);
+
+  [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
+  [[nodiscard]] const std::string& name() const noexcept override { return layout_.dir(); }
+
+  entry::ImagePtr get(const Digest& key) override;
+  void put(const entry::ImagePtr& image) override;
+  void remove(const Digest& key) override;
+
+  /// Whether an entry of that size could stay.
+  [[nodiscard]] bool has_room_for(std::uint64_t size) const noexcept {
+    return size <= budget_.bytes;
+  }
+  /// Stores a large entry without holding it in memory, and maps it. Null if that is not possible
+  /// here, in which case nothing was done.
+  entry::ImagePtr put_streaming(const entry::Draft& draft);
+  /// Records a use that a faster tier served.
+  void touch(const entry::Image& image) const noexcept;
+
+  /// Whether members can be pinned and run from here.
+  [[nodiscard]] bool can_store_files() const noexcept;
+  std::unique_ptr<Pin> pin(const entry::Header& header) override;
+
+  /// The entries evicted since the last call.
+  std::uint64_t take_evictions() noexcept { return evictions_.exchange(0); }
+
+ private:
+  class PinnedFiles;
+
+  /// Renames `file` to `path`, which is or is in `item`, keeps the ledger, and evicts.
+  void commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
+              std::uint64_t size);
+  void commit_entry(os::TemporaryFile& file, const entry::Header& header);
+  void make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes);
+  [[nodiscard]] bool trusts(const os::Status& file) const noexcept {
+    return required_owner_.value_or(file.owner) == file.owner;
+  }
+  void sweep_if_due() noexcept;
+  [[nodiscard]] os::Duration touch_interval() const noexcept;
+
+  Layout layout_;
+  Budget budget_;
+  std::optional<uid_t> required_owner_;
+  Pins pins_;
+  std::atomic<std::uint64_t> evictions_{0};
+  std::atomic<os::Duration> next_sweep_{os::Duration::min()};
+  detail::Mutex evictor_mutex_;
+  std::unique_ptr<Evictor> idle_evictor_;
+};
+
+}  // namespace hotstart::disk

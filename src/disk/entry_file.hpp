@@ -1,0 +1,13 @@
+#pragma once
+
+#include "disk/layout.hpp"
+#include "entry/image.hpp"
+
+namespace hotstart::disk {
+
+/// Reads and verifies an entry's file, whose status is `found`. A large one is mapped, unless other
+/// hosts could pull it away. Throws wire::Malformed and os::Error.
+entry::ImagePtr read_entry(const Layout& layout, const os::Fd& file, const os::Status& found,
+                           const Digest& key);
+
+}  // namespace hotstart::disk

@@ -1,0 +1,106 @@
+#include "disk/eviction.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "os/identity.hpp"
+
+namespace hotstart::disk {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+/// With 8 new items for each one dropped, victims come from the worst eighth of the cache.
+constexpr std::size_t kSampleSize = 8;
+constexpr std::size_t kCandidates = 32;
+/// Five times a shard's size at the default budget.
+constexpr std::size_t kMaxListed = 4096;
+constexpr int kMaxAttempts = 1000;
+
+/// Compile times below this, and ages below a touch's interval, are noise.
+constexpr Seconds kLeastCost{0.01};
+constexpr Seconds kLeastAge{1};
+
+}  // namespace
+
+bool Budget::exceeded_by(const Usage& usage) const noexcept {
+  return std::cmp_greater(usage.bytes, bytes) || std::cmp_greater(usage.entries, entries);
+}
+
+double Budget::worth(const Item& item, os::Duration now) const noexcept {
+  if (!item.name.content && !item.header) return 0;
+  const Seconds cost = kLeastCost + (item.header ? item.header->compile_time() : os::Duration());
+  const Seconds age = kLeastAge + abs(now - item.last_used);
+  const double share = (static_cast<double>(item.usage.bytes) / static_cast<double>(bytes)) +
+                       (1 / static_cast<double>(entries));
+  return cost / age / share;
+}
+
+Evictor::Evictor(const Layout& layout, const Budget& budget)
+    : layout_(layout),
+      budget_(budget),
+      next_shard_(static_cast<unsigned>(os::random_number() % kShards)) {}
+
+bool Evictor::refill_queue(Ledger& ledger) {
+  while (queue_.empty() && shards_left_ > 0) {
+    --shards_left_;
+    const unsigned shard = std::exchange(next_shard_, (next_shard_ + 1) % kShards);
+    if (ledger.of(shard) == Usage{}) continue;
+    os::attempt([&] { queue_ = list_shard(layout_, shard, kMaxListed); });
+    const auto entries =
+        std::ranges::count_if(queue_, [](const ItemName& name) { return !name.content; });
+    const bool whole = queue_.size() < kMaxListed / 2;
+    if (whole && (entries != ledger.of(shard).entries || queue_.empty())) ledger.recount(shard);
+  }
+  return !queue_.empty();
+}
+
+void Evictor::sample(Ledger& ledger, const ItemName& spared) {
+  std::erase_if(candidates_, [&](const Item& item) { return item.name.key == spared.key; });
+  const std::size_t wanted = std::max(kSampleSize, kCandidates - candidates_.size());
+  for (std::size_t seen = 0; seen < wanted && refill_queue(ledger); queue_.pop_back()) {
+    const ItemName& name = queue_.back();
+    if (name == spared || name == ItemName{spared.key}) continue;
+    ++seen;
+    std::erase_if(candidates_, [&](const Item& item) { return item.name == name; });
+    os::attempt([&] {
+      if (const auto item = examine(layout_, name)) candidates_.push_back(*item);
+    });
+  }
+}
+
+Item Evictor::take_worst() {
+  const os::Duration now = os::wall_now();
+  std::ranges::sort(candidates_, {}, [&](const Item& item) { return budget_.worth(item, now); });
+  if (candidates_.size() > kCandidates) candidates_.resize(kCandidates);
+  const Item worst = candidates_.front();
+  candidates_.erase(candidates_.begin());
+  return worst;
+}
+
+std::uint64_t Evictor::make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes) {
+  Usage freed;
+  shards_left_ = kShards;
+  for (int attempts = 0; budget_.exceeded_by(ledger.total()); ++attempts) {
+    if (attempts >= kMaxAttempts && freed.bytes >= 2 * added_bytes) break;
+    sample(ledger, added);
+    if (candidates_.empty()) break;
+    // Sampling may have corrected the ledger.
+    if (!budget_.exceeded_by(ledger.total())) break;
+
+    const Item victim = take_worst();
+    os::attempt([&] {
+      const auto now = measure(layout_, victim.name);
+      if (!now || now->last_used != victim.last_used || now->usage != victim.usage) return;
+      const Usage removed = remove_item(layout_, victim);
+      if (removed == Usage{}) return;
+      ledger.add(victim.name.shard(), -removed);
+      freed += removed;
+      // The walk ends after a whole round that frees nothing.
+      shards_left_ = kShards;
+    });
+  }
+  return freed.entries;
+}
+
+}  // namespace hotstart::disk

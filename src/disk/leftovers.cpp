@@ -1,0 +1,46 @@
+#include "disk/leftovers.hpp"
+
+#include "encoding/wire.hpp"
+
+namespace hotstart::disk {
+namespace {
+
+/// Where locks tell nothing, a file this long unwritten has no live owner, whatever the clocks.
+constexpr os::Duration kAbandonedAfter = std::chrono::hours(1);
+
+bool is_temporary(std::string_view name) { return name.size() == 16 && wire::is_hex(name); }
+
+bool is_lease(std::string_view name) {
+  const std::size_t dot = name.find('.');
+  return dot < name.size() - 1 && ItemName::parse(name.substr(0, dot)) &&
+         name.find_first_not_of("0123456789", dot + 1) == std::string_view::npos;
+}
+
+bool remove_if_abandoned(const Layout& layout, const std::string& path, bool dry_run) {
+  os::LockFile lock;
+  if (!layout.mount().network && os::attempt([&] { lock = os::LockFile::take_abandoned(path); })) {
+    if (!lock) return false;
+  } else {
+    const auto file = os::link_status(path);
+    if (!file || os::wall_now() - file->modified < kAbandonedAfter) return false;
+  }
+  return dry_run || os::unlink(path);
+}
+
+}  // namespace
+
+std::size_t remove_leftovers(const Layout& layout, bool dry_run, std::size_t limit) {
+  std::size_t removed = 0;
+  const auto sweep = [&](const std::string& directory, bool (*is_ours)(std::string_view)) {
+    for (const std::string& name : os::list_directory(directory, limit)) {
+      if (!is_ours(name)) continue;
+      os::attempt(
+          [&] { removed += remove_if_abandoned(layout, directory + name, dry_run) ? 1 : 0; });
+    }
+  };
+  sweep(layout.temporaries(), is_temporary);
+  sweep(layout.leases(), is_lease);
+  return removed;
+}
+
+}  // namespace hotstart::disk

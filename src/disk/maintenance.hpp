@@ -1,0 +1,64 @@
+#pragma once
+
+// Whole-directory work, for the command line. It is safe while the cache is in use. What only reads
+// creates nothing; what removes needs a writable Layout. All of it may throw os::Error.
+//
+//   const auto config = settings::load_config();
+//   const disk::Layout layout(*settings::choose_directory(config, false).dir, config.file_mode());
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "disk/eviction.hpp"
+#include "disk/item.hpp"
+#include "hotstart/cache.hpp"
+#include "key/encoding.hpp"
+
+namespace hotstart::disk {
+
+/// The counters of every process that has used the directory, and what it holds. No scan.
+Stats directory_stats(const Layout& layout);
+
+/// The keys whose digests start with those hexadecimal digits, sorted.
+std::vector<Digest> list_keys(const Layout& layout, std::string_view prefix = {});
+
+/// An entry's head, which is verified; its members' bytes are not read.
+struct Description {
+  Usage usage;
+  os::Duration last_used{};
+  /// Why the head could not be read, in which case `head` and `key` are empty.
+  std::string damage;
+  /// See also entry::take_input and key::describe.
+  entry::Head head;
+  key::Record key;
+  std::unique_ptr<const std::string> bytes;
+};
+
+/// Nothing if there is no such entry.
+std::optional<Description> describe(const Layout& layout, const Digest& key);
+
+/// Reads the whole entry, and says what is wrong with it, if anything. It does not count as a use.
+std::optional<std::string> find_damage(const Layout& layout, const Digest& key);
+
+/// False if there was no such entry.
+bool remove_entry(const Layout& layout, const Digest& key);
+
+struct Collected {
+  Usage removed;
+  Usage remaining;
+  /// Temporary files and leases of killed processes.
+  std::size_t leftovers = 0;
+};
+
+/// Removes leftovers, plainly damaged entries and unused files of entries that are gone, then
+/// evicts in exact order down to `budget`, and corrects the ledger.
+Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_run);
+
+/// Removes every entry and resets the counters. Members' files that are in use stay.
+Collected clear(const Layout& layout);
+
+}  // namespace hotstart::disk

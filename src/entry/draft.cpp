@@ -1,0 +1,138 @@
+#include "entry/draft.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <variant>
+
+#include "encoding/wire.hpp"
+#include "hotstart/error.hpp"
+#include "key/access.hpp"
+#include "key/key_data.hpp"
+
+namespace hotstart::entry {
+namespace {
+
+using detail::Access;
+
+/// Small enough to be hashed and written while it is still in the CPU's cache.
+constexpr std::size_t kChunkSize = 256 << 10;
+constexpr std::array<char, 4096> kPadding{};
+
+[[noreturn]] void refuse(const Files::Member& member, std::string_view problem) {
+  throw UsageError(fmt::format("cannot store {} as the member '{:.200}': {}",
+                               std::get<File>(member.content).path().native(), member.name,
+                               problem));
+}
+
+/// Keeps trouble with the caller's file apart from trouble with the cache's.
+template <class F>
+auto reading(const Files::Member& member, F action) {
+  try {
+    return action();
+  } catch (const os::Error& error) {
+    refuse(member, error.code().message());
+  }
+}
+
+std::string_view in_memory(const Files::Content& content) {
+  const auto* const text = std::get_if<std::string>(&content);
+  return text != nullptr ? *text : wire::as_text(std::get<std::span<const std::byte>>(content));
+}
+
+Member measure(const Files::Member& source) {
+  if (source.name.empty() || source.name.size() > kMaxMemberNameSize) {
+    throw UsageError(
+        fmt::format("the name of a member must have 1 to {} bytes, but '{:.60}' has {}",
+                    kMaxMemberNameSize, source.name, source.name.size()));
+  }
+  const auto* const file = std::get_if<File>(&source.content);
+  if (file == nullptr) return {source.name, 0644, 0, in_memory(source.content).size()};
+  const auto found = reading(source, [&] { return os::status(file->path()); });
+  if (!found) refuse(source, "there is no such file");
+  if (!found->is_file()) refuse(source, "it is not a regular file");
+  return {source.name, found->mode & 0777, 0, found->size};
+}
+
+void stream(const Files::Member& source, std::uint64_t size,
+            const std::function<void(std::string_view)>& append) {
+  const auto* const file = std::get_if<File>(&source.content);
+  if (file == nullptr) {
+    for (std::size_t done = 0; done < size; done += kChunkSize) {
+      append(in_memory(source.content).substr(done, kChunkSize));
+    }
+    return;
+  }
+  const os::Fd input = reading(source, [&] { return os::open_for_reading(file->path()); });
+  if (!input) refuse(source, "there is no such file");
+  os::Buffer chunk = os::Buffer::allocate(kChunkSize);
+  std::uint64_t done = 0;
+  for (std::size_t count = kChunkSize; count == kChunkSize;) {
+    count = reading(source, [&] { return input.read_at(done, chunk.data(), kChunkSize); });
+    if ((done += count) > size) break;
+    append(chunk.view().substr(0, count));
+  }
+  if (done != size) refuse(source, "its size changed while it was being read");
+}
+
+}  // namespace
+
+Draft::Draft(const Key& key, const Files& files, std::string_view inputs,
+             std::chrono::nanoseconds compile_time) {
+  const auto& members = Access::members(files);
+  if (members.size() > kMaxMembers) {
+    throw UsageError(fmt::format("an entry has {} members, more than {}; put them in an archive",
+                                 members.size(), kMaxMembers));
+  }
+  for (const Files::Member& member : members) sources_.push_back(&member);
+  std::ranges::sort(sources_, {}, &Files::Member::name);
+  if (const auto twice = std::ranges::adjacent_find(sources_, {}, &Files::Member::name);
+      twice != sources_.end()) {
+    throw UsageError(fmt::format("an entry has the member '{:.200}' twice", (*twice)->name));
+  }
+
+  for (const Files::Member* const source : sources_) head_.members.push_back(measure(*source));
+  head_.key_record = Access::data(key).record;
+  head_.inputs = inputs;
+  head_.producer = "hotstart " HOTSTART_VERSION;
+  head_.header.key = key.digest();
+  head_.header.compile_nanoseconds = std::max<std::int64_t>(compile_time.count(), 0);
+  head_.header.created_nanoseconds = std::max<std::int64_t>(os::wall_now().count(), 0);
+  head_.lay_out();
+  if (header().head_size > kMaxHeadSize) {
+    throw UsageError("the names of an entry's members and inputs take more than 256 MiB");
+  }
+}
+
+void Draft::emit(const Sink& sink) const {
+  ChecksumStream body;
+  std::uint64_t done = 0;
+  const auto append = [&](std::string_view bytes) {
+    if (bytes.empty()) return;
+    body.update(bytes);
+    sink(header().head_size + done, bytes);
+    done += bytes.size();
+  };
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    append({kPadding.data(), head_.members[i].offset - done});
+    stream(*sources_[i], head_.members[i].size, append);
+  }
+  Head sealed = head_;
+  sealed.header.body_checksum = body.finish();
+  sink(0, sealed.encode());
+}
+
+ImagePtr Draft::to_memory() const {
+  os::Buffer buffer = os::Buffer::allocate(size());
+  emit([&](std::uint64_t offset, std::string_view bytes) {
+    std::ranges::copy(bytes, buffer.data() + offset);
+  });
+  return std::make_shared<const Image>(std::move(buffer));
+}
+
+void Draft::write_to(const os::Fd& file) const {
+  emit([&](std::uint64_t offset, std::string_view bytes) { file.write_at(offset, bytes); });
+}
+
+}  // namespace hotstart::entry

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "entry/image.hpp"
+#include "hotstart/files.hpp"
+
+namespace hotstart::entry {
+
+/// An entry that is laid out but not yet written. It borrows all that it is made from.
+/// Trouble with the caller's files is a UsageError; trouble with the destination an os::Error.
+class Draft {
+ public:
+  Draft(const Key& key, const Files& files, std::string_view inputs,
+        std::chrono::nanoseconds compile_time);
+
+  [[nodiscard]] const Header& header() const noexcept { return head_.header; }
+  [[nodiscard]] std::uint64_t size() const noexcept {
+    return header().head_size + header().body_size;
+  }
+
+  [[nodiscard]] ImagePtr to_memory() const;
+  /// In constant memory.
+  void write_to(const os::Fd& file) const;
+
+ private:
+  using Sink = std::function<void(std::uint64_t offset, std::string_view bytes)>;
+
+  void emit(const Sink& sink) const;
+
+  Head head_;
+  /// In the order of the head's members.
+  std::vector<const Files::Member*> sources_;
+};
+
+}  // namespace hotstart::entry

@@ -1,0 +1,92 @@
+#pragma once
+
+// The stored form of an entry; docs/format.md is its specification.
+//
+//   entry   = head body
+//   head    = Header section* zero*          checksummed from `version` on
+//   section = number(type) string(payload)   unknown types are skipped
+//   body    = the members' bytes, each aligned, with zeros between
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "encoding/checksum.hpp"
+#include "hotstart/key.hpp"
+
+namespace hotstart::entry {
+
+constexpr std::size_t kMaxMembers = 100'000;
+constexpr std::size_t kMaxMemberNameSize = 4096;
+constexpr std::size_t kMaxInputs = 1'000'000;
+constexpr std::uint64_t kMaxHeadSize = std::uint64_t{256} << 20;
+
+struct Header {
+  static constexpr std::array<char, 8> kMagic{'H', 'O', 'T', 'S', 'T', 'A', 'R', 'T'};
+  static constexpr std::uint32_t kVersion = 1;
+  static constexpr std::uint32_t kUncompressed = 0;
+
+  std::array<char, 8> magic = kMagic;
+  Checksum head_checksum;
+  std::uint32_t version = kVersion;
+  std::uint32_t codec = kUncompressed;
+  std::uint64_t head_size = 0;
+  std::uint64_t body_size = 0;
+  Checksum body_checksum;
+  Digest key{};
+  std::uint64_t compile_nanoseconds = 0;
+  std::uint64_t created_nanoseconds = 0;
+
+  /// Throws wire::Malformed unless `bytes` starts with the header of a file of `file_size` bytes.
+  static Header parse(std::string_view bytes, std::uint64_t file_size);
+
+  [[nodiscard]] std::chrono::nanoseconds compile_time() const noexcept {
+    return std::chrono::nanoseconds(compile_nanoseconds);
+  }
+};
+static_assert(sizeof(Header) == 112);
+
+struct Member {
+  std::string_view name;
+  std::uint32_t mode = 0;
+  /// From the start of the body.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
+/// A file that the compile discovered.
+struct Input {
+  /// 0 if `path` stands alone, else one more than the index of the root that it is below.
+  std::uint64_t root = 0;
+  std::string_view path;
+  /// Unset if there was nothing at `path`.
+  std::optional<Digest> digest;
+};
+
+/// All of an entry but its members' bytes. The views point into what it was parsed or made from.
+struct Head {
+  Header header;
+  std::string_view key_record;
+  /// Sorted by name.
+  std::vector<Member> members;
+  /// Encoded, since only a lookup reads them, and once.
+  std::string_view inputs;
+  std::string_view producer;
+
+  /// Verifies and parses the head at the start of `bytes`. Throws wire::Malformed.
+  static Head parse(std::string_view bytes, std::uint64_t file_size);
+
+  /// Gives the members their offsets, and the header its sizes.
+  void lay_out();
+  /// Once laid out, and once the header has the body's checksum.
+  [[nodiscard]] std::string encode() const;
+};
+
+void put_input(std::string& inputs, const Input& input);
+/// Takes the first input off the front of `inputs`. Throws wire::Malformed.
+Input take_input(std::string_view& inputs);
+
+}  // namespace hotstart::entry

@@ -1,0 +1,4 @@
+target_sources(hotstart_objects PRIVATE
+  heartbeat.cpp
+  record.cpp
+)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "os/clock.hpp"
+
+namespace hotstart::lease {
+
+/// Calls `beat` at each `interval` for as long as it lives. One thread serves all heartbeats, and
+/// ends with the last of them. The child of a fork runs none of its parent's.
+///
+/// A beat may still be under way after the destructor, so it must own what it uses. What it throws
+/// is ignored. If no thread can be had there are no beats, which costs at most a repeated compile.
+class Heartbeat {
+ public:
+  Heartbeat(os::Duration interval, std::function<void()> beat);
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
+  ~Heartbeat();
+
+ private:
+  struct Task;
+  class Scheduler;
+
+  std::shared_ptr<Task> task_;
+};
+
+}  // namespace hotstart::lease

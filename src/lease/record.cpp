@@ -1,0 +1,60 @@
+#include "lease/record.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "os/identity.hpp"
+
+namespace hotstart::lease {
+namespace {
+
+constexpr std::string_view kMagic = "hotstart-lease-1";
+constexpr std::string_view kUnknown = "-";
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \n"));
+  text.remove_prefix(std::min(word.size() + 1, text.size()));
+  return word;
+}
+
+template <class T>
+bool take_number(std::string_view& text, T& number) {
+  const std::string_view word = take_word(text);
+  const auto read = std::from_chars(word.data(), word.data() + word.size(), number);
+  return read.ec == std::errc() && read.ptr == word.data() + word.size();
+}
+
+}  // namespace
+
+Record Record::for_this_process(std::chrono::milliseconds interval) {
+  return {os::random_number(), 0, interval, ::getpid(), os::process_namespace(), os::host_name()};
+}
+
+std::optional<Record> Record::parse(std::string_view text) {
+  Record record;
+  std::uint32_t interval = 0;
+  if (take_word(text) != kMagic || !take_number(text, record.token) ||
+      !take_number(text, record.beats) || !take_number(text, interval) ||
+      !take_number(text, record.pid)) {
+    return std::nullopt;
+  }
+  record.interval = std::chrono::milliseconds(interval);
+  if (const auto word = take_word(text); word != kUnknown) record.pid_namespace = word;
+  record.host = take_word(text);
+  return record;
+}
+
+std::string Record::encode() const {
+  return fmt::format("{} {} {} {} {} {} {}\n", kMagic, token, beats, interval.count(), pid,
+                     pid_namespace.empty() ? kUnknown : pid_namespace, host);
+}
+
+bool Record::known_dead() const {
+  return !pid_namespace.empty() && !os::may_be_running(pid) &&
+         pid_namespace == os::process_namespace();
+}
+
+}  // namespace hotstart::lease

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace hotstart::lease {
+
+/// What a holder says of itself, as one line of text. Each heartbeat changes it.
+struct Record {
+  static constexpr std::size_t kMaxSize = 512;
+
+  std::uint64_t token = 0;
+  std::uint64_t beats = 0;
+  std::chrono::milliseconds interval{};
+  pid_t pid = 0;
+  /// See os::process_namespace.
+  std::string pid_namespace;
+  std::string host;
+
+  static Record for_this_process(std::chrono::milliseconds interval);
+  static std::optional<Record> parse(std::string_view text);
+
+  [[nodiscard]] std::string encode() const;
+  /// True only if the holder ran on this machine and its process is gone.
+  [[nodiscard]] bool known_dead() const;
+};
+
+}  // namespace hotstart::lease
