@@ -4,13 +4,18 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind 3.1 CONFIG REQUIRED)
 
 nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WARNINGS
+  bindings/cache.cpp
   bindings/cached_function.cpp
+  bindings/entry.cpp
   bindings/errors.cpp
   bindings/identity.cpp
   bindings/interpreter.cpp
+  bindings/key.cpp
+  bindings/log.cpp
   bindings/module.cpp
   bindings/parameters.cpp
   bindings/result_table.cpp
+  bindings/value.cpp
 )
 target_link_libraries(hotstart_native PRIVATE hotstart_core)
 # nanobind's own sources are not ours to warn about.
@@ -36,8 +41,22 @@ foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/hotstart/${name} ${package}/${name} SYMBOLIC)
 endforeach()
 
+add_executable(hotstart_launcher launcher.cpp)
+target_compile_definitions(hotstart_launcher PRIVATE
+  HOTSTART_PYTHON_VERSION="${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+target_link_options(hotstart_launcher PRIVATE LINKER:--as-needed)
+
 # All that goes into a wheel.
 add_custom_target(hotstart_python DEPENDS hotstart_native)
 if(SKBUILD)
+  add_dependencies(hotstart_python hotstart_cli hotstart_launcher)
   install(TARGETS hotstart_native LIBRARY DESTINATION hotstart COMPONENT python)
+  install(TARGETS hotstart_cli RUNTIME DESTINATION hotstart/_bin COMPONENT python)
+  install(PROGRAMS $<TARGET_FILE:hotstart_launcher> RENAME hotstart
+    DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()
+
+if(HOTSTART_BUILD_TESTS)
+  add_executable(hotstart_cpp_peer ${PROJECT_SOURCE_DIR}/tests/python/cpp_peer.cpp)
+  target_link_libraries(hotstart_cpp_peer PRIVATE hotstart_core)
 endif()

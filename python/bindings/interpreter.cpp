@@ -16,7 +16,9 @@ HeldGil::HeldGil() noexcept : state_(or_park(PyGILState_Ensure)) {}
 
 void check_signals() {
   const HeldGil gil;
-  if (or_park(PyErr_CheckSignals) != 0) throw nanobind::python_error();
+  // A pending call raises what a signal's handler raised during a log message.
+  if (or_park(PyErr_CheckSignals) != 0 || or_park(Py_MakePendingCalls) != 0)
+    throw nanobind::python_error();
 }
 
 }  // namespace hotstart::python

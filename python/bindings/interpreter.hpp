@@ -25,6 +25,14 @@ decltype(auto) or_park(F&& call) {
   }
 }
 
+/// `or_park` for a call that returns a new reference, or null with an exception set.
+template <class F>
+nanobind::object checked(F&& call) {
+  PyObject* const result = or_park(std::forward<F>(call));
+  if (result == nullptr) throw nanobind::python_error();
+  return nanobind::steal(result);
+}
+
 /// Releases the GIL for a scope.
 class ReleasedGil {
  public:
@@ -36,6 +44,13 @@ class ReleasedGil {
  private:
   PyThreadState* state_;
 };
+
+/// Returns what `call` does, having run it without the GIL.
+template <class F>
+auto without_gil(F&& call) {
+  const ReleasedGil released;
+  return std::forward<F>(call)();
+}
 
 /// Holds the GIL for a scope, on any thread, whether or not it held it before.
 class HeldGil {

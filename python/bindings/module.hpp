@@ -7,7 +7,11 @@ namespace hotstart::python {
 namespace nb = nanobind;
 
 // Each adds the names of one source file to `hotstart._native`.
+void bind_cache(nb::module_& module);
 void bind_cached_function(nb::module_& module);
+void bind_entry(nb::module_& module);
 void bind_errors(nb::module_& module);
+void bind_key(nb::module_& module);
+void bind_log();
 
 }  // namespace hotstart::python

@@ -1,8 +1,13 @@
 """Every test runs in a home of its own, with none of the caller's Hotstart settings."""
 
 import os
+import subprocess
+import sys
+import textwrap
 
 import pytest
+
+import hotstart
 
 
 @pytest.fixture(autouse=True)
@@ -17,3 +22,45 @@ def home(tmp_path_factory, monkeypatch):
     settings.touch()
     monkeypatch.setenv("HOTSTART_CONFIG", str(settings))
     return path
+
+
+@pytest.fixture
+def cache_dir(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def cache(cache_dir):
+    return hotstart.Cache(dir=cache_dir)
+
+
+@pytest.fixture
+def start_python(cache_dir):
+    """Starts a program in a new interpreter, whose default cache is `cache_dir`."""
+    started = []
+
+    def start(code, *options):
+        environment = {**os.environ, "HOTSTART_DIR": str(cache_dir)}
+        environment["PYTHONPATH"] = os.path.dirname(hotstart.__path__[0])
+        command = [sys.executable, *options, "-c", textwrap.dedent(code)]
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        started.append(subprocess.Popen(command, env=environment, text=True, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def run_python(start_python):
+    """Runs a program that must succeed with nothing on stderr, and returns its output."""
+
+    def run(code, *options):
+        process = start_python(code, *options)
+        output, errors = process.communicate(timeout=120)
+        assert (process.returncode, errors) == (0, "")
+        return output
+
+    return run

@@ -1,0 +1,228 @@
+#include "hotstart/cache.hpp"
+
+#include <nanobind/stl/optional.h>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "cache/core.hpp"
+#include "interpreter.hpp"
+#include "module.hpp"
+#include "path.hpp"
+#include "text.hpp"
+
+// The native halves of Cache, Claim and Files. Their Python halves check the arguments, and call
+// the compile, so that no C++ frame lies between it and its caller.
+
+namespace hotstart::python {
+namespace {
+
+// Files, and the Python objects whose memory they borrow.
+class BorrowedFiles {
+ public:
+  // `members` holds pairs of a name and a File or a memoryview.
+  BorrowedFiles(const nb::list& members, const nb::list& inputs, const nb::list& absent_inputs,
+                std::optional<double> compile_seconds) {
+    for (const nb::handle member : members) add(encode(member[0], kFileName), member[1]);
+    for (const nb::handle path : inputs) files_.depends_on(to_path(path));
+    for (const nb::handle path : absent_inputs) files_.depends_on_absence(to_path(path));
+    if (compile_seconds) {
+      files_.compile_time(std::chrono::round<std::chrono::nanoseconds>(
+          std::chrono::duration<double>(*compile_seconds)));
+    }
+  }
+
+  [[nodiscard]] const Files& files() const { return files_; }
+
+ private:
+  void add(std::string name, const nb::object& content) {
+    if (nb::isinstance<File>(content)) {
+      files_.add(std::move(name), nb::cast<const File&>(content));
+      return;
+    }
+    const auto view =
+        checked([&] { return PyMemoryView_GetContiguous(content.ptr(), PyBUF_READ, 'C'); });
+    views_.append(view);
+    const Py_buffer* const buffer = PyMemoryView_GET_BUFFER(view.ptr());
+    files_.add(std::move(name), std::span(static_cast<const std::byte*>(buffer->buf),
+                                          static_cast<std::size_t>(buffer->len)));
+  }
+
+  nb::list views_;
+  Files files_;
+};
+
+// A Claim that no misuse from Python can crash. Its members are guarded by the GIL.
+class SharedClaim {
+ public:
+  explicit SharedClaim(Claim claim) {
+    if (const auto& found = claim.entry()) {
+      entry_ = nb::cast(*found, nb::rv_policy::copy);
+    } else {
+      miss_reason_ = decode(claim.miss_reason(), "replace");
+      turn_ = std::make_unique<Claim>(std::move(claim));
+    }
+  }
+  SharedClaim(SharedClaim&&) noexcept = default;
+  ~SharedClaim() { drop_turn(); }
+
+  [[nodiscard]] nb::object entry() const { return entry_; }
+  [[nodiscard]] nb::str miss_reason() const { return miss_reason_; }
+
+  nb::object scratch() {
+    return to_pathlib(use_turn([](Claim& turn) { return turn.scratch(); }));
+  }
+
+  nb::object publish(const BorrowedFiles& files) {
+    entry_ = nb::cast(use_turn([&](Claim& turn) { return turn.publish(files.files()); }));
+    miss_reason_ = nb::str("");
+    drop_turn();
+    return entry_;
+  }
+
+  void release() {
+    released_ = true;
+    if (!busy_) drop_turn();
+  }
+
+ private:
+  template <class F>
+  std::invoke_result_t<F&, Claim&> use_turn(F use) {
+    if (!entry_.is_none()) throw UsageError("this claim already has an entry: use claim.entry");
+    if (busy_) throw UsageError("another thread is using this claim");
+    if (released_) throw UsageError("this claim was released: claim the key again");
+    struct Busy {
+      SharedClaim& claim;
+      ~Busy() {
+        claim.busy_ = false;
+        if (claim.released_) claim.drop_turn();
+      }
+    };
+    busy_ = true;
+    const Busy busy{*this};
+    return without_gil([&] { return use(*turn_); });
+  }
+
+  // Giving up removes files, and may join a thread that is waiting for the GIL to log.
+  void drop_turn() noexcept {
+    if (auto turn = std::move(turn_)) without_gil([&] { turn.reset(); });
+  }
+
+  std::unique_ptr<Claim> turn_;
+  nb::object entry_ = nb::none();
+  nb::str miss_reason_{""};
+  bool busy_ = false;
+  bool released_ = false;
+};
+
+Options options_with(const nb::tuple& roots) {
+  Options options;
+  for (const nb::handle root : roots) options.roots.push_back(to_path(root));
+  return options;
+}
+
+// A Cache, all of whose work is done without the GIL.
+class UnlockedCache {
+ public:
+  explicit UnlockedCache(const nb::dict& texts) {
+    Settings settings;
+    for (const auto [name, text] : texts) {
+      settings.set(encode(name, kExact), view_of(nb::cast<nb::bytes>(text)));
+    }
+    without_gil([&] { cache_ = std::make_shared<detail::CacheCore>(settings); });
+  }
+  UnlockedCache(const UnlockedCache&) = delete;
+  UnlockedCache& operator=(const UnlockedCache&) = delete;
+  ~UnlockedCache() {
+    without_gil([&] { cache_.reset(); });
+  }
+
+  std::optional<Entry> get(const Key& key, const nb::tuple& roots) {
+    const Options options = options_with(roots);
+    return without_gil([&] { return cache_->get(key, options); });
+  }
+
+  std::optional<Entry> peek(const Key& key, const nb::tuple& roots) {
+    const Options options = options_with(roots);
+    return without_gil([&] { return cache_->peek(key, options); });
+  }
+
+  Entry put(const Key& key, const BorrowedFiles& files, const nb::tuple& roots) {
+    const Options options = options_with(roots);
+    return without_gil([&] { return cache_->put(key, files.files(), options); });
+  }
+
+  SharedClaim claim(const Key& key, std::optional<std::int64_t> max_wait_ms, const nb::tuple& roots,
+                    nb::handle on_wait) {
+    Options options = options_with(roots);
+    if (max_wait_ms) options.max_wait = std::chrono::milliseconds(*max_wait_ms);
+    options.on_wait = [on_wait] {
+      const HeldGil gil;
+      check_signals();
+      if (!on_wait.is_none()) checked([&] { return PyObject_CallNoArgs(on_wait.ptr()); });
+    };
+    return SharedClaim(without_gil([&] { return cache_->claim(key, options); }));
+  }
+
+  void reject(const Key& key, const nb::bytes& why) {
+    without_gil([&, text = view_of(why)] { cache_->reject(key, text); });
+  }
+
+  [[nodiscard]] nb::dict stats() const {
+    const Stats stats = without_gil([&] { return cache_->stats(); });
+    nb::dict fields;
+    fields["hits"] = stats.hits;
+    fields["misses"] = stats.misses;
+    fields["compiles"] = stats.compiles;
+    fields["waits"] = stats.waits;
+    fields["damaged"] = stats.damaged;
+    fields["stale"] = stats.stale;
+    fields["rejected"] = stats.rejected;
+    fields["evictions"] = stats.evictions;
+    fields["errors"] = stats.errors;
+    fields["seconds_compiling"] = stats.seconds_compiling;
+    fields["seconds_saved"] = stats.seconds_saved;
+    fields["entries"] = stats.entries;
+    fields["bytes"] = stats.bytes;
+    return fields;
+  }
+
+ private:
+  std::shared_ptr<detail::CacheCore> cache_;
+};
+
+std::optional<std::int64_t> parse_max_wait(const nb::bytes& text) {
+  const auto parsed = Settings{}.set("max_wait", view_of(text)).max_wait;
+  return parsed ? std::optional(parsed->count()) : std::nullopt;
+}
+
+}  // namespace
+
+void bind_cache(nb::module_& module) {
+  using nb::arg;
+  nb::class_<BorrowedFiles>(module, "Files")
+      .def(nb::init<const nb::list&, const nb::list&, const nb::list&, std::optional<double>>(),
+           arg(), arg(), arg(), arg().none());
+  nb::class_<SharedClaim>(module, "Claim")
+      .def_prop_ro("entry", &SharedClaim::entry)
+      .def_prop_ro("miss_reason", &SharedClaim::miss_reason)
+      .def("scratch", &SharedClaim::scratch)
+      .def("publish", &SharedClaim::publish)
+      .def("release", &SharedClaim::release);
+  nb::class_<UnlockedCache>(module, "Cache")
+      .def(nb::init<const nb::dict&>())
+      .def("get", &UnlockedCache::get)
+      .def("peek", &UnlockedCache::peek)
+      .def("put", &UnlockedCache::put)
+      .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
+      .def("reject", &UnlockedCache::reject)
+      .def("stats", &UnlockedCache::stats);
+  module.def("parse_max_wait", parse_max_wait);
+}
+
+}  // namespace hotstart::python

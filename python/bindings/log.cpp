@@ -1,0 +1,95 @@
+#include "hotstart/log.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <string_view>
+
+#include "interpreter.hpp"
+#include "module.hpp"
+#include "os/clock.hpp"
+#include "os/fork.hpp"
+
+// Messages go to logging.getLogger("hotstart"). A thread that asks for the GIL during shutdown
+// never comes back, and the library may be about to join that thread. So an exit hook closes a
+// gate to all threads but its own, and waits for those that are inside.
+
+namespace hotstart::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A handler that blocks must not hold up the exit for long.
+constexpr os::Duration kLongestWaitAtExit = 2s;
+
+std::atomic<int> threads_inside{0};
+std::atomic<unsigned long> closed_by{0};
+thread_local bool inside = false;
+
+int python_level(LogLevel level) {
+  static_assert(static_cast<int>(LogLevel::debug) == 0 && static_cast<int>(LogLevel::error) == 3);
+  return 10 * (static_cast<int>(level) + 1);
+}
+
+int raise_again(void* exception) {
+  const nb::object value = nb::steal(static_cast<PyObject*>(exception));
+  PyErr_SetObject(value.type().ptr(), value.ptr());
+  return -1;
+}
+
+// A signal's handler can run in the midst of `logging`. What it raises is meant for the program.
+void pass_on_error() {
+  nb::python_error error;
+  if (!error.matches(PyExc_Exception) && gettid() == getpid()) {
+    if (Py_AddPendingCall(raise_again, error.value().inc_ref().ptr()) == 0) return;
+    error.value().dec_ref();
+  }
+  error.discard_as_unraisable("the logger 'hotstart'");
+}
+
+// Owns no reference across a call, since the thread may be ended inside any of them.
+bool call_logger(LogLevel level, std::string_view message) {
+  PyObject* const logging = PyImport_ImportModule("logging");
+  if (logging == nullptr) return false;
+  PyObject* const logger = PyObject_CallMethod(logging, "getLogger", "s", "hotstart");
+  Py_DECREF(logging);
+  if (logger == nullptr) return false;
+  PyObject* const result =
+      PyObject_CallMethod(logger, "log", "iN", python_level(level),
+                          PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+  Py_DECREF(logger);
+  Py_XDECREF(result);
+  return result != nullptr;
+}
+
+void sink(LogLevel level, std::string_view message) {
+  if (inside) return;  // A handler that uses a cache would recurse without end.
+  inside = true;
+  ++threads_inside;
+  const unsigned long closer = closed_by;
+  if ((closer == 0 || closer == PyThread_get_thread_ident()) && Py_IsInitialized() != 0) {
+    const HeldGil gil;
+    const nb::error_scope pending;
+    if (!or_park([&] { return call_logger(level, message); })) pass_on_error();
+  }
+  --threads_inside;
+  inside = false;
+}
+
+void close_gate() {
+  closed_by = PyThread_get_thread_ident();
+  const ReleasedGil released;
+  const os::Duration deadline = os::monotonic_now() + kLongestWaitAtExit;
+  while (threads_inside > 0 && os::monotonic_now() < deadline) os::sleep_for(1ms);
+}
+
+}  // namespace
+
+void bind_log() {
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(close_gate));
+  os::on_fork_child([]() noexcept { threads_inside = inside ? 1 : 0; });
+  set_log_sink(sink);
+}
+
+}  // namespace hotstart::python
