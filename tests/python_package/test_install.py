@@ -1,0 +1,139 @@
+"""Each way to install gives the package and the native command, outside the checkout.
+
+The builds use the build requirements of the Python that runs the tests, so nothing is downloaded.
+TEST_WHEEL names a repaired wheel to test; without it, one is built.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+OFFLINE = ["--no-index", "--no-deps", "--no-cache-dir"]
+BUILD = ["--no-build-isolation", "--check-build-dependencies", "-Cbuild-dir=build/skbuild"]
+
+USE_THE_CACHE = """
+import hotstart
+key = hotstart.Key("installed", host=hotstart.host())
+cache = hotstart.Cache()
+print(cache.get_or_compile(key, lambda: {"a": b"made"}).text("a"), cache.stats().compiles)
+"""
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def build_environment(source_parent):
+    """With paths relative to the sources, ccache compiles a file once for all copies of them."""
+    environment = {**os.environ, "CCACHE_BASEDIR": str(source_parent)}
+    environment["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    if shutil.which("ccache"):
+        environment.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    return environment
+
+
+def install(prefix, *arguments, **options):
+    run(*PIP, "install", *OFFLINE, "--ignore-installed", "--prefix", prefix, *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    if ready := os.environ.get("TEST_WHEEL"):
+        return Path(ready)
+    plain, repaired = tmp_path_factory.mktemp("plain"), tmp_path_factory.mktemp("repaired")
+    environment = build_environment(CHECKOUT)
+    run(*PIP, "wheel", *OFFLINE, *BUILD, "-w", plain, CHECKOUT, env=environment)
+    run("auditwheel", "repair", "-w", repaired, *plain.iterdir(), env=environment)
+    return next(repaired.iterdir())
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    """An empty virtual environment."""
+    venv.create(tmp_path / "an environment", symlinks=True)
+    return tmp_path / "an environment"
+
+
+@pytest.fixture
+def as_user(tmp_path):
+    """Runs a command in a new home, with none of this process's environment."""
+    home = tmp_path / "home"
+    home.mkdir()
+    return lambda *command: run(*command, cwd=home, env={"HOME": str(home), "PATH": os.defpath})
+
+
+def check_installation(prefix, as_user):
+    python, command = prefix / "bin/python", prefix / "bin/hotstart"
+    where, version = as_user(
+        python, "-c", "import hotstart; print(hotstart.__file__); print(hotstart.__version__)"
+    ).splitlines()
+    assert Path(where).resolve().is_relative_to(prefix)
+    assert (Path(where).parent / "py.typed").exists()
+    assert (Path(where).parent / "_native.pyi").exists()
+    assert as_user(python, "-c", USE_THE_CACHE) == "made 1\n"
+    assert as_user(python, "-c", USE_THE_CACHE) == "made 0\n"
+
+    assert command.read_bytes().startswith(b"\x7fELF")
+    assert version in as_user(command, "--version")
+
+
+def test_pip_installs_from_the_checkout(prefix, as_user):
+    install(prefix, *BUILD, ".", cwd=CHECKOUT, env=build_environment(CHECKOUT))
+    check_installation(prefix, as_user)
+
+
+def test_pip_installs_from_git(prefix, as_user, tmp_path):
+    clones = tmp_path / "clones"
+    clones.mkdir()
+    environment = {**build_environment(clones), "TMPDIR": str(clones)}
+    install(prefix, *BUILD, f"git+{CHECKOUT.as_uri()}", env=environment)
+    check_installation(prefix, as_user)
+
+
+def test_the_wheel_installs(wheel, prefix, as_user):
+    install(prefix, wheel)
+    check_installation(prefix, as_user)
+
+
+def test_the_wheel_needs_only_the_runtimes_of_c_and_cpp(wheel, prefix):
+    install(prefix, wheel)
+    binaries = [
+        *prefix.glob("lib/*/site-packages/hotstart/_native*.so"),
+        *prefix.rglob("*bin/hotstart"),
+    ]
+    assert len(binaries) == 3
+    runtimes = {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s", "libstdc++"}
+    for binary in binaries:
+        for line in run("ldd", binary).splitlines():
+            name, _, found = line.strip().partition(" => ")
+            if found and name.split(".so")[0] not in runtimes:
+                assert found.startswith(str(prefix)), f"{binary} needs {line}"
+
+
+def test_the_wheel_holds_only_the_package_its_libraries_and_the_command(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    assert all(name.startswith(("hotstart/", "hotstart.libs/", "hotstart-")) for name in names)
+    assert not [name for name in names if name.endswith((".hpp", ".cpp", ".cmake", ".pyc"))]
+
+
+def test_the_command_works_through_a_link_and_from_a_target_directory(wheel, tmp_path, as_user):
+    run(*PIP, "install", *OFFLINE, "--target", tmp_path / "target", wheel)
+    (tmp_path / "link").symlink_to(tmp_path / "target/bin/hotstart")
+    assert as_user(tmp_path / "link", "--version").startswith("hotstart")
+
+
+def test_a_copy_of_the_command_says_why_it_cannot_run(wheel, prefix, tmp_path):
+    install(prefix, wheel)
+    copy = shutil.copy(prefix / "bin/hotstart", tmp_path)
+    result = subprocess.run([copy, "--version"], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Link to this command rather than copying it" in result.stderr
