@@ -1,5 +1,6 @@
 #include "os/run_tally.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,7 +31,8 @@ Counters* map_inherited() {
     return file.size == sizeof(Counters) && *address == path + ' ' + identity(file);
   };
   if (const auto found = status(path); !found || !is_tally(*found)) return nullptr;
-  const Fd memory = open_existing(path);
+  // Not open_existing, which refuses links.
+  const Fd memory(::open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   if (!memory || !is_tally(memory.status())) return nullptr;
   void* const mapped =
       ::mmap(nullptr, sizeof(Counters), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
