@@ -13,3 +13,4 @@ endfunction()
 
 add_subdirectory(memo)
 add_subdirectory(cli)
+add_subdirectory(package)
