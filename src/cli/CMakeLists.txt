@@ -5,10 +5,13 @@ add_library(hotstart_cli_text STATIC readable.cpp terminal.cpp)
 target_link_libraries(hotstart_cli_text PUBLIC hotstart_core)
 
 add_executable(hotstart_cli
+  cache_directory.cpp
   command_line.cpp
   config_command.cpp
   load_settings.cpp
   main.cpp
+  reading_commands.cpp
+  removing_commands.cpp
   report.cpp
   report_json.cpp
   report_text.cpp

@@ -4,7 +4,14 @@
 
 namespace hotstart::cli {
 
-// Each is defined in the file of its name, and listed in main.cpp.
+// Each is listed in main.cpp.
+Command stats_command();
+Command ls_command();
+Command show_command();
+Command verify_command();
+Command gc_command();
+Command rm_command();
+Command clear_command();
 Command config_command();
 Command run_command();
 

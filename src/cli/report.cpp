@@ -18,9 +18,8 @@ Command reporting_command(std::string name, std::string summary, std::vector<Par
           .run = [json, make = std::move(make)] {
             const Report report = make();
             print_output(*json ? as_json(report) : as_text(report, os::wall_now()));
-            if (report.failure.empty()) return kSuccess;
-            print_message(report.failure);
-            return kFailure;
+            if (!report.remark.empty()) print_message(report.remark);
+            return report.failed ? kFailure : kSuccess;
           }};
 }
 

@@ -38,7 +38,7 @@ struct Report {
 
   struct Name {
     std::string_view json;
-    std::string_view label;  ///< If empty, people do not see the datum.
+    std::string_view label;
   };
   struct Fact {
     Name name;
@@ -53,8 +53,8 @@ struct Report {
 
   std::vector<Fact> facts{};
   std::vector<Table> tables{};
-  /// Printed on stderr after the rest. It makes the exit status kFailure.
-  std::string failure{};
+  std::string remark{};  ///< Printed on stderr, after the rest.
+  bool failed = false;   ///< Makes the exit status kFailure.
 };
 
 /// Aligned lines that are safe for a terminal. A table without rows is left out.

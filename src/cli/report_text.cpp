@@ -68,7 +68,6 @@ std::string aligned(const Grid& grid) {
 Grid grid_of(const std::vector<Report::Fact>& facts, CellOf cell_of) {
   Grid grid;
   for (const auto& [name, datum] : facts) {
-    if (name.label.empty()) continue;
     grid.push_back({{std::string(name.label)}, {std::visit(cell_of, datum).text}});
   }
   return grid;
@@ -78,7 +77,6 @@ Grid grid_of(const Report::Table& table, CellOf cell_of) {
   if (table.rows.empty()) return {};
   Grid grid(table.rows.size() + 1);
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    if (table.columns[column].label.empty()) continue;
     grid.front().push_back({std::string(table.columns[column].label)});
     bool right_aligned = false;
     for (std::size_t row = 0; row < table.rows.size(); ++row) {

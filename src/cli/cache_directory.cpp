@@ -1,0 +1,72 @@
+#include "cli/cache_directory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "cli/load_settings.hpp"
+#include "encoding/wire.hpp"
+#include "settings/units.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+constexpr std::size_t kShortestPrefix = 4;
+constexpr std::size_t kCandidatesShown = 10;
+
+// The ledger need not be right, so a total can be below zero.
+std::uint64_t at_least_zero(std::int64_t number) { return std::max<std::int64_t>(number, 0); }
+
+}  // namespace
+
+CacheDirectory CacheDirectory::for_reading() {
+  const settings::Config config = load_settings();
+  if (!config.dir) throw Error("the cache has no directory. Name one with HOTSTART_DIR");
+  if (const auto found = os::status(*config.dir); found && !found->is_directory()) {
+    throw Error(fmt::format("{} is no directory. See hotstart config", config.dir->native()));
+  }
+  return {.layout = {*config.dir, config.file_mode()},
+          .budget = {.bytes = config.max_size, .entries = config.max_entries}};
+}
+
+CacheDirectory CacheDirectory::for_removing() {
+  CacheDirectory cache = for_reading();
+  if (!cache.layout.writable()) {
+    throw Error(fmt::format("cannot change {} while readonly is set. See hotstart config",
+                            cache.layout.dir()));
+  }
+  return cache;
+}
+
+Digest CacheDirectory::find_key(std::string_view prefix) const {
+  const std::string digits = settings::lower_case(prefix);
+  if (!wire::is_hex(digits) || digits.size() < kShortestPrefix ||
+      digits.size() > 2 * sizeof(Digest)) {
+    throw UsageError(fmt::format(
+        "'{}' is not a key. Give {} to 64 of its hexadecimal digits, as hotstart ls shows them",
+        prefix, kShortestPrefix));
+  }
+  const std::vector<Digest> keys = disk::list_keys(layout, digits);
+  if (keys.size() == 1) return keys.front();
+  if (keys.empty()) throw Error(fmt::format("there is no entry {} in {}", digits, layout.dir()));
+
+  std::string message =
+      fmt::format("{} keys start with {}. Give more digits:", keys.size(), digits);
+  for (const Digest& key : std::span(keys).first(std::min(keys.size(), kCandidatesShown))) {
+    message += "\n  " + key_datum(key).text;
+  }
+  throw Error(message);
+}
+
+Report::Abbreviated key_datum(const Digest& key, std::size_t digits) {
+  return {wire::hex(wire::bytes_of(key)), digits};
+}
+
+Report::Datum count_datum(const disk::Usage& usage) { return at_least_zero(usage.entries); }
+
+Report::Datum size_datum(const disk::Usage& usage) {
+  return Report::Size{at_least_zero(usage.bytes)};
+}
+
+}  // namespace hotstart::cli

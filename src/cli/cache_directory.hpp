@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/report.hpp"
+#include "disk/maintenance.hpp"
+
+namespace hotstart::cli {
+
+/// The directory that the settings name, which need not exist. Making this creates nothing.
+struct CacheDirectory {
+  /// Throws if the cache has no directory, or if something else has its name.
+  static CacheDirectory for_reading();
+  /// Also throws under `readonly`.
+  static CacheDirectory for_removing();
+
+  /// The one key that starts with `prefix`. Throws UsageError if no key could, and Error if none or
+  /// several do.
+  [[nodiscard]] Digest find_key(std::string_view prefix) const;
+
+  disk::Layout layout;
+  disk::Budget budget;
+};
+
+/// Twelve digits tell apart the entries of a full cache, all but once in 14,000 caches.
+inline constexpr std::size_t kKeyDigits = 12;
+
+Report::Abbreviated key_datum(const Digest& key, std::size_t digits = kKeyDigits);
+Report::Datum count_datum(const disk::Usage& usage);
+Report::Datum size_datum(const disk::Usage& usage);
+
+}  // namespace hotstart::cli

@@ -1,0 +1,152 @@
+// The commands that only look: stats, ls and show.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "cli/cache_directory.hpp"
+#include "cli/commands.hpp"
+#include "cli/report.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+Report statistics() {
+  const CacheDirectory cache = CacheDirectory::for_reading();
+  const Stats stats = disk::directory_stats(cache.layout);
+  Report::Datum hit_rate;
+  if (const std::uint64_t lookups = stats.hits + stats.misses; lookups != 0) {
+    hit_rate = Report::Share{static_cast<double>(stats.hits) / static_cast<double>(lookups)};
+  }
+  return {.facts = {
+              {{"dir", "Directory"}, cache.layout.dir()},
+              {{"entries", "Entries"}, stats.entries},
+              {{"max_entries", "  at most"}, cache.budget.entries},
+              {{"bytes", "Size"}, Report::Size{stats.bytes}},
+              {{"max_size", "  at most"}, Report::Size{cache.budget.bytes}},
+              {{"hits", "Hits"}, stats.hits},
+              {{"misses", "Misses"}, stats.misses},
+              {{"damaged", "  damaged"}, stats.damaged},
+              {{"stale", "  stale"}, stats.stale},
+              {{"hit_rate", "Hit rate"}, hit_rate},
+              {{"compiles", "Compiles"}, stats.compiles},
+              {{"waits", "Waits"}, stats.waits},
+              {{"rejected", "Rejected"}, stats.rejected},
+              {{"evictions", "Evictions"}, stats.evictions},
+              {{"errors", "Errors"}, stats.errors},
+              {{"seconds_compiling", "Time compiling"}, Report::Seconds(stats.seconds_compiling)},
+              {{"seconds_saved", "Time saved"}, Report::Seconds(stats.seconds_saved)},
+          }};
+}
+
+/// As many digits as tell the sorted `keys` apart.
+std::size_t digits_needed(const std::vector<Digest>& keys) {
+  std::size_t digits = kKeyDigits;
+  for (std::size_t i = 1; i < keys.size(); ++i) {
+    const auto alike = std::ranges::mismatch(keys[i], keys[i - 1]).in1 - keys[i].begin();
+    digits = std::max<std::size_t>(digits, 2 * (alike + 1));
+  }
+  return digits;
+}
+
+Report list_entries() {
+  const CacheDirectory cache = CacheDirectory::for_reading();
+  const std::vector<Digest> keys = disk::list_keys(cache.layout);
+  const std::size_t digits = digits_needed(keys);
+  Report::Table table{"entries",
+                      {{"key", "KEY"},
+                       {"bytes", "SIZE"},
+                       {"compile_seconds", "COMPILE"},
+                       {"last_used", "LAST USED"},
+                       {"name", "NAME"}}};
+  std::size_t damaged = 0;
+  for (const Digest& key : keys) {
+    const auto found = disk::describe(cache.layout, key);
+    if (!found) continue;
+    const bool sound = found->damage.empty();
+    if (!sound) ++damaged;
+    table.rows.push_back(
+        {key_datum(key, digits), size_datum(found->usage),
+         sound ? Report::Seconds(found->head.header.compile_time()) : Report::Datum(),
+         Report::Moment{found->last_used}, sound ? std::string(found->key.name) : Report::Datum()});
+  }
+  std::ranges::stable_sort(table.rows, std::greater(), [](const auto& row) {
+    return std::get<Report::Moment>(row[3]).since_1970;
+  });
+  Report report;
+  report.tables.push_back(std::move(table));
+  if (damaged != 0) report.remark = "an entry without a name is damaged. See hotstart verify";
+  return report;
+}
+
+Report::Table fields_of(const key::Record& key) {
+  Report::Table table{"fields", {{"name", "FIELD"}, {"value", "VALUE"}}};
+  for (const auto& [name, encoding] : key.fields) {
+    table.rows.push_back({std::string(name.empty() ? "(salt)" : name), key::describe(encoding)});
+  }
+  return table;
+}
+
+Report::Table members_of(const entry::Head& head) {
+  Report::Table table{"members", {{"name", "MEMBER"}, {"mode", "MODE"}, {"bytes", "SIZE"}}};
+  for (const entry::Member& member : head.members) {
+    table.rows.push_back(
+        {std::string(member.name), fmt::format("{:04o}", member.mode), Report::Size{member.size}});
+  }
+  return table;
+}
+
+Report::Table inputs_of(const entry::Head& head) {
+  Report::Table table{"inputs", {{"path", "INPUT"}, {"root", "ROOT"}, {"digest", "DIGEST"}}};
+  for (std::string_view rest = head.inputs; !rest.empty();) {
+    const entry::Input input = entry::take_input(rest);
+    table.rows.push_back({std::string(input.path),
+                          input.root != 0 ? input.root - 1 : Report::Datum(),
+                          input.digest ? key_datum(*input.digest) : Report::Datum()});
+  }
+  return table;
+}
+
+Report show_entry(std::string_view prefix) {
+  const CacheDirectory cache = CacheDirectory::for_reading();
+  const Digest key = cache.find_key(prefix);
+  const auto found = disk::describe(cache.layout, key);
+  if (!found) throw Error(fmt::format("the entry {} has just been removed", prefix));
+  if (!found->damage.empty()) {
+    throw Error(fmt::format("the entry {} is damaged: {}. Remove it with hotstart verify --repair",
+                            prefix, found->damage));
+  }
+  const entry::Head& head = found->head;
+  const std::chrono::nanoseconds created(head.header.created_nanoseconds);
+  return {.facts = {{{"key", "Key"}, key_datum(key).text},
+                    {{"name", "Name"}, std::string(found->key.name)},
+                    {{"path", "File"}, cache.layout.path({key})},
+                    {{"bytes", "Size"}, size_datum(found->usage)},
+                    {{"compile_seconds", "Compile"}, Report::Seconds(head.header.compile_time())},
+                    {{"created", "Created"}, Report::Moment{created}},
+                    {{"last_used", "Last used"}, Report::Moment{found->last_used}},
+                    {{"producer", "Producer"}, std::string(head.producer)}},
+          .tables = {fields_of(found->key), members_of(head), inputs_of(head)}};
+}
+
+}  // namespace
+
+Command stats_command() {
+  return reporting_command("stats", "Show hits, compiles, time saved and size", {}, statistics);
+}
+
+Command ls_command() {
+  return reporting_command("ls", "List the entries, last used first", {}, list_entries);
+}
+
+Command show_command() {
+  const auto key = std::make_shared<std::string>();
+  return reporting_command("show", "Show an entry's key fields, members and inputs",
+                           {{"KEY", "A key, or its first digits", key.get()}},
+                           [key] { return show_entry(*key); });
+}
+
+}  // namespace hotstart::cli

@@ -1,0 +1,108 @@
+// The commands that can remove entries: verify, gc, rm and clear.
+
+#include <memory>
+#include <set>
+
+#include "cli/cache_directory.hpp"
+#include "cli/commands.hpp"
+#include "cli/report.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+Report verify(bool repair) {
+  const auto cache = repair ? CacheDirectory::for_removing() : CacheDirectory::for_reading();
+  const std::vector<Digest> keys = disk::list_keys(cache.layout);
+  Report::Table problems{"problems",
+                         {{"key", "KEY"}, {"removed", "REMOVED"}, {"reason", "REASON"}}};
+  std::uint64_t damaged = 0;
+  std::uint64_t removed = 0;
+  std::uint64_t errors = 0;
+  for (const Digest& key : keys) {
+    try {
+      const auto damage = disk::find_damage(cache.layout, key);
+      if (!damage) continue;
+      ++damaged;
+      if (repair) {
+        disk::remove_entry(cache.layout, key);
+        ++removed;
+      }
+      problems.rows.push_back({key_datum(key), repair, *damage});
+    } catch (const os::Error& error) {
+      ++errors;
+      problems.rows.push_back({key_datum(key), false, std::string(error.what())});
+    }
+  }
+  Report report{.facts = {{{"checked", "Checked"}, std::uint64_t{keys.size()}},
+                          {{"damaged", "Damaged"}, damaged},
+                          {{"removed", "Removed"}, removed},
+                          {{"errors", "Errors"}, errors}},
+                .tables = {problems},
+                .failed = errors != 0 || damaged != removed};
+  if (errors != 0) {
+    report.remark = "some entries could not be read or removed";
+  } else if (report.failed) {
+    report.remark = "some entries are damaged. Remove them with hotstart verify --repair";
+  }
+  return report;
+}
+
+Report report_of(const disk::Collected& collected, bool dry_run) {
+  return {.facts = {
+              {{"removed", dry_run ? "Would remove" : "Removed"}, count_datum(collected.removed)},
+              {{"bytes_freed", dry_run ? "Would free" : "Freed"}, size_datum(collected.removed)},
+              {{"leftovers", "Leftovers"}, std::uint64_t{collected.leftovers}},
+              {{"entries", "Entries left"}, count_datum(collected.remaining)},
+              {{"bytes", "Size left"}, size_datum(collected.remaining)},
+          }};
+}
+
+Report collect_garbage(bool dry_run) {
+  const auto cache = dry_run ? CacheDirectory::for_reading() : CacheDirectory::for_removing();
+  return report_of(disk::collect_garbage(cache.layout, cache.budget, dry_run), dry_run);
+}
+
+Report remove_entries(const std::vector<std::string>& prefixes) {
+  const auto cache = CacheDirectory::for_removing();
+  // All are found first, so that a mistake in one removes none.
+  std::set<Digest> keys;
+  for (const std::string& prefix : prefixes) keys.insert(cache.find_key(prefix));
+  std::uint64_t removed = 0;
+  for (const Digest& key : keys) {
+    if (disk::remove_entry(cache.layout, key)) ++removed;
+  }
+  return {.facts = {{{"removed", "Removed"}, removed}}};
+}
+
+Report clear() {
+  return report_of(disk::clear(CacheDirectory::for_removing().layout), /*dry_run=*/false);
+}
+
+}  // namespace
+
+Command verify_command() {
+  const auto repair = std::make_shared<bool>(false);
+  return reporting_command("verify", "Check every byte of every entry",
+                           {{"--repair", "Remove the damaged entries", repair.get()}},
+                           [repair] { return verify(*repair); });
+}
+
+Command gc_command() {
+  const auto dry_run = std::make_shared<bool>(false);
+  return reporting_command("gc", "Remove leftovers, and evict down to the budgets",
+                           {{"--dry-run", "Only tell how much would go", dry_run.get()}},
+                           [dry_run] { return collect_garbage(*dry_run); });
+}
+
+Command rm_command() {
+  const auto keys = std::make_shared<std::vector<std::string>>();
+  return reporting_command("rm", "Remove entries",
+                           {{"KEY", "A key, or its first digits", keys.get()}},
+                           [keys] { return remove_entries(*keys); });
+}
+
+Command clear_command() {
+  return reporting_command("clear", "Remove every entry, and reset the counters", {}, clear);
+}
+
+}  // namespace hotstart::cli
