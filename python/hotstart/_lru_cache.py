@@ -83,6 +83,10 @@ class LRUCache(Generic[Fusion, Executor]):
         wrapper.stats = self.stats
         return cast("Decorated[P, Executor]", wrapper)
 
+    def __hotstart_key__(self) -> object:
+        """In the fingerprint of a function that uses this cache, its compile function counts."""
+        return self._compile
+
     def _compile_with(self, compile: Callable[[Fusion], Executor]) -> None:
         self._compile = compile
         self._cached = cached_function(

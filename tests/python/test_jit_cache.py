@@ -285,7 +285,7 @@ def test_a_size_given_by_position_shows_the_right_spelling(size):
 def test_importing_and_a_first_hit_load_no_other_package():
     script = """
 import sys
-before = {*sys.modules, *sys.builtin_module_names}
+before = {*sys.modules, *sys.builtin_module_names, "__future__"}
 import hotstart
 build = hotstart.jit_cache(maxsize=8, ignore="b")(lambda a, b: a)
 build(1, 2), build(1, 2)
