@@ -9,6 +9,8 @@ target_link_libraries(hotstart_objects PUBLIC
   ${CMAKE_DL_LIBS})
 
 add_subdirectory(encoding)
+add_subdirectory(exec)
+add_subdirectory(jit)
 add_subdirectory(settings)
 add_subdirectory(key)
 add_subdirectory(entry)

@@ -8,6 +8,7 @@ add_executable(hotstart_cli
   cache_directory.cpp
   command_line.cpp
   config_command.cpp
+  exec_command.cpp
   load_settings.cpp
   main.cpp
   reading_commands.cpp
@@ -18,7 +19,7 @@ add_executable(hotstart_cli
   run_command.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
-  hotstart_cli_text CLI11::CLI11 nlohmann_json::nlohmann_json)
+  hotstart_cli_text hotstart_exec CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -13,6 +13,7 @@ Command gc_command();
 Command rm_command();
 Command clear_command();
 Command config_command();
+Command exec_command();
 Command run_command();
 
 }  // namespace hotstart::cli

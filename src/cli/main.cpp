@@ -15,8 +15,8 @@ namespace {
 int run(std::vector<std::string> arguments) {
   const std::vector<Command> commands{
       // In the order of the help.
-      run_command(), stats_command(), ls_command(),    show_command(),   verify_command(),
-      gc_command(),  rm_command(),    clear_command(), config_command(),
+      run_command(),    exec_command(), stats_command(), ls_command(),    show_command(),
+      verify_command(), gc_command(),   rm_command(),    clear_command(), config_command(),
   };
   const Command* command = parse_command_line(commands, std::move(arguments));
   return command != nullptr ? command->run() : kSuccess;

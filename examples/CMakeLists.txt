@@ -1,0 +1,5 @@
+add_executable(hotstart_demo demo.cpp)
+target_link_libraries(hotstart_demo PRIVATE hotstart::hotstart)
+
+add_executable(shared_library_example shared_library.cpp)
+target_link_libraries(shared_library_example PRIVATE hotstart::hotstart)

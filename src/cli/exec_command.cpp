@@ -1,0 +1,47 @@
+#include <cstdio>
+#include <exception>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "exec/exec.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+/// The cache is closed, and its counters saved, before a signal can end this process.
+exec::Result execute(const exec::Request& request) {
+  Cache cache;
+  return exec::execute(cache, request);
+}
+
+int run(const exec::Request& request) {
+  const auto [outcome, note] = execute(request);
+  static_cast<void>(std::fwrite(outcome.err.data(), 1, outcome.err.size(), stderr));
+  if (!note.empty()) print_message(note);
+  try {
+    print_output(outcome.out);
+  } catch (const std::exception&) {
+    if (outcome.status == 0) throw;  // Otherwise the command's own failure says more.
+  }
+  if (outcome.signal != 0) os::die_by(outcome.signal);
+  return outcome.status;
+}
+
+}  // namespace
+
+Command exec_command() {
+  auto request = std::make_shared<exec::Request>();
+  return {
+      .name = "exec",
+      .summary = "Run a compiler, or restore what it wrote before",
+      .parameters = {{"--input", "A file that the command reads", &request->inputs, "FILE"},
+                     {"--output", "A file that the command writes", &request->outputs, "FILE"},
+                     {"--env", "A variable that affects the result", &request->variables, "VAR"},
+                     {"--depfile", "A Makefile rule that the command writes, listing what it read",
+                      &request->depfile, "FILE"}},
+      .wrapped = &request->command,
+      .run = [request] { return run(*request); }};
+}
+
+}  // namespace hotstart::cli

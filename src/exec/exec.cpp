@@ -1,0 +1,259 @@
+#include "exec/exec.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "encoding/sha256.hpp"
+#include "exec/depfile.hpp"
+#include "exec/headers.hpp"
+#include "exec/libraries.hpp"
+#include "exec/outputs.hpp"
+#include "exec/roots.hpp"
+#include "exec/standard_input.hpp"
+#include "exec/toolchain.hpp"
+#include "exec/uncacheable.hpp"
+#include "os/clock.hpp"
+
+namespace hotstart::exec {
+namespace {
+
+// A shell's statuses.
+constexpr int kCannotRun = 126;
+constexpr int kNotFound = 127;
+
+void check(const Request& request) {
+  if (request.command.empty()) throw UsageError("exec needs a command after --");
+  for (const std::string& name : request.variables) {
+    if (name.empty() || name.find('=') != std::string::npos) {
+      // What follows the sign may be a secret, so it is not repeated.
+      throw UsageError("--env takes the name of a variable, without a value: --env CUDA_HOME");
+    }
+  }
+  for (const std::string& input : request.inputs) {
+    const auto status = peek(input);
+    if (!status || !status->is_file()) {
+      throw UsageError("--input " + input + (status ? " is not a plain file" : " does not exist"));
+    }
+  }
+  if (std::ranges::any_of(request.outputs, &std::string::empty)) {
+    throw UsageError("--output takes the name of a file, which cannot be empty");
+  }
+}
+
+Result start(const os::Launch& launch) {
+  try {
+    return {os::run(launch)};
+  } catch (const os::Error& error) {
+    return {{.status = error.is(ENOENT) || error.is(ENOTDIR) ? kNotFound : kCannotRun},
+            error.what()};
+  }
+}
+
+Result with_note(Result result, std::string_view why_not_cached) {
+  if (result.outcome.status == 0) result.note = std::string("not cached: ").append(why_not_cached);
+  return result;
+}
+
+/// Both names of the working directory, since compilers record the one in PWD if it is right.
+Words working_directory() {
+  Words names{std::filesystem::current_path()};
+  const auto logical = os::variable("PWD");
+  if (logical && *logical != names[0]) {
+    const auto there = peek(*logical);
+    if (there && there->same_file(peek(".").value_or(os::Status{}))) names.push_back(*logical);
+  }
+  return names;
+}
+
+/// Entries show the values of short fields, and a variable may hold a secret.
+Value concealed(const std::optional<std::string>& value) {
+  if (!value) return {};
+  const Sha256::Result digest = Sha256::of(*value);
+  return std::as_bytes(std::span(digest));
+}
+
+class Job {
+ public:
+  Job(const Request& request, Toolchain toolchain)
+      : request_(request),
+        toolchain_(std::move(toolchain)),
+        arguments_(expand_response_files({toolchain_.command.begin() + 1, toolchain_.command.end()},
+                                         response_files_)),
+        directory_(working_directory()),
+        roots_({toolchain_.prefix}, directory_) {
+    Words declared = request.outputs;
+    if (!request.depfile.empty()) declared.push_back(request.depfile);
+    std::set<std::string> outputs;
+    for (const std::string& output : declared) outputs.insert(from_here(output));
+    outputs_.assign(outputs.begin(), outputs.end());
+  }
+
+  /// Throws only before the command has run.
+  Result run(Cache& cache) {
+    check_cacheable();
+    Key key = make_key();
+    Claim claim = roots_.claim(cache, key, {});
+    if (const std::optional<Entry>& entry = claim.entry()) {
+      restore_outputs(outputs_, *entry);
+      return {
+          {.out = std::string(entry->text("stdout")), .err = std::string(entry->text("stderr"))}};
+    }
+
+    // Asked first, so that nothing which the questions might write can replace a real output.
+    Inputs inputs = discover_inputs();
+    const OutputWatch watch(outputs_, arguments_);
+    const os::Duration started = os::monotonic_now();
+    Result result = start({.words = toolchain_.command,
+                           .inherit_input = takes_input() && input_.may_have_data(),
+                           .relay_signals = true});
+    if (result.outcome.status != 0 || result.outcome.interrupted) return result;
+    try {
+      Files files;
+      files.compile_time(os::monotonic_now() - started);
+      check_result(watch, result.outcome);
+      add_late_inputs(watch, inputs);
+      store_outputs(outputs_, files);
+      files.add("stdout", result.outcome.out).add("stderr", result.outcome.err);
+      roots_.record(inputs, is_tied(result.outcome), files);
+      claim.publish(files);
+      return result;
+    } catch (const std::exception& error) {
+      return with_note(std::move(result), error.what());
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string from_here(std::string path) const {
+    for (const std::string& directory : directory_) {
+      if (path.starts_with(directory + '/')) path.replace(0, directory.size(), ".");
+    }
+    while (path.starts_with("./")) path.erase(0, path.find_first_not_of('/', 1));
+    return path;
+  }
+
+  /// A known compiler reads its standard input only when it is told to.
+  [[nodiscard]] bool takes_input() const {
+    return toolchain_.driver == Driver::unknown ||
+           std::ranges::find(arguments_, "-") != arguments_.end();
+  }
+
+  void check_cacheable() const {
+    check_replaceable(outputs_);
+    if (toolchain_.driver == Driver::unknown) return;
+    for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
+      if (os::variable(name))
+        throw Uncacheable(std::string(name) + " makes the compiler append to a file");
+    }
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      if (arguments_[i] == "-" && (i == 0 || !is_one_of(arguments_[i - 1], {"-o", "-MF"}))) {
+        throw Uncacheable("the source comes from standard input; give it as a file");
+      }
+    }
+    const Words targets = option_values(arguments_, {"-arch", "--gpu-architecture"});
+    if (std::ranges::find(targets, "native") != targets.end()) {
+      throw Uncacheable("-arch=native depends on this machine's GPU; name the architecture");
+    }
+  }
+
+  Key make_key() {
+    std::vector<Key::Field> fields = toolchain_.fields(arguments_, roots_);
+    for (const std::string& argument : arguments_) roots_.literal(argument);
+    std::vector<Value> contents;
+    for (const std::string& input : request_.inputs) contents.emplace_back(File(input));
+    fields.push_back({"arguments", std::span(toolchain_.command).subspan(1)});
+    fields.push_back({"inputs", Value::list(contents)});
+    fields.push_back({"outputs", outputs_});
+    if (!response_files_.empty()) fields.push_back({"expanded arguments", arguments_});
+    if (!request_.depfile.empty()) fields.push_back({"depfile", from_here(request_.depfile)});
+    // A run that had nothing to read says nothing of whether the command reads.
+    if (takes_input() && input_.may_have_data()) fields.push_back({"stdin", "unread"});
+    for (const std::string& name : request_.variables) {
+      std::erase_if(fields, [&](const Key::Field& field) { return field.name == '$' + name; });
+      fields.push_back({'$' + name, concealed(os::variable(name.c_str()))});
+    }
+    return Key("exec", fields);
+  }
+
+  [[nodiscard]] Inputs discover_inputs() const {
+    Inputs inputs;
+    inputs.add_named_files(arguments_);
+    add_program(toolchain_.command[0], inputs);
+    if (toolchain_.driver != Driver::unknown) {
+      Words command{toolchain_.command[0]};
+      append(command, arguments_);
+      add_driver_inputs(toolchain_.driver, command, inputs);
+      return inputs;
+    }
+    for (const std::string& argument : arguments_) {
+      // A plain name that is not a file today may be an optional input.
+      if (!argument.starts_with('-') && argument.find_first_of(" \n=") == std::string::npos) {
+        inputs.look(argument);
+      }
+    }
+    return inputs;
+  }
+
+  void add_late_inputs(const OutputWatch& watch, Inputs& inputs) const {
+    const auto is_output = [&](const std::string& path) { return watch.is_output(path); };
+    inputs.forget(is_output);
+    if (!request_.depfile.empty()) {
+      const Words listed = parse_depfile(os::read_file(request_.depfile).value_or(""));
+      add_headers(listed, include_directories(arguments_), arguments_, inputs);
+    } else if (toolchain_.driver == Driver::unknown) {
+      guess_headers(arguments_, inputs);
+    }
+    inputs.forget(is_output);
+  }
+
+  void check_result(const OutputWatch& watch, const os::Outcome& outcome) const {
+    if (takes_input() && input_.was_read()) {
+      throw Uncacheable("the command may have read standard input; give it files, and </dev/null");
+    }
+    watch.check();
+    if (outputs_.empty() && outcome.out.empty() && toolchain_.driver == Driver::unknown) {
+      throw Uncacheable("the command printed nothing, and no --output names what it writes");
+    }
+  }
+
+  [[nodiscard]] bool is_tied(const os::Outcome& outcome) const {
+    return hides_paths(arguments_) || roots_.appear_in(outcome.out) ||
+           roots_.appear_in(outcome.err) || std::ranges::any_of(outputs_, [&](const auto& path) {
+             return roots_.appear_in_file(path);
+           });
+  }
+
+  const Request& request_;
+  Toolchain toolchain_;
+  Words response_files_;
+  Words arguments_;
+  Words directory_;
+  Roots roots_;
+  Words outputs_;
+  StandardInput input_;
+};
+
+}  // namespace
+
+Result execute(Cache& cache, const Request& request) {
+  check(request);
+  std::string why = "there is no such program";
+  try {
+    if (auto toolchain = Toolchain::find(request.command)) {
+      return Job(request, std::move(*toolchain)).run(cache);
+    }
+  } catch (const MissError&) {
+    throw;
+  } catch (const std::exception& error) {
+    why = error.what();
+  }
+  return with_note(start({.words = request.command,
+                          .inherit_input = true,
+                          .inherit_output = true,
+                          .relay_signals = true}),
+                   why);
+}
+
+}  // namespace hotstart::exec

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "exec/words.hpp"
+#include "hotstart/cache.hpp"
+#include "os/process.hpp"
+
+namespace hotstart::exec {
+
+/// The arguments of `hotstart exec`.
+struct Request {
+  Words command;
+  Words inputs{};
+  Words outputs{};
+  Words variables{};
+  std::string depfile{};
+};
+
+struct Result {
+  /// The command's, now or when it was stored. What it captured is for the caller to print.
+  os::Outcome outcome;
+  /// For the user: why the command could not start, or why its success was not stored.
+  std::string note{};
+};
+
+/// Restores the command's outputs from `cache`, or runs it and stores them. While the command runs,
+/// this process's signals are passed on to it. Throws UsageError for a bad request, and MissError.
+Result execute(Cache& cache, const Request& request);
+
+}  // namespace hotstart::exec

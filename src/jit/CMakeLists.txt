@@ -1,0 +1,4 @@
+target_sources(hotstart_objects PRIVATE
+  recipe.cpp
+  shared_library.cpp
+)

@@ -1,0 +1,165 @@
+#include "jit/recipe.hpp"
+
+#include <cerrno>
+#include <utility>
+
+#include "cache/logger.hpp"
+#include "exec/headers.hpp"
+#include "exec/libraries.hpp"
+#include "exec/uncacheable.hpp"
+#include "os/identity.hpp"
+#include "os/process.hpp"
+#include "settings/config.hpp"
+
+namespace hotstart::jit {
+namespace {
+
+using exec::Words;
+using Source = SharedLibrary::Source;
+
+bool is_c(const Source& source) { return source.language == SharedLibrary::Language::c; }
+
+/// Its command has the source's flags.
+exec::Toolchain find_compiler(const Source& source) {
+  const char* const variable = is_c(source) ? "CC" : "CXX";
+  // As for make, the variable may hold a launcher and flags too.
+  Words command = source.compiler.empty() ? exec::unquote(os::environment(variable).value_or(""))
+                                          : Words{source.compiler};
+  if (command.empty()) command.emplace_back(is_c(source) ? "cc" : "c++");
+  exec::append(command, source.flags);
+  for (const std::string& word : command) {
+    if (word.find('\0') != std::string::npos) {
+      throw UsageError("the compiler's name or one of its flags has a NUL character in it");
+    }
+  }
+  auto toolchain = exec::Toolchain::find(command);
+  if (!toolchain) {
+    throw UsageError("cannot find the compiler '" + command[0] +
+                     "'; install it, or name another in " + variable + " or in Source::compiler");
+  }
+  return std::move(*toolchain);
+}
+
+Words expanded_flags(const exec::Toolchain& toolchain) {
+  Words files;
+  return exec::expand_response_files({toolchain.command.begin() + 1, toolchain.command.end()},
+                                     files);
+}
+
+Words movable_directories(const exec::Toolchain& toolchain, const Words& flags) {
+  Words directories{toolchain.prefix};
+  exec::append(directories, exec::include_directories(flags));
+  exec::append(directories, exec::option_values(flags, {"-L", "-B", "--sysroot"}));
+  return directories;
+}
+
+Value portable_flag(const std::string& flag, exec::Roots& roots) {
+  const std::size_t slash = flag.find('/');
+  const std::string option = flag.substr(0, slash);
+  if (slash == std::string::npos ||
+      !exec::is_one_of(option, {"", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-L",
+                                "-B", "--sysroot="})) {
+    return roots.literal(flag);
+  }
+  return Value::list({option, roots.portable(flag.substr(slash))});
+}
+
+void write_source(const std::string& path, std::string_view text) {
+  const os::Fd file = os::create_exclusive(path, 0600);
+  if (!file) throw os::Error(EEXIST, "create", path);
+  file.write_at(0, text);
+  file.check_close();
+}
+
+[[noreturn]] void refuse(const std::string& compiler, const os::Outcome& outcome,
+                         const std::string& scratch) {
+  // The directory is gone by the time anyone reads the message.
+  std::string log = outcome.out + outcome.err;
+  for (std::size_t at = 0; (at = log.find(scratch + '/', at)) != std::string::npos;) {
+    log.erase(at, scratch.size() + 1);
+  }
+  if (outcome.signal != 0) {
+    throw CompileError(compiler + " was killed by signal " + std::to_string(outcome.signal), log);
+  }
+  throw CompileError(
+      outcome.status != 0
+          ? compiler + " failed with status " + std::to_string(outcome.status)
+          : compiler + " wrote no library; look for a flag such as -o or -fsyntax-only",
+      log);
+}
+
+}  // namespace
+
+Recipe::Recipe(const Source& source, const Value& machine)
+    : source_(source),
+      toolchain_(find_compiler(source)),
+      flags_(expanded_flags(toolchain_)),
+      roots_(movable_directories(toolchain_, flags_)),
+      key_(make_key(machine)) {}
+
+Key Recipe::make_key(const Value& machine) {
+  std::vector<Value> flags;
+  flags.reserve(flags_.size());
+  for (const std::string& flag : flags_) flags.push_back(portable_flag(flag, roots_));
+  std::vector<Key::Field> fields = toolchain_.fields(flags_, roots_);
+  fields.push_back({"source", roots_.literal(source_.text)});
+  fields.push_back({"language", is_c(source_) ? "c" : "c++"});
+  fields.push_back({"flags", Value::list(flags)});
+  fields.push_back({"host", machine});
+  // A wrapper may take any program from there.
+  if (toolchain_.driver == exec::Driver::unknown) fields.push_back({"$PATH", os::search_path()});
+  return Key("shared_library", fields);
+}
+
+Claim Recipe::claim(Cache& cache, const Options& options) {
+  return roots_.claim(cache, key_, options);
+}
+
+Entry Recipe::build(Claim& claim) const {
+  const std::string scratch = claim.scratch();
+  const std::string library = exec::path_in(scratch, kMember);
+  write_source(source_in(scratch), source_.text);
+  const Words flags(toolchain_.command.begin() + 1, toolchain_.command.end());
+  const os::Outcome outcome =
+      os::run({.words = command(scratch, flags), .environment = {"TMPDIR=" + scratch}});
+  if (outcome.status != 0 || !exec::peek(library)) refuse(toolchain_.command[0], outcome, scratch);
+
+  Files files{{kMember, File(library)}};
+  try {
+    const bool tied = exec::hides_paths(flags_) || roots_.appear_in_file(library);
+    roots_.record(discover_inputs(scratch), tied, files);
+  } catch (const std::runtime_error& error) {
+    detail::Logger(settings::load_config().log)
+        .log(LogLevel::warning, "a shared library is not stored: {}", error.what());
+    return Cache({.disable = true}).put(key_, files);
+  }
+  return claim.publish(files);
+}
+
+exec::Inputs Recipe::discover_inputs(const std::string& scratch) const {
+  exec::Inputs inputs;
+  inputs.add_named_files(flags_);
+  exec::add_program(toolchain_.command[0], inputs);
+  exec::add_driver_inputs(exec::Driver::gcc_or_clang, command(scratch, flags_), inputs);
+  inputs.forget([&](const std::string& path) { return path.starts_with(scratch + '/'); });
+  return inputs;
+}
+
+Words Recipe::command(const std::string& scratch, const Words& flags) const {
+  // The map keeps the directory's random name out of __FILE__ and the debug information.
+  Words words{toolchain_.command[0],
+              "-shared",
+              "-fPIC",
+              "-ffile-prefix-map=" + scratch + "/=",
+              "-o",
+              exec::path_in(scratch, kMember),
+              source_in(scratch)};
+  exec::append(words, flags);
+  return words;
+}
+
+std::string Recipe::source_in(const std::string& scratch) const {
+  return exec::path_in(scratch, is_c(source_) ? "source.c" : "source.cpp");
+}
+
+}  // namespace hotstart::jit

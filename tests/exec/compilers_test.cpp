@@ -1,0 +1,110 @@
+#include "exec/fixture.hpp"
+
+namespace hotstart::test {
+namespace {
+
+class ExecGcc : public ExecTest {
+ protected:
+  void SetUp() override {
+    ExecTest::SetUp();
+    write("a/main.cpp",
+          "#include <stdio.h>\n#include \"n.h\"\nint main() { printf(\"%d\", N); }\n");
+    write("a/include/n.h", "#define N 1\n");
+  }
+};
+
+TEST_F(ExecGcc, AnObjectAndItsDepfileHitFromAnotherCheckoutUntilAHeaderChanges) {
+  const std::string compile =
+      "; $X --input ../main.cpp --output main.o --depfile main.d -- "
+      "g++ -I../include -MD -MP -c ../main.cpp -o main.o";
+  shell("mkdir a/build; cp -r a b; cd a/build" + compile);
+  EXPECT_TRUE(hits("cd b/build" + compile));
+  shell("cmp a/build/main.o b/build/main.o; cmp a/build/main.d b/build/main.d");
+  write("b/include/n.h", "#define N 2\n");
+  EXPECT_EQ(shell("cd b/build" + compile + "; g++ main.o; ./a.out"), "2");
+}
+
+TEST_F(ExecGcc, SourcesAndHeadersAreCheckedThoughNothingDeclaresThem) {
+  for (const std::string compiler : {"g++", "../wrapper"}) {
+    write_script("wrapper", "exec g++ \"$@\"");
+    const std::string command = "cd a; rm -f main; $X --output main -- " + compiler +
+                                " -Iinclude main.cpp -o main && ./main";
+    write("a/include/n.h", "#define N 1\n");
+    EXPECT_EQ(shell("rm -f a/n.h; " + command), "1");
+    EXPECT_TRUE(hits(command));
+    write("a/include/n.h", "#define N 2\n");
+    EXPECT_EQ(shell(command), "2");
+    write("a/n.h", "#define N 3\n");
+    EXPECT_EQ(shell(command), "3");
+  }
+}
+
+TEST_F(ExecGcc, AnAbsolutePathIntoTheWorkingDirectoryIsCheckedThereFromAnywhere) {
+  const std::string command =
+      "; $X --output main -- g++ -I" + path("a/include") + " main.cpp -o main; ./main";
+  EXPECT_EQ(shell("cp -r a b; cd a" + command), "1");
+  write("a/include/n.h", "#define N 2\n");
+  EXPECT_EQ(shell("cd b" + command), "2");
+}
+
+TEST_F(ExecGcc, DebugInformationNamesTheRightDirectory) {
+  shell("cp -r a b");
+  for (const std::string flags : {"-g", "-g -gz"}) {
+    const std::string compile = "g++ -Iinclude -c main.cpp " + flags;
+    shell("cd a; $X --output main.o -- " + compile);
+    shell("cd b; $X --output main.o -- " + compile + "; mv main.o cached.o; " + compile +
+          "; cmp main.o cached.o");
+  }
+}
+
+TEST_F(ExecGcc, WarningsAreReplayed) {
+  write("w.c", "#warning look here\n");
+  const std::string command = "$X --output w.o -- gcc -c w.c";
+  const std::string warning = attempt(command).err;
+  EXPECT_NE(warning.find("look here"), std::string::npos);
+  EXPECT_EQ(attempt("HOTSTART_REQUIRE_HIT=1 " + command).err, warning);
+}
+
+TEST_F(ExecGcc, AnErrorComesWithNothingButTheCompilersMessage) {
+  write("e.c", "#include <missing.h>\n");
+  const os::Outcome outcome = attempt("$X --output e.o -- gcc -c e.c");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.err, attempt("gcc -c e.c").err);
+}
+
+TEST_F(ExecGcc, OutputsThatTheCompilerNamesItselfMustBeDeclared) {
+  write("k.c", "int k;");
+  EXPECT_TRUE(is_not_cached("$X -- gcc -c k.c", "k.o was written"));
+  EXPECT_TRUE(is_not_cached("$X -- gcc -shared k.c", "a.out was written"));
+  EXPECT_TRUE(is_not_cached("$X --output x.o -- gcc -MD -c k.c -ox.o", "x.d was written"));
+}
+
+TEST_F(ExecGcc, ACompileWhoseListOfHeadersIsDivertedIsNotStored) {
+  write("k.c", "int k;");
+  EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -Wp,-DX,-MF,list -MD -c k.c", "no list"));
+}
+
+TEST_F(ExecGcc, SourceOnStandardInputIsCompiledButNotStored) {
+  for (const std::string value : {"1", "2"}) {
+    EXPECT_TRUE(is_not_cached(
+        "echo 'int main() { return " + value + "; }' | $X --output a.out -- gcc -x c -",
+        "standard input"));
+    EXPECT_EQ(attempt("./a.out").status, std::stoi(value));
+  }
+}
+
+TEST_F(ExecGcc, ACopyOfTheDriverWithAnotherBackEndMisses) {
+  write("k.c", "int n = N;");
+  int value = 0;
+  for (const std::string prefix : {"one", "two"}) {
+    const std::string cc1 = install_gcc(prefix) + "/cc1";
+    const std::string real = std::filesystem::read_symlink(cc1);
+    std::filesystem::remove(cc1);
+    write_script(cc1, "exec " + real + " -DN=" + std::to_string(++value) + " \"$@\"");
+    EXPECT_EQ(shell("$X -- " + prefix + "/bin/gcc -E -P k.c"),
+              "int n = " + std::to_string(value) + ";\n");
+  }
+}
+
+}  // namespace
+}  // namespace hotstart::test
