@@ -1,0 +1,115 @@
+"""Kernels. All files of one compile are one entry."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hotstart.adapters._triton import inductor
+from hotstart.adapters._triton.keys import kernel_key
+from hotstart.adapters._triton.manager import GroupManager, Interceptor
+from hotstart.adapters._triton.package import (
+    COMPILER,
+    JIT,
+    KNOBS,
+    Original,
+    wants_own_cache,
+    wrap_everywhere,
+)
+
+if TYPE_CHECKING:
+    import hotstart
+    from hotstart.adapters import Hooks
+
+# What CUDA and HIP say of a binary, as against of the device's state, such as being out of memory.
+_REFUSAL = re.compile(r"kernel image|binary for gpu|symbol not found", re.IGNORECASE)
+
+
+def attach(hooks: Hooks) -> ServedKernels:
+    compiler = hooks.module(COMPILER)
+    stock = hooks.expect(compiler, "compile", ("src", "target", "options"))
+    hooks.expect(hooks.module(KNOBS).runtime, "add_stages_inspection_hook")
+    interceptor = Interceptor(hooks, compiler, GroupManager)
+    served = ServedKernels(hooks)
+
+    def compile_kernel(original: Original, *args: Any, **kwargs: Any) -> Any:
+        call = functools.partial(original, *args, **kwargs)
+        if wants_own_cache(hooks):
+            return interceptor.bypass(call)
+        kernel, manager = interceptor.run(call)
+        if manager is not None and manager.entry is not None:
+            again = functools.partial(hooked, *args, **kwargs) if manager.is_hit else None
+            served.add(kernel, _Origin(manager.key, manager.entry, again))
+            inductor.lay_out(hooks, kernel)
+        return kernel
+
+    def get_cache_key(
+        original: Original, src: Any, backend: Any, backend_options: Any, env_vars: Any
+    ) -> Any:
+        """The kernel's `hash` follows from this, so two of our keys never share a folder."""
+        if interceptor.is_running:
+            key = kernel_key(hooks, src, backend, backend_options, env_vars)
+            if key is not None:
+                interceptor.set_key(key)
+                return key.hex()
+        return original(src, backend, backend_options, env_vars)
+
+    def do_compile(original: Original, function: Any, *args: Any, **kwargs: Any) -> Any:
+        """A function keeps the `compile` of its first launch, which may be from before now."""
+        if function.compile is not hooked and inspect.unwrap(function.compile) is stock:
+            function.compile = compiler.compile
+        return original(function, *args, **kwargs)
+
+    parameters = ("src", "backend", "backend_options", "env_vars")
+    hooks.wrap(compiler, "get_cache_key", get_cache_key, parameters)
+    hooks.wrap(hooks.module(JIT).JITFunction, "_do_compile", do_compile, ("self",))
+    hooked = wrap_everywhere(hooks, compiler, "compile", compile_kernel)
+    return served
+
+
+class _Origin(NamedTuple):
+    key: hotstart.Key
+    entry: hotstart.Entry
+    compile_again: Callable[[], Any] | None  # None unless the kernel was a hit.
+
+
+class ServedKernels:
+    """Holds each kernel's entry, and with it the kernel's files, for as long as the kernel lives."""
+
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._origins: weakref.WeakKeyDictionary[Any, _Origin] = weakref.WeakKeyDictionary()
+
+    def add(self, kernel: Any, origin: _Origin) -> None:
+        self._origins[kernel] = origin
+
+    def watch_loader(self, stub: Any) -> None:
+        """Hooks the function that hands binaries to the GPU's driver, if this stub has it.
+
+        Its caller, `CompiledKernel._init_handles`, runs at every launch and so is left alone.
+        """
+        if inspect.isbuiltin(getattr(stub, "load_binary", None)):
+            self._hooks.wrap(stub, "load_binary", self._load_binary)
+
+    def _load_binary(self, original: Original, *args: Any) -> Any:
+        try:
+            return original(*args)
+        except RuntimeError as error:
+            name, binary, _, *rest = args
+            kernels = (reference() for reference in self._origins.keyrefs())
+            kernel = next((k for k in kernels if k is not None and k.kernel is binary), None)
+            if kernel is None or not _REFUSAL.search(str(error)):
+                raise
+            origin = self._origins[kernel]
+            self._hooks.cache.reject(origin.key, f"the GPU's driver refused it: {error}")
+            if origin.compile_again is None:
+                raise
+        fresh = origin.compile_again()
+        for part in ("asm", "kernel", "metadata", "metadata_group", "packed_metadata"):
+            setattr(kernel, part, getattr(fresh, part))
+        self._origins[kernel] = self._origins.get(fresh, origin)._replace(compile_again=None)
+        return original(name, kernel.kernel, kernel.metadata.shared, *rest)

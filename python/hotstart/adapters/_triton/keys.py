@@ -1,0 +1,99 @@
+"""The keys of kernels, and the fields that autotuning shares with them."""
+
+from __future__ import annotations
+
+import logging
+import os
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import hotstart
+from hotstart.adapters._triton.package import CACHE, COMPILER, KNOBS
+from hotstart.adapters._triton.source import describe
+
+if TYPE_CHECKING:
+    from hotstart.adapters import Hooks
+
+_log = logging.getLogger("hotstart")
+_reported: set[str] = set()
+
+
+def kernel_key(
+    hooks: Hooks, src: Any, backend: Any, options: Any, environment: dict[str, str]
+) -> hotstart.Key | None:
+    """None if the kernel reaches something that no key can describe."""
+    # This is also what makes Triton check the kernel's globals, and watch them for changes.
+    triton_hash = src.hash()
+    modes = hooks.module(KNOBS).compilation
+    fields = toolchain_fields(hooks, backend, environment)
+    fields |= {"binary_only": modes.store_binary_only, "instrumented": modes.instrumentation_mode}
+    try:
+        if type(src).hash is hooks.module(COMPILER).ASTSource.hash:
+            fields |= _source_fields(src)
+        else:
+            fields |= {"function": src.name, "source": triton_hash, "language": src.ext}
+        fields |= {f"option.{name}": _option(name, value) for name, value in vars(options).items()}
+    except TypeError as error:
+        report_undescribed(src.name, error)
+        return None
+    return hotstart.Key("triton.kernel", **fields)
+
+
+def toolchain_fields(hooks: Hooks, backend: Any, environment: dict[str, str]) -> dict[str, Any]:
+    target = backend.target
+    return {
+        **triton_fields(hooks),
+        "target": f"{target.backend}:{target.arch}:{target.warp_size}",
+        "assembler": backend.hash(),
+        **{f"env.{name}": _variable(name, value) for name, value in environment.items()},
+    }
+
+
+def triton_fields(hooks: Hooks) -> dict[str, Any]:
+    return {
+        "triton": hooks.module("triton").__version__,
+        "triton_build": hooks.module(CACHE).triton_key(),
+    }
+
+
+def report_undescribed(name: str, error: TypeError) -> None:
+    if name not in _reported:
+        _reported.add(name)
+        _log.warning("hotstart: the kernel %s stays in Triton's own cache: %s", name, error)
+
+
+def _source_fields(src: Any) -> dict[str, Any]:
+    names = src.fn.arg_names
+    by_name = {names[path[0]]: value for path, value in src.constants.items() if len(path) == 1}
+    symbol = src.fn.repr(SimpleNamespace(constants=by_name, signature=src.signature))
+
+    def place(path: tuple[int, ...]) -> str:
+        return ".".join((names[path[0]], *map(str, path[1:])))
+
+    known = ("fn", "name", "signature", "constants", "attrs")
+    return {
+        "function": src.name,
+        "symbol": symbol.rpartition(".")[2],
+        "source": describe(src.fn),
+        "language": describe({name: v for name, v in vars(src).items() if name not in known}),
+        **{f"signature.{name}": describe(kind) for name, kind in src.signature.items()},
+        **{f"constant.{place(path)}": describe(value) for path, value in src.constants.items()},
+        "attributes": repr(sorted(src.attrs.items())),
+    }
+
+
+def _option(name: str, value: Any) -> Any:
+    if name == "extern_libs" and value:
+        return [[library, _content(path)] for library, path in dict(value).items()]
+    if name == "ir_override" and value:
+        return [os.path.splitext(value)[1], _content(value)]
+    return describe(value)
+
+
+def _variable(name: str, value: str) -> Any:
+    return [_content(path) for path in value.split(":")] if "PLUGIN_PATH" in name else value
+
+
+def _content(path: str) -> hotstart.File | None:
+    """If the file is missing, the error is Triton's to give."""
+    return hotstart.File(path) if os.path.isfile(path) else None

@@ -1,0 +1,146 @@
+"""Stands in for Triton's cache manager during one call of a function that uses it.
+
+Triton has no callback for a failed compile, so the lease belongs to that call and ends with it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from hotstart.adapters._leases import Leases
+
+if TYPE_CHECKING:
+    import hotstart
+    from hotstart.adapters import Hooks
+    from hotstart.adapters._triton.package import Original
+
+
+class Manager:
+    """One entry, behind the interface of Triton's `CacheManager`."""
+
+    def __init__(self, cache: hotstart.Cache, leases: Leases, key: hotstart.Key, **options: Any):
+        self.key = key
+        self.entry = leases.look_up(cache, key, **options)
+        self.is_hit = self.entry is not None
+        self.is_compiled = False
+        self._publish = lambda files: leases.publish(cache, key, files)
+        self._paths = self._lay_out()
+        self._files: dict[str, bytes] = {}
+
+    def get_file(self, filename: str) -> str | None:
+        return self._paths.get(filename)
+
+    def put(self, data: object, filename: str, binary: bool = True) -> str:
+        self._keep(data, filename)
+        self._commit()
+        return self._paths[filename]
+
+    def _keep(self, data: object, filename: str) -> None:
+        # Later stages change an MLIR module in place, so its text is taken now.
+        self._files[filename] = data if isinstance(data, bytes) else str(data).encode()
+
+    def _commit(self) -> None:
+        self.is_compiled = True
+        self.entry = self._publish(self._files)
+        self._paths = self._lay_out()
+
+    def _lay_out(self) -> dict[str, str]:
+        entry = self.entry
+        return {} if entry is None else {name: str(entry.path(name)) for name in entry}
+
+
+class GroupManager(Manager):
+    """An entry of several files, none of which exists before the last is ready."""
+
+    def get_group(self, filename: str) -> dict[str, str] | None:
+        return dict(self._paths) if filename in self._paths else None
+
+    def put(self, data: object, filename: str, binary: bool = True) -> str:
+        self._keep(data, filename)
+        return filename
+
+    def put_group(self, filename: str, group: dict[str, str]) -> None:
+        """Also turns the names in `group` into paths, which Triton goes on to read."""
+        self._commit()
+        group.update(self._paths)
+
+
+class _Call:
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.options = options
+        self.key: Callable[[], hotstart.Key | None] = lambda: None
+        self.manager: Manager | None = None
+
+
+class _Thread(threading.local):
+    call: _Call | None = None
+
+
+class Interceptor:
+    """Answers one module's `get_cache_manager`, but only for calls that go through `run`."""
+
+    def __init__(self, hooks: Hooks, module: object, kind: type[Manager] = Manager) -> None:
+        self._hooks = hooks
+        self._kind = kind
+        self._leases = Leases()
+        self._thread = _Thread()
+        hooks.wrap(module, "get_cache_manager", self._get_cache_manager, ("key",))
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.call is not None
+
+    def set_key(self, key: hotstart.Key) -> None:
+        """For a key that is only known inside `run`."""
+        if self._thread.call is not None:
+            self._thread.call.key = lambda: key
+
+    def run(
+        self,
+        function: Callable[[], Any],
+        key: Callable[[], hotstart.Key | None] = lambda: None,
+        **options: Any,
+    ) -> tuple[Any, Manager | None]:
+        """Returns `function()`, and the manager that it was given. Without a key it gets Triton's.
+
+        The manager's paths are valid for as long as its entry is held. `options` are those of
+        `Cache.claim`.
+        """
+        # A rejected entry may come back from a tier that is read-only.
+        for _ in range(2):
+            call = _Call(options)
+            call.key = key
+            try:
+                with self._leases.scope(), self._entered(call):
+                    return function(), call.manager
+            except Exception as error:
+                manager = call.manager
+                if manager is None or not (manager.is_hit or manager.is_compiled):
+                    raise
+                self._hooks.cache.reject(manager.key, f"Triton could not load it: {error!r}")
+                if manager.is_compiled:
+                    break
+        return self.bypass(function), None
+
+    def bypass(self, function: Callable[[], Any]) -> Any:
+        """Calls `function` on Triton's own cache."""
+        with self._entered(None):
+            return function()
+
+    @contextlib.contextmanager
+    def _entered(self, call: _Call | None) -> Any:
+        outer, self._thread.call = self._thread.call, call
+        try:
+            yield
+        finally:
+            self._thread.call = outer
+
+    def _get_cache_manager(self, original: Original, key: str) -> Any:
+        call = self._thread.call
+        if call is None or call.manager is not None or (ours := call.key()) is None:
+            return original(key)
+        call.manager = self._kind(self._hooks.cache, self._leases, ours, **call.options)
+        return call.manager

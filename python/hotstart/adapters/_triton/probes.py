@@ -1,0 +1,60 @@
+"""What each process would work out anew: Triton's hash of itself, and the version of ptxas."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from hotstart.adapters._remember import remember
+from hotstart.adapters._triton.package import (
+    CACHE,
+    KNOBS,
+    Original,
+    is_in_package,
+    package_directory,
+    wrap_everywhere,
+)
+
+if TYPE_CHECKING:
+    from hotstart.adapters import Hooks
+
+_HASHED = ("_C", "backends", "compiler", "language", "runtime/cache.py")
+
+
+def attach(hooks: Hooks) -> None:
+    known: dict[tuple[str, ...], str] = {}
+
+    def recall(name: str, paths: list[str], compute: Original) -> str:
+        if (name, *paths) not in known:
+            version = hooks.module("triton").__version__
+            value = remember(hooks.cache, name, paths, lambda: compute().encode(), triton=version)
+            known[name, *paths] = value.decode()
+        return known[name, *paths]
+
+    def triton_key(original: Original) -> str:
+        return recall("triton.key", hashed, original)
+
+    def from_path(original: Original, path: str) -> Any:
+        # A tool from elsewhere may be a script, whose file does not say what it runs.
+        if not is_in_package(hooks, path):
+            return original(path)
+        release = recall("triton.tool", [path], lambda: getattr(original(path), "version", ""))
+        return tool(path, release) if release else None
+
+    def hook_nvidia(backend: Any) -> None:
+        def get_ptxas_version(original: Original, arch: int = 80) -> Any:
+            if knobs.nvidia.mock_ptx_version is None:
+                path = backend.get_ptxas(arch).path
+                if is_in_package(hooks, path):
+                    return recall("triton.ptxas", [path], lambda: original(arch))
+            return original(arch)
+
+        hooks.expect(backend, "get_ptxas", ("arch",))
+        hooks.wrap(backend, "get_ptxas_version", get_ptxas_version, ("arch",))
+
+    hashed = [os.path.join(package_directory(hooks), part) for part in _HASHED]
+    knobs = hooks.module(KNOBS)
+    tool = hooks.expect(knobs, "NvidiaTool")
+    wrap_everywhere(hooks, hooks.module(CACHE), "triton_key", triton_key)
+    hooks.wrap(tool, "from_path", from_path, ("path",))
+    hooks.when_imported("triton.backends.nvidia.compiler", hook_nvidia)

@@ -1,0 +1,130 @@
+"""The fingerprint of a kernel's source, and of all that the compiler reads through it.
+
+Triton's own hash misses a constant that is reached through a module (`config.SCALE`) or is the
+default of a callee's parameter, takes `1` and `"1"` for the same constant, and can depend on
+addresses.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hotstart._fingerprint.walk import Walk
+from hotstart.adapters._triton.package import JIT, KNOBS
+
+_Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
+
+
+def describe(value: object) -> Any:
+    """A key field: `value` itself if it is plain data, else its fingerprint. Raises TypeError."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) is tuple:
+        return [describe(item) for item in value]
+    walk = _KernelWalk()
+    walk.add(value)
+    return walk.finish()
+
+
+class _KernelWalk(Walk):
+    def library(self, namespace: Mapping[str, Any]) -> str | None:
+        name = f"{namespace.get('__name__')}."
+        # `triton_key` is in every key, but does not cover Gluon.
+        if name.startswith("triton.") and not name.startswith("triton.experimental."):
+            return "triton"
+        return super().library(namespace)
+
+    def state(self, value: Any) -> object:
+        jit = sys.modules[JIT]
+        if not isinstance(value, jit.JITCallable):
+            return super().state(value)
+        if hasattr(value, "__func__"):
+            return value.__func__, value.__self__
+        if f"{value.__module__}.".startswith("triton.language."):
+            return value.__module__, value.__qualname__
+        # The line is in the binary's debug information. So is the path, which must not count.
+        parts = [value.src, value.starting_line_number, *_references(value)]
+        if type(value).cache_key is not jit.JITCallable.cache_key:
+            parts.append(value.cache_key)
+        # Python runs a constexpr function, so its code can reach more than its text shows.
+        parts.append(value.noinline if isinstance(value, jit.JITFunction) else value.fn)
+        return tuple(parts)
+
+
+def _references(function: Any) -> Iterator[tuple[_Chain, object]]:
+    """The globals and captured variables that the function's text names, with their values."""
+    captured = {}
+    cells = function.fn.__closure__ or ()
+    for name, cell in zip(function.fn.__code__.co_freevars, cells, strict=True):
+        with contextlib.suppress(ValueError):
+            captured[name] = cell.cell_contents
+    for chain, is_shadowed in _chains(function.src):
+        scope = captured if chain[0] in captured else function.__globals__
+        if chain[0] not in scope:
+            continue
+        value = scope[chain[0]]
+        if is_shadowed and not _is_readable(value, has_attributes=len(chain) > 1):
+            continue
+        with contextlib.suppress(AttributeError):  # Only in a branch that is never compiled.
+            yield chain, functools.reduce(getattr, chain[1:], value)
+
+
+def _is_readable(value: object, *, has_attributes: bool) -> bool:
+    """Whether a kernel may read this global before it assigns to a local of the same name."""
+    language = sys.modules["triton.language"]
+    if isinstance(value, language.constexpr | language.dtype | sys.modules[JIT].JITCallable):
+        return True
+    if isinstance(value, type(sys)):
+        return has_attributes
+    is_allowed = sys.modules[KNOBS].compilation.allow_non_constexpr_globals
+    return is_allowed and isinstance(value, int | float | str | tuple)
+
+
+@functools.lru_cache(maxsize=1024)
+def _chains(source: str) -> list[tuple[_Chain, bool]]:
+    """Each dotted name that is read, and whether the function also assigns to its first part."""
+    (function,) = ast.parse(source).body
+    assert isinstance(function, ast.FunctionDef)
+    header, body = _Names(), _Names()
+    header.visit(function.args)
+    for statement in function.body:
+        body.visit(statement)
+    found = {c: c[0] in body.bound for c in body.read if c[0] not in header.bound}
+    return sorted((found | dict.fromkeys(header.read, False)).items())
+
+
+class _Names(ast.NodeVisitor):
+    def __init__(self) -> None:
+        self.read: set[_Chain] = set()
+        self.bound: set[str] = set()
+
+    def visit_arg(self, node: ast.arg) -> None:
+        self.bound.add(node.arg)
+        self.generic_visit(node)
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> None:
+        if isinstance(node.target, ast.Name):
+            self.read.add((node.target.id,))
+        self.generic_visit(node)
+
+    def visit_Name(self, node: ast.Name) -> None:
+        if isinstance(node.ctx, ast.Load):
+            self.read.add((node.id,))
+        else:
+            self.bound.add(node.id)
+
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        attributes: list[str] = []
+        owner: ast.expr = node
+        while isinstance(owner, ast.Attribute):
+            attributes.insert(0, owner.attr)
+            owner = owner.value
+        if isinstance(owner, ast.Name):
+            self.read.add((owner.id, *attributes))
+        else:
+            self.visit(owner)
