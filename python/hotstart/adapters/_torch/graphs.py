@@ -1,0 +1,190 @@
+"""Lowered FX graphs, and the AOTAutograd entries that refer to them.
+
+One key of Inductor's has a variant for each set of shape guards. The variants form a chain of keys,
+`variant=0, 1, ...`, which a lookup walks while Inductor evaluates the guards. An FX compile claims
+each in turn, and so compiles at the first free one with its lease held. An AOTAutograd key is never
+leased, since its entry is not complete until the program first calls `backward`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import itertools
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import hotstart
+from hotstart.adapters._leases import Leases
+from hotstart.adapters._torch.collectives import may_meet_other_ranks
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CONFIG, VEC_ISA, Original
+
+if TYPE_CHECKING:
+    from hotstart.adapters import Hooks
+    from hotstart.adapters._torch.graph_keys import GraphKeys
+    from hotstart.adapters._torch.toolchain import Toolchain
+
+_GRAPH = "graph.pickle"
+_GUARDS = "guards"
+_ISA = "isa"  # Empty unless the graph holds C++, which is written for one vector ISA.
+
+_Candidate = tuple[object, bytes, bool]
+
+
+@dataclass
+class _Compile:
+    """One call of Inductor for one FX graph."""
+
+    max_wait: float | None
+    # For each key of Inductor's, the variant that is leased and since when.
+    leased: dict[str, tuple[hotstart.Key, float]] = field(default_factory=dict)
+
+
+_compile = contextvars.ContextVar[_Compile | None]("hotstart.torch.compile", default=None)
+# What Inductor is saving. Its other writes unpack artifacts, and must reach its directory.
+_saving = contextvars.ContextVar[Any]("hotstart.torch.saving", default=None)
+
+
+class Graphs:
+    def __init__(self, hooks: Hooks, keys: GraphKeys, toolchain: Toolchain) -> None:
+        self._hooks = hooks
+        self._keys = keys
+        self._toolchain = toolchain
+        self._leases = Leases()
+        self._tracing_since: dict[str, float] = {}
+        self._tracing_seconds: dict[str, float] = {}
+
+    def attach(self) -> None:
+        self._hooks.when_imported(CODECACHE, self._hook_graphs)
+        self._hooks.when_imported(AUTOGRAD_CACHE, self._hook_autograd)
+        self._hooks.when_imported("torch._inductor.compile_fx", self._hook_compile)
+
+    def _hook_graphs(self, codecache: Any) -> None:
+        wrap, graphs = self._hooks.wrap, codecache.FxGraphCache
+        self._hooks.expect(self._hooks.module(VEC_ISA).valid_vec_isa_list, "cache_info")
+        parameters = ("cls", "local", "remote_cache", "key")
+        wrap(codecache.GuardedCache, "iterate_over_candidates", self._candidates, parameters)
+        wrap(graphs, "_save_graph", self._save, ("key", "compiled_graph"))
+        wrap(graphs, "_write_to_local_cache", self._write, ("key", "content"))
+
+    def _hook_autograd(self, autograd_cache: Any) -> None:
+        wrap, entries = self._hooks.wrap, autograd_cache.AOTAutogradCache
+        wrap(entries, "save", self._save, ("key", "entry"))
+        wrap(entries, "_write_to_local_cache", self._write, ("key", "content"))
+
+    def _hook_compile(self, compile_fx: Any) -> None:
+        self._hooks.wrap(compile_fx, "_compile_fx_inner", self._compile, ("gm", "example_inputs"))
+
+    def _compile(self, original: Original, gm: Any, *args: Any, **kwargs: Any) -> Any:
+        while self._tracing_since:
+            key, since = self._tracing_since.popitem()
+            self._tracing_seconds[key] = time.perf_counter() - since
+        must_not_wait = may_meet_other_ranks(gm, self._hooks.module(CONFIG))
+        with _set(_compile, _Compile(0 if must_not_wait else None)), self._leases.scope():
+            return original(gm, *args, **kwargs)
+
+    def _candidates(
+        self, original: Original, cls: Any, local: bool, remote_cache: object, key: str
+    ) -> Iterator[_Candidate]:
+        # Inductor's directory has a graph only if it was unpacked there, or is of use only there.
+        yield from original(cls, local, None, key)
+        if local and (chain := self._keys.find(key)) is not None:
+            with self._hooks.guard():
+                yield from self._stored_candidates(cls, key, chain)
+        yield from original(cls, False, remote_cache, key)
+
+    def _stored_candidates(self, cls: Any, key: str, chain: hotstart.Key) -> Iterator[_Candidate]:
+        cache = self._hooks.cache
+        compile = _compile.get() if chain.name == "torch.graph" else None
+        look_up: Callable[[hotstart.Key], hotstart.Entry | None] = cache.get
+        if compile is not None:
+            look_up = functools.partial(self._leases.look_up, cache, max_wait=compile.max_wait)
+
+        for variant in _variants(chain):
+            if (entry := look_up(variant)) is None:
+                break
+            if entry.text(_ISA) and entry.text(_ISA) != self._picked_isa():
+                continue
+            content = bytes(entry[_GRAPH])
+            try:
+                candidate = pickle.loads(content)
+            except Exception as error:
+                cache.reject(variant, f"it cannot be unpickled: {error!r}")
+                break
+            if self._is_wanted_as_a_file():
+                cls._write_to_local_cache(key, content)
+            yield candidate, content, True
+
+        if compile is not None:
+            compile.leased[key] = (variant, time.perf_counter())
+        elif chain.name == "torch.autograd":
+            self._tracing_since[key] = time.perf_counter()
+
+    def _save(self, original: Original, key: str, graph: object, *args: Any, **kwargs: Any) -> Any:
+        with _set(_saving, graph):
+            return original(key, graph, *args, **kwargs)
+
+    def _write(self, original: Original, key: str, content: bytes) -> None:
+        graph, chain = _saving.get(), self._keys.find(key)
+        if graph is None or chain is None or self._needs_its_directory(content):
+            original(key, content)
+            return
+        conditions = {_GUARDS: graph.guards_expr or "", _ISA: self._isa_of(content)}
+        members = {_GRAPH: content} | {name: text.encode() for name, text in conditions.items()}
+        compile = _compile.get()
+        if compile is not None and key in compile.leased:
+            variant, since = compile.leased.pop(key)
+            seconds = self._toolchain.stopwatch.idle_since(since)
+        else:
+            variant = self._place(chain, conditions)
+            seconds = self._tracing_seconds.pop(key, 0.0)
+        files = hotstart.Files(members, compile_time=seconds)
+        self._leases.publish(self._hooks.cache, variant, files)
+        if self._is_wanted_as_a_file():
+            original(key, content)
+
+    def _place(self, chain: hotstart.Key, conditions: dict[str, str]) -> hotstart.Key:
+        """The first free variant, unless one would hide the new entry from every lookup."""
+
+        def is_free(variant: hotstart.Key) -> bool:
+            entry = self._hooks.cache.get(variant)
+            return entry is None or all(entry.text(n) == text for n, text in conditions.items())
+
+        return next(filter(is_free, _variants(chain)))
+
+    def _picked_isa(self) -> str:
+        isa = self._hooks.module(VEC_ISA).pick_vec_isa()
+        return f"{isa} {isa.build_arch_flags()}"
+
+    def _isa_of(self, content: bytes) -> str:
+        has_probed = self._hooks.module(VEC_ISA).valid_vec_isa_list.cache_info().currsize > 0
+        return self._picked_isa() if has_probed and b"_pybinding" in content else ""
+
+    def _needs_its_directory(self, content: bytes) -> bool:
+        """A C++ wrapper opens its GPU binaries by their paths in Inductor's directory."""
+        directory: str = self._hooks.module(CODECACHE).cache_dir()
+        return b"CppWrapperCodeCache" in content and directory.encode() in content
+
+    def _is_wanted_as_a_file(self) -> bool:
+        """Servers such as vLLM turn AOTAutograd's cache off, and later ask by Inductor's bare key.
+
+        Only Inductor's directory can answer that.
+        """
+        return not self._hooks.module("torch._functorch.config").enable_autograd_cache
+
+
+def _variants(chain: hotstart.Key) -> Iterator[hotstart.Key]:
+    return (chain.with_fields(variant=number) for number in itertools.count())
+
+
+@contextlib.contextmanager
+def _set(variable: contextvars.ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

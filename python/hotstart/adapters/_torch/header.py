@@ -1,0 +1,86 @@
+"""The precompiled header, built only when a kernel really has to be compiled.
+
+It stays in Inductor's directory. It is over 100 MB and of use to one machine only, so in the store
+it would push out entries and travel to remotes for nothing.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import importlib
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import hotstart
+from hotstart.adapters._heal import ensure_file
+from hotstart.adapters._torch.inductor import CODECACHE, Original
+
+if TYPE_CHECKING:
+    from hotstart.adapters import Hooks
+
+_deferring = contextvars.ContextVar("hotstart.torch.deferring", default=False)
+
+
+class _Deferred(str):
+    """A header's plain name, which `-include` finds too, and the means to precompile it."""
+
+    precompile: Callable[[], str]
+
+
+class Headers:
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._one_at_a_time = threading.Lock()
+
+    def attach(self) -> None:
+        self._hooks.when_imported(CODECACHE, self._hook)
+
+    @contextlib.contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Inside, a header that Inductor asks for is not precompiled until `resolve`."""
+        token = _deferring.set(True)
+        try:
+            yield
+        finally:
+            _deferring.reset(token)
+
+    def resolve(self, builder: Any, command: list[str]) -> list[str]:
+        """Precompiles the builder's header, if it was deferred, and puts it into the command."""
+        header = builder._build_option.precompiled_header
+        if not isinstance(header, _Deferred):
+            return command
+        # Inductor remembers the answer, but threads that ask together would each work it out.
+        with self._one_at_a_time:
+            path = header.precompile()
+        return [path if word == header else word for word in command]
+
+    def build(self, stock_build: Callable[[], object], lock_path: str, target: Path) -> None:
+        """Runs Inductor's build, which keeps any file at `target`, after dropping a damaged one."""
+        record = target.with_name(f"{target.name}.digest")
+        file_lock = importlib.import_module("torch.utils._filelock").FileLock
+        with file_lock(f"{lock_path}.digest", timeout=self._hooks.module(CODECACHE).LOCK_TIMEOUT):
+            if target.exists() and record.exists() and record.read_bytes() == _digest(target):
+                return
+            target.unlink(missing_ok=True)
+            stock_build()
+            ensure_file(record, _digest(target))
+
+    def _hook(self, codecache: Any) -> None:
+        self._hooks.wrap(codecache, "_precompile_header", self._precompile, ("header",))
+
+    def _precompile(self, original: Original, header: str, *args: Any, **kwargs: Any) -> str:
+        precompile = functools.partial(original, header, *args, **kwargs)
+        if not _deferring.get():
+            return str(precompile())
+        deferred = _Deferred(header)
+        # Inductor's settings live in the context, and the build runs on another thread.
+        deferred.precompile = functools.partial(contextvars.copy_context().run, precompile)
+        return deferred
+
+
+def _digest(path: Path) -> bytes:
+    return hotstart.Key("torch.header", content=hotstart.File(path)).digest

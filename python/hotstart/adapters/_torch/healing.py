@@ -1,0 +1,79 @@
+"""Files that Inductor writes only if they are absent, and then trusts.
+
+Whenever Inductor is about to use one, it also holds what the file should contain.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from hotstart.adapters._heal import ensure_file
+from hotstart.adapters._torch.inductor import CODECACHE, Original
+
+if TYPE_CHECKING:
+    from hotstart.adapters import Hooks
+
+_BUNDLER = "torch._inductor.triton_bundler"
+
+
+def attach(hooks: Hooks) -> None:
+    def write(original: Original, content: str | bytes, *args: Any, **kwargs: Any) -> Any:
+        """C++ sources, the header's stub, Python wrappers and Triton kernels."""
+        key, path = original(content, *args, **kwargs)
+        if not _holds(path, content):
+            hooks.module(CODECACHE).write_atomic(path, content, make_dirs=True)
+        return key, path
+
+    def write_to_disk(original: Original, graph: Any) -> Any:
+        """The wrapper of a graph that was found in a cache."""
+        path = original(graph)
+        if not _holds(path, graph.source_code):
+            hooks.module(CODECACHE).write_atomic(path, graph.source_code, make_dirs=True)
+        return path
+
+    def read_and_emit(original: Original, bundle: Any) -> Any:
+        """The GPU binaries that a graph carries, which are skipped if their folder is there."""
+        module = hooks.module(_BUNDLER)
+        for kernel in bundle.kernel_artifacts:
+            folder = os.path.join(module.triton_cache_dir(kernel.device), kernel.kernel_hash)
+            if not os.path.isdir(folder):
+                continue
+            for file in kernel.artifacts:
+                content = file.payload
+                if file.filename.endswith(".json"):
+                    content = content.replace(module.TritonBundler._REPLACE_BYTES, folder.encode())
+                with contextlib.suppress(OSError):  # A read-only folder is used as it is.
+                    ensure_file(os.path.join(folder, file.filename), content)
+        return original(bundle)
+
+    def load_cache(original: Original, call: Any) -> None:
+        """Which of several kernels was fastest. Without the file it is measured again."""
+        try:
+            original(call)
+        except ValueError:
+            call.cache_file_path().unlink(missing_ok=True)
+
+    hooks.when_imported(CODECACHE, lambda m: hooks.wrap(m, "write", write, ("content",)))
+    hooks.when_imported(
+        "torch._inductor.output_code",
+        lambda m: hooks.wrap(m.CompiledFxGraph, "write_to_disk", write_to_disk, ("self",)),
+    )
+    hooks.when_imported(
+        _BUNDLER, lambda m: hooks.wrap(m.TritonBundler, "read_and_emit", read_and_emit, ("bundle",))
+    )
+    hooks.when_imported(
+        "torch._inductor.codegen.multi_kernel",
+        lambda m: hooks.wrap(m.MultiKernelCall, "load_cache", load_cache, ("self",)),
+    )
+
+
+def _holds(path: str, content: str | bytes) -> bool:
+    # Inductor names a file after its stripped content, so one name has several right contents.
+    try:
+        with open(path, "r" if isinstance(content, str) else "rb") as file:
+            found = file.read()
+    except (OSError, UnicodeError):
+        return False
+    return bool(found.strip() == content.strip() if isinstance(content, str) else found == content)

@@ -1,0 +1,86 @@
+"""Inductor's C++ compiler and its command lines, as key fields that hold no path."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from typing import TYPE_CHECKING, Any
+
+import hotstart
+from hotstart.adapters._compiler import compiler_identity
+from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER
+from hotstart.adapters._torch.stopwatch import Stopwatch
+
+if TYPE_CHECKING:
+    from hotstart.adapters import Hooks
+
+
+class Toolchain:
+    """What kernels, ISA probes and graphs share of the compiler."""
+
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._identities: dict[tuple[str, str | None], dict[str, Any]] = {}
+        # Kernels and probes have entries of their own, so a graph's cost leaves their time out.
+        self.stopwatch = Stopwatch()
+
+    def identity(self, compiler: str) -> dict[str, Any]:
+        """The key field for a compiler, which may follow a launcher and have flags of its own."""
+        place = (compiler, os.environ.get("PATH"))
+        if place not in self._identities:
+            words = shlex.split(compiler)
+            last = max((i for i, word in enumerate(words) if shutil.which(word)), default=0)
+            identity = compiler_identity(self._hooks.cache, words[last])
+            self._identities[place] = {**identity, "flags": words[last + 1 :]}
+        return self._identities[place]
+
+    def arguments(self, builder: Any) -> tuple[list[str], list[str]]:
+        """Splits the command of a CppBuilder into the compiler's words and their arguments."""
+        words = shlex.split(builder.get_command_line())
+        count = len(shlex.split(builder._build_option.get_compiler()))
+        return words[:count], words[count:]
+
+    def key(self, name: str, compiler: list[str], flags: list[str], **fields: Any) -> hotstart.Key:
+        """The key of a build on this machine."""
+        torch = self._hooks.module("torch")
+        roots = self._roots()
+        return hotstart.Key(
+            name,
+            flags=[_without_root(flag, roots) for flag in flags],
+            compiler=self.identity(shlex.join(compiler)),
+            host=hotstart.host(),
+            # These stand for the headers and libraries below the roots.
+            torch=f"{torch.__version__} {torch.version.git_version}",
+            torch_source=self._hooks.module(CODECACHE).torch_key(),
+            python=sysconfig.get_config_var("SOABI"),
+            **fields,
+        )
+
+    def run(self, command: list[str], directory: os.PathLike[str]) -> None:
+        """Runs the compiler as Inductor would, with its timers and its errors."""
+        self._hooks.module(CPP_BUILDER).run_compile_cmd(shlex.join(command), os.fspath(directory))
+
+    def _roots(self) -> list[tuple[str, str]]:
+        extension = sys.modules.get("torch.utils.cpp_extension")
+        roots = [
+            ("<torch>", os.path.dirname(self._hooks.module("torch").__file__)),
+            ("<cuda>", getattr(extension, "CUDA_HOME", None)),
+            ("<rocm>", getattr(extension, "ROCM_HOME", None)),
+            ("<python>/include", sysconfig.get_path("include")),
+            ("<python>/lib", sysconfig.get_config_var("LIBDIR")),
+            ("<python>", sys.prefix),
+            ("<python>", sys.base_prefix),
+        ]
+        return [(name, os.path.normpath(root)) for name, root in roots if root]
+
+
+def _without_root(flag: str, roots: list[tuple[str, str]]) -> str:
+    if flag.startswith(("-I/", "-L/")):
+        directory = os.path.normpath(flag[2:])
+        for name, root in roots:
+            if f"{directory}/".startswith(f"{root}/"):
+                return flag[:2] + name + directory.removeprefix(root)
+    return flag

@@ -1,0 +1,20 @@
+import dataclasses
+import sys
+from pathlib import Path
+
+from subjects import Subject
+
+# conda-forge's torch keeps Sleef in a library of its own. Unless that is preloaded, Inductor's ISA
+# probes fail and it writes scalar code.
+_SLEEF = Path(sys.prefix) / "lib/libsleef.so"
+
+SUBJECT = Subject(
+    name="torch",
+    files=("torch_program.py", "torch_activation.py", "torch_spy.py"),
+    directory_variables=("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
+    edit=("torch_activation.py", "SLOPE = 0.25", "SLOPE = 0.75"),
+    hook="torch._inductor.codecache:_worker_compile_cpp",
+    lesser_target={"ATEN_CPU_CAPABILITY": "avx2"},
+    environment={"LD_PRELOAD": str(_SLEEF)} if _SLEEF.exists() else {},
+)
+SCENARIOS = dataclasses.replace(SUBJECT, files=("torch_scenarios.py", "torch_spy.py"))

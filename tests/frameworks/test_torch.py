@@ -1,0 +1,171 @@
+"""What the torch adapter does beyond the contract that all adapters share."""
+
+import dataclasses
+import os
+import shutil
+import socket
+
+import pytest
+from harness import Machine
+from subjects.torch_subject import SCENARIOS, SUBJECT
+
+TUNING = dataclasses.replace(SUBJECT, files=("torch_tuning.py",))
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory, device):
+    """A machine that has run `plain` from cold, and so has the probes and the header."""
+    machine = Machine(SCENARIOS, tmp_path_factory.mktemp("torch") / "first", device)
+    machine.cold = run(machine, "plain")
+    yield machine
+    shutil.rmtree(machine.root)
+
+
+@pytest.fixture
+def machine(first, new_machine):
+    """Another machine with a copy of that store. It shares the header, which is slow to build."""
+    machine = new_machine(SCENARIOS)
+    machine.copy_store_from(first)
+    header_place = {"TMPDIR": str(first.framework_directory / "tmpdir")}
+    machine.subject = dataclasses.replace(SCENARIOS, environment=SUBJECT.environment | header_place)
+    return machine
+
+
+@pytest.fixture
+def on_cpu(device):
+    if device != "cpu":
+        pytest.skip("it is about C++ kernels, and runs with --device cpu")
+
+
+def run(machine, *arguments, **options):
+    return machine.run(arguments=[str(argument) for argument in arguments], **options).check(
+        allow="waiting"
+    )
+
+
+def run_elsewhere(machine, *arguments, **options):
+    """Runs with the machine's store and nothing else."""
+    shutil.rmtree(machine.framework_directory)
+    return run(machine, *arguments, TMPDIR=str(machine.framework_directory / "tmpdir"), **options)
+
+
+def details(outcome, event):
+    return next(found for found in outcome.events if found["event"] == event)
+
+
+def cut_short(files):
+    assert files
+    for file in files:
+        os.truncate(file, file.stat().st_size // 2)
+
+
+def test_every_shape_variant_is_kept_and_found_in_any_order(machine):
+    short = run(machine, "shapes", 5, 6)
+    assert short.compiles.count("graph") == 1
+    assert "header" not in short.compiles
+    assert run(machine, "shapes", 20, 7).compiles.count("graph") == 1
+    warm = run_elsewhere(machine, "shapes", 30, 4)
+    assert warm.compiles == []
+    assert details(warm, "counters")["autograd_cache_hit"] == 2
+
+
+def test_training_comes_from_the_store_or_from_torchs_own_artifacts(first, machine):
+    artifacts = str(machine.root / "artifacts")
+    assert run(machine, "training", SAVE_ARTIFACTS=artifacts).compiles.count("graph") == 2
+
+    warm = run_elsewhere(machine, "training")
+    assert warm.compiles == []
+    assert details(warm, "counters")["autograd_cache_hit"] == 1
+
+    shutil.rmtree(machine.store)
+    machine.copy_store_from(first)
+    loaded = run(machine, "training", LOAD_ARTIFACTS=artifacts)
+    assert "graph" not in loaded.compiles
+    assert details(loaded, "counters")["autograd_cache_hit"] == 1
+
+
+def test_a_bypassed_graph_is_lowered_every_time_but_its_kernel_is_not_built(machine):
+    outcome = run(machine, "bypassed")
+    assert outcome.compiles == ["graph"]
+    assert details(outcome, "counters")["fxgraph_cache_bypass"] == 1
+
+
+def test_force_disable_caches_compiles_everything_and_stores_nothing(machine):
+    before = sorted(machine.store.glob("v1/??/*"))
+    # With its probes skipped, so as to be quick.
+    outcome = run(
+        machine, "plain", TORCHINDUCTOR_FORCE_DISABLE_CACHES="1", TORCHINDUCTOR_VEC_ISA_OK="1"
+    )
+    assert "graph" in outcome.compiles
+    assert ("kernel" if machine.device == "cpu" else "cubin") in outcome.compiles
+    assert before
+    assert sorted(machine.store.glob("v1/??/*")) == before
+
+
+def test_a_server_that_asks_by_bare_key_finds_its_graph_in_inductors_directory(machine):
+    outcome = run(machine, "by_bare_key")
+    assert outcome.compiles == []
+    assert details(outcome, "files")["graphs"] == 1
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_vector_code_is_not_served_where_the_probes_found_no_isa(machine):
+    assert run(machine, "scalar").compiles == ["graph", "kernel"]
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_the_header_is_built_once_and_again_when_it_is_damaged(first, machine):
+    assert first.cold.compiles.count("header") == 1
+    cut_short(list(first.framework_directory.rglob("*.h.gch")))
+    cut_short(list(first.framework_directory.rglob("*.h")))
+    # This builds several kernels at once.
+    assert run(machine, "training").compiles.count("header") == 1
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_a_library_of_several_objects_is_one_entry(machine):
+    assert run(machine, "linked").compiles == ["kernel"] * 3
+    assert run_elsewhere(machine, "linked").compiles == []
+    assert not list(machine.framework_directory.rglob("*.so"))
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_a_compile_error_is_inductors_own(machine):
+    run(machine, "wrong_source")
+
+
+def test_tuning_results_are_shared_and_damaged_files_heal(new_machine):
+    machine = new_machine(TUNING)
+    stock = run(machine, hotstart=False)
+    assert stock.compiles == ["best config", "padding", "timings", "timings"]
+    cut_short([file for file in machine.framework_directory.rglob("*") if file.is_file()])
+    assert run(machine).compiles == stock.compiles
+    assert run_elsewhere(machine).compiles == []
+
+
+def test_kernels_from_compile_workers_are_not_compiled_or_tuned_again(machine):
+    if machine.device != "cuda":
+        pytest.skip("Inductor has compile workers only for a GPU")
+    assert {"graph", "tuning"} <= set(run(machine, "workers").compiles)
+    assert run_elsewhere(machine, "workers").compiles == []
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_two_ranks_train_and_compile_a_collective_without_deadlock(machine):
+    def torchrun():
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            port = server.getsockname()[1]
+        place = ("--master-addr=127.0.0.1", f"--master-port={port}", "--nproc-per-node=2")
+        launcher = ("-m", "torch.distributed.run", *place)
+        return run(machine, "ranks", launcher=launcher, GLOO_SOCKET_IFNAME="lo")
+
+    cold = torchrun()
+    assert len(cold.results) == 2
+    # Forward and backward once in all, and the collective's graph in each rank.
+    assert cold.compiles.count("graph") == 4
+    assert torchrun().compiles == []
+
+
+def test_distilgpt2_compiles_once(machine):
+    assert "graph" in run(machine, "distilgpt2").compiles
+    assert run_elsewhere(machine, "distilgpt2").compiles == []
