@@ -18,6 +18,7 @@ constexpr std::string_view kPrefix = "HOTSTART_";
 /// Variables of ours that are not settings of a Cache.
 constexpr auto kOtherVariables = std::to_array<std::string_view>({
     "HOTSTART_CONFIG",
+    "HOTSTART_NUMBA_CACHE_ALL",
 });
 
 Settings defaults() {

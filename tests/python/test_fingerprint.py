@@ -275,3 +275,24 @@ def test_hash_seeds_and_addresses_do_not_reach_it(tmp_path):
     )
     assert len(first) == len(sources)
     assert first == second
+
+
+def test_a_cache_does_not_count_and_a_file_counts_by_its_content(load, tmp_path, cache):
+    source = tmp_path / "kernel.c"
+    source.write_text("one")
+    app = load(
+        f"""
+        import hotstart
+        SOURCE, KEY, HOST = hotstart.File({str(source)!r}), hotstart.Key("k"), hotstart.host()
+        plans = hotstart.LRUCache(compile=str)
+        @hotstart.jit_cache
+        def g(): return SOURCE, HOST
+        def f(): return cache.put(KEY, {{"a": b""}}), plans.cache_compile(1), g()
+        """
+    )
+    app.cache = cache
+    before = fingerprint(app.f)
+    app.f()
+    assert fingerprint(app.f) == before
+    source.write_text("two")
+    assert fingerprint(app.f) != before

@@ -5,9 +5,9 @@ give the same bytes. A value with an identity is numbered when first met and is 
 afterwards, which ends cycles and keeps addresses out.
 """
 
+import copy
 import hashlib
 import importlib
-import os
 import struct
 import sys
 from collections import deque
@@ -18,8 +18,15 @@ from typing import Any, Self
 from hotstart._fingerprint.bytecode import MUTATORS, Import, Use, summarize
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
 from hotstart._fingerprint.objects import NoStateError, state_of
+from hotstart._fingerprint.scopes import (
+    UNBOUND,
+    cells_of,
+    defining_class,
+    has_its_name,
+    package_of,
+    project_of,
+)
 
-_UNBOUND = "hotstart: unbound"
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 
 # Of a class's special attributes that are not methods, these hold what its author wrote. The rest
@@ -35,18 +42,22 @@ class Walk:
     """
 
     def __init__(self) -> None:
+        self.place = "the function"
+        self._own_package: str | None = None
+        self._project = ""
+        self._open_sets: frozenset[int] = frozenset()
+        self._is_lenient = False
+        self._start()
+
+    def _start(self) -> None:
         self._hash = hashlib.sha256(f"{sys.implementation.name} {sys.hexversion}".encode())
         # Holds each value, so that its id is not given to another.
         self._numbers: dict[int, tuple[int, object]] = {}
         # Code waits its turn here, so a long chain of calls does not exhaust the stack.
         self._pending: deque[FunctionType | type] = deque()
-        self._open_sets: frozenset[int] = frozenset()
         # Attributes that their owner's code adds to. They count only if some code reads them.
         self._tallies: list[tuple[str, object]] = []
         self._reads: set[str] = set()
-        self._own_package: str | None = None
-        self._project = ""
-        self._place = "the function"
 
     def add_entry_point(self, function: object) -> None:
         """Adds a function whose package is the user's own, even if it is installed."""
@@ -56,9 +67,9 @@ class Walk:
                 break
             inner = inner.__wrapped__
         if isinstance(inner, FunctionType) and library_of(inner.__globals__) != STANDARD:
-            self._own_package = _package(inner.__globals__)
-            self._project = _project(inner.__globals__)
-            self.add(_defining_class(inner))
+            self._own_package = package_of(inner.__globals__)
+            self._project = project_of(inner.__globals__)
+            self.add(defining_class(inner))
         self.add(function)
 
     def finish(self) -> bytes:
@@ -75,38 +86,42 @@ class Walk:
         try:
             self._add(value)
         except RecursionError:
-            raise self.refusal("data that is nested too deeply") from None
+            self.refuse("data that is nested too deeply")
 
-    def refusal(self, what: str) -> TypeError:
-        return TypeError(
-            f"cannot fingerprint {self._place}: it holds {what}. Give its class a "
+    def refuse(self, what: str) -> None:
+        """Called with what cannot be described, which was found in `self.place`."""
+        raise TypeError(
+            f"cannot fingerprint {self.place}: it holds {what}. Give its class a "
             "__hotstart_key__() method that returns what identifies it, or wrap it in an object "
             "that has one, or create it inside the function"
-        )
+        ) from None
+
+    def substitute(self, value: object) -> object:
+        """What to hash in place of a value with an identity. It is asked once for each."""
+        return value
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
         """What stands for the code of the module with these globals; None to read that code."""
         is_source = str(namespace.get("__file__")).endswith(".py")
-        is_own = is_source and _package(namespace) == self._own_package
+        is_own = is_source and package_of(namespace) == self._own_package
         return None if is_own else library_of(namespace)
+
+    def library_of_function(self, function: FunctionType) -> str | None:
+        """What stands for a function's code; None to read it."""
+        return self.library(function.__globals__)
+
+    def library_of_import(self, package: str) -> str | None:
+        """What stands for a package that a function imports; None to import it now."""
+        return None if package == self._own_package else library_named(package)
 
     def follows_attributes(self, module: ModuleType) -> bool:
         """Whether `module.name` counts by its value. If not, the module stands for it."""
         return self.library(vars(module)) is None
 
-    def state(self, value: object) -> object:
-        """Simpler values that, with its class, say all about an object."""
-        try:
-            return state_of(value, is_own=self._library_of_module(type(value).__module__) is None)
-        except NoStateError as error:
-            kind = type(value)
-            raise self.refusal(f"a {kind.__module__}.{kind.__qualname__}") from error.__cause__
-
     def branch(self) -> Self:
         """An empty walk by the same rules."""
-        other = type(self)()
-        other._own_package, other._project = self._own_package, self._project
-        other._open_sets, other._place = self._open_sets, self._place
+        other = copy.copy(self)
+        other._start()
         return other
 
     def _write(self, tag: str, data: bytes = b"") -> None:
@@ -141,7 +156,11 @@ class Walk:
             self._write("again", b"%d" % self._numbers[id(value)][0])
         else:
             self._numbers[id(value)] = len(self._numbers), value
-            self._add_object(value)
+            substitute = self.substitute(value)
+            if substitute is value:
+                self._add_object(value)
+            else:
+                self._add_all("substitute", [substitute])
 
     def _add_object(self, value: Any) -> None:
         kind = type(value)
@@ -161,7 +180,16 @@ class Walk:
         elif kind.__module__.partition(".")[0] == "pathlib":
             self._add_all("path", (kind, str(value)))
         else:
-            self._add_all("object", (kind, self.state(value)))
+            self._add_all("object", (kind, self._state(value)))
+
+    def _state(self, value: object) -> object:
+        kind = type(value)
+        try:
+            return state_of(value, is_own=self._library_of_module(kind.__module__) is None)
+        except NoStateError:
+            if not self._is_lenient:
+                self.refuse(f"a {kind.__module__}.{kind.__qualname__}")
+            return None
 
     def _add_text(self, text: str) -> None:
         tag = "str"
@@ -185,10 +213,9 @@ class Walk:
 
     def _add_if_possible(self, value: object) -> None:
         """For what a library keeps for itself, which the user has no way to describe."""
-        try:
-            self.add(value)
-        except TypeError:
-            self._write("hidden")
+        was_lenient, self._is_lenient = self._is_lenient, True
+        self.add(value)
+        self._is_lenient = was_lenient
 
     def _library_of_module(self, name: object) -> str | None:
         module = sys.modules.get(name) if isinstance(name, str) else None
@@ -203,13 +230,13 @@ class Walk:
         self._write("module")
         for name in sorted(namespace):
             if not _is_special(name) or name == "__version__":
-                self._place = f"{namespace.get('__name__')}.{name}"
+                self.place = f"{namespace.get('__name__')}.{name}"
                 self.add((name, namespace[name]))
         self._write("end")
 
     def _add_class(self, cls: type) -> None:
         library = self._library_of_module(cls.__module__)
-        if cls.__flags__ & _IMMUTABLE_TYPE or (library is not None and _has_its_name(cls)):
+        if cls.__flags__ & _IMMUTABLE_TYPE or (library is not None and has_its_name(cls)):
             self._add_all("library class", (cls.__module__, cls.__qualname__, library))
             return
         self._add_all("class", (cls.__qualname__, library, type(cls), cls.__bases__))
@@ -228,8 +255,8 @@ class Walk:
 
     def _add_function(self, function: FunctionType) -> None:
         code, namespace = function.__code__, function.__globals__
-        self._place = f"the defaults of {function.__qualname__}"
-        library = self.library(namespace)
+        self.place = f"the defaults of {function.__qualname__}"
+        library = self.library_of_function(function)
         if library is not None:
             self._add_library_function(function, library)
             return
@@ -241,10 +268,10 @@ class Walk:
         self._add_annotations(function)
         self._add_attributes(function, vars(function).copy(), [function], strictly=True)
 
-        cells = _cells(function)
+        cells = cells_of(function)
         imported = [(each.variable, self._import(each, namespace)) for each in summary.imports]
         for use in summary.uses:
-            self._place = f"{'.'.join((use.name, *use.attributes))} in {function.__qualname__}"
+            self.place = f"{'.'.join((use.name, *use.attributes))} in {function.__qualname__}"
             if use.is_global and use.name in namespace:
                 self._add_use(use, namespace[use.name])
             elif use.is_global and use.name == "globals":
@@ -264,10 +291,10 @@ class Walk:
         if "<" not in name or self._is_exported(function):
             return
         self._write("made", summarize(function.__code__).digest)
-        self._place = f"the closure of {function.__qualname__}"
+        self.place = f"the closure of {function.__qualname__}"
         wrapped = getattr(function, "__wrapped__", None)
         self.add(wrapped)
-        for value in (function.__defaults__, function.__kwdefaults__, *_cells(function).values()):
+        for value in (function.__defaults__, function.__kwdefaults__, *cells_of(function).values()):
             (self.add if wrapped is None else self._add_if_possible)(value)
 
     def _is_exported(self, function: FunctionType) -> bool:
@@ -294,7 +321,7 @@ class Walk:
         tallies = {name for code in codes for name in summarize(code).tallies}
         self._write("attributes")
         for name, value in attributes.items():
-            self._place = f"{owner.__qualname__}.{name}"
+            self.place = f"{owner.__qualname__}.{name}"
             if name in tallies and (type(value) in (int, float) or _is_container(value)):
                 self._tallies.append((name, value))
             else:
@@ -305,7 +332,7 @@ class Walk:
         read = [tally for tally in self._tallies if tally[0] in self._reads]
         self._tallies = [tally for tally in self._tallies if tally[0] not in self._reads]
         for tally in read:
-            self._place = f"the attribute {tally[0]}"
+            self.place = f"the attribute {tally[0]}"
             self.add(tally)
         return bool(read)
 
@@ -313,7 +340,7 @@ class Walk:
         """Adds as much of a variable's value as this use can see."""
         rest = list(use.attributes)
         while rest and isinstance(value, ModuleType) and self.follows_attributes(value):
-            value = getattr(value, rest.pop(0), _UNBOUND)
+            value = getattr(value, rest.pop(0), UNBOUND)
         self._write("use", ascii(use).encode())
         target = value
         while rest and rest[0] in getattr(target, "__dict__", ()):
@@ -329,10 +356,9 @@ class Walk:
 
     def _import(self, statement: Import, namespace: Mapping[str, Any]) -> object:
         """What an import inside a function gives. A library that is imported late stays so."""
-        package = statement.module.partition(".")[0]
         try:
-            if statement.level == 0 and package != self._own_package:
-                library = library_named(package)
+            if statement.level == 0:
+                library = self.library_of_import(statement.module.partition(".")[0])
                 if library is not None:
                     return library
             members = [statement.member] if statement.member else []
@@ -342,51 +368,6 @@ class Walk:
             return getattr(module, statement.member) if statement.member else module
         except Exception as error:  # The function meets the same error, if it gets that far.
             return type(error)
-
-
-def _package(namespace: Mapping[str, Any]) -> str:
-    return str(namespace.get("__name__")).partition(".")[0]
-
-
-def _project(namespace: Mapping[str, Any]) -> str:
-    """The directory that holds a module's top-level package, or the module if it is in none."""
-    file = namespace.get("__file__")
-    if not isinstance(file, str):
-        return ""
-    directory = os.path.dirname(os.path.abspath(file))
-    if package := namespace.get("__package__"):
-        directory = os.path.normpath(directory + "/.." * len(package.split(".")))
-    return directory.rstrip("/")
-
-
-def _defining_class(function: FunctionType) -> type | None:
-    """The class of a method, whose other methods it reaches through `self`."""
-    return _class_named(function.__qualname__.split(".")[:-1], function.__globals__)
-
-
-def _has_its_name(cls: type) -> bool:
-    """Whether its module defines it, as against making it to order."""
-    return _class_named(cls.__qualname__.split("."), vars(sys.modules[cls.__module__])) is cls
-
-
-def _class_named(path: list[str], scope: Mapping[str, Any]) -> type | None:
-    owner = None
-    for name in path:
-        owner = scope.get(name)
-        if not isinstance(owner, type):
-            return None
-        scope = vars(owner)
-    return owner
-
-
-def _cells(function: FunctionType) -> dict[str, object]:
-    cells = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            cells[name] = cell.cell_contents
-        except ValueError:
-            cells[name] = _UNBOUND
-    return cells
 
 
 def _is_special(name: str) -> bool:

@@ -1,0 +1,54 @@
+"""Where a function or a class was defined: its closure, class, package and project."""
+
+import os
+import sys
+from collections.abc import Mapping
+from types import FunctionType
+from typing import Any
+
+UNBOUND = "hotstart: unbound"
+
+
+def package_of(namespace: Mapping[str, Any]) -> str:
+    return str(namespace.get("__name__")).partition(".")[0]
+
+
+def project_of(namespace: Mapping[str, Any]) -> str:
+    """The directory that holds a module's top-level package, or the module if it is in none."""
+    file = namespace.get("__file__")
+    if not isinstance(file, str):
+        return ""
+    directory = os.path.dirname(os.path.abspath(file))
+    if package := namespace.get("__package__"):
+        directory = os.path.normpath(directory + "/.." * len(package.split(".")))
+    return directory.rstrip("/")
+
+
+def defining_class(function: FunctionType) -> type | None:
+    """The class of a method, whose other methods it reaches through `self`."""
+    return _class_named(function.__qualname__.split(".")[:-1], function.__globals__)
+
+
+def has_its_name(cls: type) -> bool:
+    """Whether its module defines it, as against making it to order."""
+    return _class_named(cls.__qualname__.split("."), vars(sys.modules[cls.__module__])) is cls
+
+
+def _class_named(path: list[str], scope: Mapping[str, Any]) -> type | None:
+    owner = None
+    for name in path:
+        owner = scope.get(name)
+        if not isinstance(owner, type):
+            return None
+        scope = vars(owner)
+    return owner
+
+
+def cells_of(function: FunctionType) -> dict[str, object]:
+    cells = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            cells[name] = cell.cell_contents
+        except ValueError:
+            cells[name] = UNBOUND
+    return cells

@@ -1,0 +1,159 @@
+"""The adapter for Numba's jit, vectorize, guvectorize and cfunc.
+
+Each of them asks a cache object for an overload, compiles if it gets none, and hands the object
+the result, all under Numba's global lock. For the length of that call the adapter puts an object
+of its own there. So it leaves nothing in a function, and is not on the path of later calls.
+"""
+
+import contextlib
+import os
+import random
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hotstart.adapters._hooks import Hooks
+from hotstart.adapters._numba.graph import Graphs
+from hotstart.adapters._numba.lookup import FunctionLookup, Lookup, Store, WrapperLookup
+
+# What the adapter uses of Numba, apart from what it wraps.
+_REQUIRED = {
+    "numba.cloudpickle.cloudpickle": (
+        "_DYNAMIC_CLASS_TRACKER_BY_CLASS",
+        "_DYNAMIC_CLASS_TRACKER_BY_ID",
+    ),
+    "numba.core.codegen": ("RuntimeLinker",),
+    "numba.core.compiler_lock": ("global_compiler_lock",),
+    "numba.core.environment": ("Environment", "lookup_environment"),
+    "numba.core.imputils": ("builtin_registry",),
+    "numba.core.pythonapi": ("_boxers", "_unboxers", "_reflectors"),
+    "numba.core.serialize": ("NumbaPickler",),
+    "numba.core.typing.templates": ("builtin_registry",),
+    "numba.np.ufunc.parallel": ("_launch_threads",),
+}
+_REBUILD = (
+    *("cls", "target_context", "libdata", "fndesc", "env", "signature", "objectmode", "lifted"),
+    *("typeann", "reload_init", "referenced_envs"),
+)
+
+
+def attach(hooks: Hooks) -> None:
+    for module, names in _REQUIRED.items():
+        for name in names:
+            hooks.expect(hooks.module(module), name)
+    numba = hooks.module("numba")
+    core, ufunc = numba.core, numba.np.ufunc
+    hooks.expect(core.compiler.CompileResult, "_rebuild", _REBUILD)
+
+    adapter = _Adapter(hooks, numba)
+    hooks.wrap(core.dispatcher.Dispatcher, "compile", adapter.compile_jit, ("self", "sig"))
+    hooks.wrap(
+        ufunc.ufuncbuilder.UFuncDispatcher,
+        "_compile_core",
+        adapter.compile_kernel,
+        ("self", "sig", "flags", "locals"),
+    )
+    hooks.wrap(
+        ufunc.wrappers._GufuncWrapper,
+        "_compile_wrapper",
+        adapter.compile_wrapper,
+        ("self", "wrapper_name"),
+    )
+    hooks.when_imported(
+        "numba.core.ccallback",
+        lambda module: hooks.wrap(module.CFunc, "compile", adapter.compile_cfunc, ("self",)),
+    )
+    hooks.wrap(core.caching.Cache, "__init__", adapter.open_stock_cache, ("self", "py_func"))
+    hooks.replace(core.bytecode.FunctionIdentity, "_unique_ids", _UniqueIds())
+    hooks.wrap(
+        core.generators.GeneratorDescriptor,
+        "from_generator_fndesc",
+        _describe_generator,
+        ("cls", "func_ir", "fndesc"),
+    )
+
+
+class _UniqueIds:
+    """The numbers that tell Numba's symbols apart.
+
+    Numba counts from one in each process. Two closures of one function, compiled by two processes,
+    would then get one symbol, and a third process that loads both would call the wrong one.
+    """
+
+    def __next__(self) -> int:
+        return random.SystemRandom().getrandbits(63)
+
+
+def _describe_generator(
+    original: Callable[..., Any], cls: type, func_ir: Any, fndesc: Any, *others: Any
+) -> Any:
+    """Numba tells these symbols apart by an address alone, which forked processes may share."""
+    descriptor = original(cls, func_ir, fndesc, *others)
+    descriptor.mangled_name += f".{fndesc.uid}"
+    return descriptor
+
+
+class _Adapter:
+    def __init__(self, hooks: Hooks, numba: Any) -> None:
+        self._numba = numba
+        self._store = Store(hooks, numba, Graphs(numba))
+
+    def compile_jit(self, original: Callable[..., Any], dispatcher: Any, sig: Any) -> Any:
+        is_asked = self._is_asked(dispatcher._cache)
+        # What Numba makes for an overload is covered by that overload's callers.
+        is_overload = dispatcher.targetoptions.get("no_cpython_wrapper") and not is_asked
+        is_for_cpu = dispatcher.targetdescr is self._numba.core.registry.cpu_target
+        if is_overload or not is_for_cpu:
+            return original(dispatcher, sig)
+        with self._lend(dispatcher, "_cache", self._lookup(dispatcher, is_asked)):
+            return original(dispatcher, sig)
+
+    def compile_cfunc(self, original: Callable[..., Any], cfunc: Any) -> Any:
+        lookup = self._lookup(cfunc._compiler, self._is_asked(cfunc._cache))
+        with self._lend(cfunc, "_cache", lookup):
+            return original(cfunc)
+
+    def compile_kernel(
+        self, original: Callable[..., Any], kernel: Any, sig: Any, flags: Any, locals: Any
+    ) -> Any:
+        # The loop that Numba builds around a kernel needs the whole compiler, even after a hit.
+        kernel.targetdescr.target_context.refresh()
+        lookup = self._lookup(kernel, self._is_asked(kernel.cache), flags, locals)
+        with self._lend(kernel, "cache", lookup):
+            return original(kernel, sig, flags, locals)
+
+    def compile_wrapper(self, original: Callable[..., Any], wrapper: Any, wrapper_name: str) -> Any:
+        with self._lend(wrapper, "cache", WrapperLookup(self._store, wrapper)):
+            return original(wrapper, wrapper_name)
+
+    def open_stock_cache(self, original: Callable[..., Any], cache: Any, py_func: Any) -> None:
+        """Numba refuses cache=True without a source file and a directory. We need neither."""
+        try:
+            original(cache, py_func)
+        except RuntimeError as error:
+            if "no locator available" not in str(error):
+                raise
+            cache._enabled, cache._cache_path = False, None
+            cache._cache_file = self._numba.core.caching.NullCache()
+
+    def _is_asked(self, cache: Any) -> bool:
+        """Whether the function that has this cache was declared with cache=True."""
+        if isinstance(cache, FunctionLookup):  # The function is compiling, and calls itself.
+            return cache.is_asked
+        is_stock = isinstance(cache, self._numba.core.caching.Cache)
+        return is_stock and (cache._enabled or cache._cache_path is None)
+
+    def _lookup(self, unit: Any, is_asked: bool, flags: Any = None, locals: Any = None) -> Lookup:
+        caches_all = os.environ.get("HOTSTART_NUMBA_CACHE_ALL", "").lower()
+        is_cached = is_asked or caches_all in ("1", "true", "yes", "on")
+        return FunctionLookup(self._store, unit, flags, locals, is_asked, is_cached)
+
+    @contextlib.contextmanager
+    def _lend(self, owner: Any, attribute: str, lookup: Lookup) -> Iterator[None]:
+        with self._numba.core.compiler_lock.global_compiler_lock, self._store.scope():
+            previous = getattr(owner, attribute)
+            lookup.cache_path = previous.cache_path
+            setattr(owner, attribute, lookup)
+            try:
+                yield
+            finally:
+                setattr(owner, attribute, previous)

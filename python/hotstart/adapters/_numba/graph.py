@@ -1,0 +1,194 @@
+"""The fingerprint of all that goes into a compile: the call graph, and this process's past.
+
+Numba links in the code that a callee was first compiled to. That code holds the constants of that
+moment, and the options inherited from that first caller. So each compile leaves a note of how it
+found each unit, and a later compile that finds one otherwise has the note in its key. A hit leaves
+the same notes as a compile, so a warm run makes the same keys as the cold one did.
+"""
+
+import hashlib
+import weakref
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from hotstart.adapters._numba.extensions import Extension, Extensions
+from hotstart.adapters._numba.unit import UnitWalk
+
+
+class Inherited(NamedTuple):
+    """The options that a unit takes from its caller, unless it sets them."""
+
+    fastmath: tuple[str, ...] = ()
+    error_model: str = "python"
+    has_runtime: bool = True
+    forceinline: bool = False
+
+
+@dataclass(eq=False)
+class _Past:
+    has_unseen_code: bool
+    # For each way that the unit was found, in order, the graph that it was first found in.
+    versions: dict["_Version", bytes] = field(default_factory=dict)
+
+
+class _Version(NamedTuple):
+    code: object
+    options: Inherited
+    return_type: str | None
+
+
+class _Node(NamedTuple):
+    number: int
+    digest: bytes
+    options: bytes
+    callees: list[Any]
+    past: _Past
+
+
+class Graph(NamedTuple):
+    signature: bytes
+    code: bytes
+    callees: list[Any]
+    """Every unit that the function reaches. That includes itself only if it is recursive."""
+    classes_and_types: list[Any]
+    refusal: str | None
+
+
+class Graphs:
+    """Takes the graph of each compile, and keeps the notes."""
+
+    def __init__(self, numba: Any) -> None:
+        self.numba = numba
+        self.extensions = Extensions(numba)
+        self._pasts: weakref.WeakKeyDictionary[Any, _Past] = weakref.WeakKeyDictionary()
+
+    def take(self, root: Any, args: Any, return_type: Any, flags: Any, settings: object) -> Graph:
+        """`settings` is whatever else of this moment would be frozen into a callee."""
+        self.extensions.update()
+        return _Survey(self).run(root, args, return_type, flags, settings)
+
+    def past_of(self, unit: Any) -> _Past:
+        if unit not in self._pasts:
+            unseen = unit.has_unseen_code if isinstance(unit, Extension) else _overloads(unit)
+            self._pasts[unit] = _Past(bool(unseen))
+        return self._pasts[unit]
+
+
+class _Survey:
+    """The taking of one graph."""
+
+    def __init__(self, graphs: Graphs) -> None:
+        self._graphs = graphs
+        self._nodes: dict[Any, _Node] = {}
+        self._classes_and_types: list[Any] = []
+        self._refusals: list[str] = []
+
+    def run(self, root: Any, args: Any, return_type: Any, flags: Any, settings: object) -> Graph:
+        signature, passed = self._walk(values=(args, return_type))
+        options = Inherited(
+            tuple(sorted(flags.fastmath.flags)), flags.error_model, flags.nrt, flags.forceinline
+        )
+        direct = [*self._node(root).callees, *passed, *self._graphs.extensions.universal]
+        reached = self._reach(direct, options)
+        callees = list(dict.fromkeys(unit for unit, _ in reached))
+
+        shape: list[object] = [self._nodes[root].digest, self._numbers(direct)]
+        shape += [self._describe(unit) for unit in callees]
+        present = _digest(shape, options, settings)
+        versions = [(unit, self._version(unit, how, None, settings)) for unit, how in reached]
+        history = [self._history(unit, version) for unit, version in versions]
+
+        declared = None if return_type is None else type(return_type).__name__ + signature.hex()
+        for unit, version in [(root, self._version(root, options, declared, settings)), *versions]:
+            self._nodes[unit].past.versions.setdefault(version, present)
+        refusal = next(iter(self._refusals), None)
+        return Graph(signature, _digest(shape, history), callees, self._classes_and_types, refusal)
+
+    def _walk(self, *, unit: Any = None, values: object = None) -> tuple[bytes, list[Any]]:
+        walk = UnitWalk(self._graphs.numba, self._graphs.extensions)
+        if unit is None:
+            walk.place = "its signature or options"
+            walk.add(values)
+        else:
+            walk.add_unit(unit)
+        digest = walk.finish()
+        self._classes_and_types += walk.classes_and_types
+        self._refusals += walk.refusals
+        return digest, walk.callees
+
+    def _node(self, unit: Any) -> _Node:
+        if unit not in self._nodes:
+            digest, callees = self._walk(unit=unit)
+            options, _ = self._walk(values=sorted(unit.targetoptions.items()))
+            past = self._graphs.past_of(unit)
+            self._nodes[unit] = _Node(len(self._nodes), digest, options, callees, past)
+        return self._nodes[unit]
+
+    def _reach(self, units: list[Any], options: Inherited) -> list[tuple[Any, Inherited]]:
+        """Each unit that these reach, with each set of options that it may be compiled with."""
+        reached: dict[tuple[Any, Inherited], None] = {}
+        calls = [(unit, options) for unit in units]
+        for unit, callers in calls:
+            own = self._options(unit, callers)
+            if (unit, own) not in reached:
+                reached[unit, own] = None
+                calls += [(callee, own) for callee in self._node(unit).callees]
+        return list(reached)
+
+    def _options(self, unit: Any, callers: Inherited) -> Inherited:
+        numba, own = self._graphs.numba, unit.targetoptions
+        inherited = Inherited() if _is_closed(unit) else callers
+        if isinstance(unit, numba.np.ufunc.ufuncbuilder.UFuncDispatcher):
+            own = {**own, "error_model": "numpy"}
+        fastmath = numba.core.cpu.FastMathOptions(own.get("fastmath", set(inherited.fastmath)))
+        return Inherited(
+            tuple(sorted(fastmath.flags)),
+            own.get("error_model", inherited.error_model),
+            own.get("_nrt", inherited.has_runtime),
+            own.get("forceinline", inherited.forceinline),
+        )
+
+    def _numbers(self, units: list[Any]) -> list[int]:
+        return [self._nodes[unit].number for unit in units]
+
+    def _describe(self, unit: Any) -> object:
+        node = self._nodes[unit]
+        if node.past.has_unseen_code:
+            name = unit.template.__name__ if isinstance(unit, Extension) else unit.py_func.__name__
+            self._refusals.append(f"it calls {name}, which was compiled before hotstart.install()")
+        signatures = None
+        if _is_closed(unit):
+            signatures, _ = self._walk(
+                values=[each.signature for each in _overloads(unit).values()]
+            )
+        return node.number, node.digest, node.options, self._numbers(node.callees), signatures
+
+    def _version(
+        self, unit: Any, options: Inherited, return_type: str | None, settings: object
+    ) -> _Version:
+        node = self._nodes[unit]
+        callees = tuple(self._nodes[callee].past for callee in node.callees)
+        return _Version((node.digest, node.options, callees, settings), options, return_type)
+
+    def _history(self, unit: Any, present: _Version) -> object:
+        """The other ways that the unit was found before, and whether one of them came first."""
+        versions = self._nodes[unit].past.versions
+        others = [
+            (graph if version.code != present.code else None, version.options, version.return_type)
+            for version, graph in versions.items()
+            if version != present
+        ]
+        return others and (others, next(iter(versions)) != present)
+
+
+def _overloads(unit: Any) -> Any:
+    return getattr(unit, "overloads", {})
+
+
+def _is_closed(unit: Any) -> bool:
+    """Whether it was compiled for its declared signatures, and takes no others."""
+    return not getattr(unit, "_can_compile", True)
+
+
+def _digest(*values: object) -> bytes:
+    return hashlib.sha256(ascii(values).encode()).digest()

@@ -1,0 +1,164 @@
+"""The fingerprint of one unit: a function or a registration that Numba compiles on its own.
+
+The other units that it reaches are left as numbered holes, for the call graph to fill.
+"""
+
+import ctypes
+import random
+import sys
+from collections.abc import Mapping
+from types import FunctionType, ModuleType
+from typing import Any
+
+from hotstart._fingerprint.libraries import STANDARD, library_of
+from hotstart._fingerprint.scopes import package_of
+from hotstart._fingerprint.walk import Walk
+from hotstart.adapters._numba.extensions import FOUNDATION, Extension, Extensions, is_foreign
+
+# Numba copies an array up to this size into the code, and refers to a larger one by its address.
+_LARGEST_CONSTANT = 10**6
+
+
+class UnitWalk(Walk):
+    """Sees values as Numba does, which freezes into the code whatever a function reads."""
+
+    def __init__(self, numba: Any, extensions: Extensions) -> None:
+        super().__init__()
+        self._numba = numba
+        self._extensions = extensions
+        self._compiled_functions: set[int] = set()
+        self._is_branch = False
+        self.callees: list[Any] = []
+        self.classes_and_types: list[Any] = []
+        """What an entry must get back as the very same object, in an order that any process has."""
+        self.refusals: list[str] = []
+
+    def add_unit(self, unit: Any) -> None:
+        parts = unit.parts if isinstance(unit, Extension) else [unit.py_func]
+        self._compiled_functions.update(id(part) for part in parts if is_foreign(part))
+        self.add(parts)
+        if not isinstance(unit, Extension):
+            compiler = getattr(unit, "_compiler", unit)
+            self.add((type(unit), dict(unit.locals), getattr(compiler, "pipeline_class", None)))
+            if unit.targetoptions.get("debug") or self._numba.config.DEBUGINFO_DEFAULT:
+                code = unit.py_func.__code__
+                self.add((code.co_filename, tuple(code.co_lines())))
+
+    def refuse(self, what: str) -> None:
+        self.refusals.append(f"{self.place} holds {what}")
+
+    def branch(self) -> "UnitWalk":
+        other = super().branch()
+        other._is_branch = True
+        return other
+
+    def library(self, namespace: Mapping[str, Any]) -> str | None:
+        return STANDARD if package_of(namespace) in FOUNDATION else library_of(namespace)
+
+    def library_of_function(self, function: FunctionType) -> str | None:
+        if id(function) in self._compiled_functions:
+            return None
+        return super().library_of_function(function)
+
+    def library_of_import(self, package: str) -> str | None:
+        return None
+
+    def follows_attributes(self, module: ModuleType) -> bool:
+        return True
+
+    def substitute(self, value: Any) -> object:
+        numba = self._numba
+        if isinstance(value, Extension):
+            return self._hole(value)
+        if isinstance(value, numba.core.dispatcher.Dispatcher):
+            return self._hole(value) if is_foreign(value.py_func) else value.py_func
+        if isinstance(value, numba.np.ufunc.ufunc_base.UfuncBase):
+            return self._ufunc(value)
+        if isinstance(value, type | numba.types.Type) and not self._is_branch:
+            self.classes_and_types.append(value)
+        if isinstance(value, numba.types.Type):
+            return type(value), self._parameters(value)
+        if isinstance(value, numba.core.typing.Signature):
+            return value.return_type, value.args
+        if _is_a(value, "numba.experimental.jitclass.base", "JitClassType"):
+            return value.class_type
+        if _is_a(value, "numba.stencils.stencil", "StencilFunc"):
+            return self._stencil(value)
+        if _is_a(value, "numpy.random", "RandomState") or isinstance(value, random.Random):
+            return type(value)  # Compiled code draws from Numba's own generator.
+        if value is numba.set_num_threads:
+            return "set_num_threads", numba.config.NUMBA_NUM_THREADS
+        if self._is_address(value):
+            self.refuse(f"a {type(value).__name__}, which Numba refers to by its address")
+            return None
+        self._add_registrations(value)
+        return value
+
+    def _add_registrations(self, value: Any) -> None:
+        if is_foreign(value):
+            # Code and entries refer to it by this name.
+            self.add((getattr(value, "__module__", None), self._extensions.about(value)))
+        elif is_foreign(type(value)):
+            try:
+                self.add(self._numba.typeof(value, self._numba.core.typing.typeof.Purpose.constant))
+            except (ValueError, self._numba.core.errors.NumbaError):
+                self.add("untyped")
+
+    def _hole(self, unit: Any) -> int | None:
+        if self._is_branch:  # Its number would depend on the order of the set.
+            self.refuse("a set of compiled functions")
+            return None
+        self.callees.append(unit)
+        return len(self.callees)
+
+    def _ufunc(self, ufunc: Any) -> object:
+        kernel = ufunc._dispatcher
+        builder = getattr(ufunc, "gufunc_builder", None)
+        layout = builder and (builder.signature, builder.targetoptions, builder.writable_args)
+        is_closed = ufunc._frozen or not getattr(ufunc, "_is_dynamic", True)
+        signatures = is_closed and list(kernel.overloads)
+        return self._hole(kernel), layout or ufunc.identity, signatures
+
+    def _stencil(self, stencil: Any) -> object:
+        """Its kernel read its globals when it was decorated."""
+        ir = self._numba.core.ir
+        blocks = stencil.kernel_ir.blocks.values()
+        values = [each.value for block in blocks for each in block.find_insts(ir.Assign)]
+        frozen = [each.value for each in values if isinstance(each, ir.Global | ir.FreeVar)]
+        constants = [each for each in frozen if not isinstance(each, ModuleType)]
+        return stencil.kernel_ir.func_id.func, stencil.mode, stencil.options, constants
+
+    def _parameters(self, kind: Any) -> object:
+        """What tells a type from others of its class. That is its key, unless it has an address."""
+        types = self._numba.types
+        if isinstance(kind, types.ClassType):
+            methods = kind.jit_methods, kind.jit_props, kind.jit_static_methods
+            return kind.class_name, dict(kind.struct), methods, kind.instance_type
+        if isinstance(kind, types.ClassInstanceType | types.ClassDataType):
+            return kind.class_type
+        if isinstance(kind, types.Dispatcher):
+            return kind.dispatcher
+        if isinstance(kind, types.DeferredType):
+            # Other compiles count on this one to have completed its LLVM type.
+            self.refuse("a deferred type")
+            return None
+        if isinstance(kind, types.Omitted):
+            return kind.value
+        if isinstance(kind, types.Literal):
+            return kind.literal_value
+        if isinstance(kind, types.StructRef):
+            return kind.field_dict
+        if isinstance(kind, types.BaseFunction) and not hasattr(kind, "sig"):
+            return kind.typing_key
+        return kind.key
+
+    def _is_address(self, value: Any) -> bool:
+        if isinstance(value, sys.modules["numpy"].ndarray):
+            return bool(value.nbytes > _LARGEST_CONSTANT or not value.flags.forc)
+        is_cfunc = _is_a(value, "numba.core.ccallback", "CFunc")
+        return is_cfunc or isinstance(value, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    """isinstance, for a class of a module that is imported only when it is used."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))

@@ -1,0 +1,8 @@
+from numba import njit
+
+SCALE = 2
+
+
+@njit(cache=True)
+def scaled(x):
+    return SCALE * x

@@ -1,0 +1,11 @@
+from subjects import Subject
+
+SUBJECT = Subject(
+    name="numba",
+    files=("numba_program.py", "numba_library.py", "numba_spy.py"),
+    directory_variables=("NUMBA_CACHE_DIR",),
+    # A callee's constant in another file, which Numba's own cache overlooks.
+    edit=("numba_library.py", "SCALE = 2", "SCALE = 3"),
+    hook="numba.core.dispatcher:Dispatcher.compile",
+    lesser_target={"NUMBA_CPU_NAME": "generic"},
+)

@@ -1,0 +1,123 @@
+"""What is particular to Numba. The cases are in programs/numba_cases.py."""
+
+import dataclasses
+import fcntl
+
+import pytest
+from subjects.numba_subject import SUBJECT
+
+CASES = dataclasses.replace(SUBJECT, files=("numba_cases.py", *SUBJECT.files[1:]))
+
+PATHS_TO_A_CONSTANT = [
+    *("module_attribute", "array", "default", "option", "sourceless", "classes_of_main"),
+    *("uncached_callee", "callee_as_argument", "callee_signature", "callee_option"),
+    *("jitable", "overloaded", "generated", "lowered", "struct_method", "jitclass_inside"),
+    *("recursive", "even_first", "generator", "hashed", "random_numbers", "thread_count"),
+    *("stencil", "ufunc", "gufunc", "callback", "jitclass_argument", "structured_constants"),
+    # It counts for every later function, so it would hide what they overlook.
+    "method_of_numbers",
+]
+
+
+@pytest.fixture
+def machine(new_machine):
+    return new_machine(CASES)
+
+
+def run(machine, *cases, **options):
+    return machine.run(arguments=cases, **options).check()
+
+
+def test_every_kind_of_function_is_cached_and_follows_an_edit(machine, new_machine):
+    run(machine, *PATHS_TO_A_CONSTANT, PYTHONHASHSEED="1")
+    other = new_machine(CASES)
+    other.copy_store_from(machine)
+    other.edit("numba_cases.py", "\n\n\n", "\n\n\n# A comment.\n")
+    # Numba compiles a jitclass's constructor for Python's use, and that cannot have cache=True.
+    assert run(other, *PATHS_TO_A_CONSTANT, PYTHONHASHSEED="2").compiles == ["Counter.__init__"]
+    other.edit(*SUBJECT.edit)
+    run(other, *PATHS_TO_A_CONSTANT)
+
+
+def test_a_loaded_generator_or_parallel_function_serves_a_new_caller(machine):
+    assert run(machine, "generator", "parallel").compiles == ["numbers", "parallel_sum"]
+    callers = "generator_callee", "parallel_callee"
+    assert run(machine, *callers).compiles == [f"{case}.<locals>.<lambda>" for case in callers]
+    assert run(machine, *callers, NUMBA_NUM_THREADS="3").compiles == []
+
+
+def test_closures_from_different_processes_keep_their_own_code(machine):
+    run(machine, "add_one")
+    run(machine, "add_two")
+    assert run(machine, "both_adders").compiles == ["both_adders.<locals>.<lambda>"]
+
+
+def test_a_callee_that_was_frozen_earlier_does_not_reach_other_processes(machine):
+    run(machine, "freeze_callees", "use_callees")
+    assert "use_callees.<locals>.<lambda>" in run(machine, "use_callees", "recompiled").compiles
+    repeated = run(machine, "freeze_callees", "use_callees")
+    assert "use_callees.<locals>.<lambda>" not in repeated.compiles
+
+
+def test_a_cycle_of_calls_entered_from_both_ends_does_not_deadlock(machine, tmp_path):
+    with open(tmp_path / "gate", "w") as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        with (
+            machine.start(arguments=("meet", "even_first"), GATE=gate.name) as first,
+            machine.start(arguments=("meet", "odd_first"), GATE=gate.name) as second,
+        ):
+            first.wait_for("inside")
+            second.wait_for("inside")
+            fcntl.flock(gate, fcntl.LOCK_UN)
+            first.finish().check()
+            second.finish().check()
+    # An entry of either may lean on the other's, and is replaced once if that is not loaded.
+    for case in ("even_first", "odd_first", "caller_of_cycle"):
+        run(machine, case)
+        assert run(machine, case).compiles == []
+
+
+def test_numbas_settings_are_in_the_key(machine):
+    run(machine, "out_of_bounds")
+    assert run(machine, "out_of_bounds", NUMBA_BOUNDSCHECK="1").compiles
+    assert run(machine, "out_of_bounds", NUMBA_OPT="1").compiles
+
+
+def test_other_functions_are_cached_only_on_request_and_where_that_is_safe(machine):
+    assert run(machine, "undeclared").summary == (0, 0)
+    cases = "undeclared", "object_mode", "linked_list"
+    _, warm = (run(machine, *cases, HOTSTART_NUMBA_CACHE_ALL="1") for _ in range(2))
+    unsafe = {"linked_list.<locals>.Node.__init__", "object_mode.<locals>.notes"}
+    assert set(warm.compiles) == unsafe
+
+
+def test_code_that_holds_an_address_is_compiled_each_time_with_the_reason(machine):
+    cold, warm = (
+        machine.run(arguments=("addresses", "returned_jitclass")).check(quiet=False)
+        for _ in range(2)
+    )
+    assert warm.compiles == cold.compiles
+    pointer, array, instance = warm.warnings
+    assert "absolute in addresses.<locals>.<lambda>" in pointer
+    assert "large in addresses.<locals>.<lambda> holds a ndarray" in array
+    assert "returned_jitclass.<locals>.<lambda> in each process" in instance
+
+
+def test_an_entry_that_needs_a_missing_symbol_is_rejected(machine):
+    cold = run(machine, "late_symbol")
+    warm = machine.run(arguments=["late_symbol"], HOTSTART_LOG="info").check(quiet=False)
+    assert warm.compiles == cold.compiles
+    assert "registered_while_compiling" in warm.output
+
+
+def test_functions_made_before_install_are_cached_unless_they_call_earlier_code(machine):
+    machine.run(arguments=["installed_late"], hotstart=False).check(quiet=False)
+    warm = machine.run(arguments=["installed_late"], hotstart=False).check(quiet=False)
+    assert len(warm.compiles) == 2  # The callee and its caller.
+    (warning,) = warm.warnings
+    assert "compiled before hotstart.install()" in warning
+
+
+def test_after_uninstall_a_function_is_back_on_numbas_own_cache(machine):
+    run(machine, "uninstalled", hotstart=False)
+    assert len(list(machine.framework_directory.rglob("*.nbc"))) == 1
