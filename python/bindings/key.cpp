@@ -50,13 +50,15 @@ Key with_fields(Key key, const nb::kwargs& keywords) {
 }
 
 // A key pickles as it was encoded, so it stays equal even if a File has changed since.
-nb::tuple key_state(const Key& key) {
+nb::tuple reduce_key(const Key& key) {
   const detail::KeyData& data = Access::data(key);
   nb::list files;
   for (const auto& file : data.files) {
     files.append(nb::make_tuple(to_str(file->path), to_bytes(wire::bytes_of(file->digest))));
   }
-  return nb::make_tuple(to_bytes(data.record), files);
+  return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
+                        nb::make_tuple(nb::type<Key>()),
+                        nb::make_tuple(to_bytes(data.record), files));
 }
 
 void restore_key(Key* place, const nb::tuple& state) {
@@ -107,8 +109,10 @@ void bind_file(nb::module_& module) {
            [](const File& file) {
              return nb::str("hotstart.File({!r})").format(to_str(file.path()));
            })
-      .def("__getstate__", [](const File& file) { return to_str(file.path()); })
-      .def("__setstate__", construct)
+      .def("__reduce__",
+           [](const File& file) {
+             return nb::make_tuple(nb::type<File>(), nb::make_tuple(to_str(file.path())));
+           })
       .attr("__module__") = "hotstart";
 }
 
@@ -136,7 +140,7 @@ void bind_key(nb::module_& module) {
              return nb::str("<hotstart.Key {!r} {:.12}>")
                  .format(decode(key.name(), kExact), key.hex().c_str());
            })
-      .def("__getstate__", key_state)
+      .def("__reduce__", reduce_key)
       .def("__setstate__", restore_key)
       .attr("__module__") = "hotstart";
   module.def("host", host_fields,

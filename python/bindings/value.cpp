@@ -52,6 +52,9 @@ bool is_enum(nb::handle object) {
 }
 
 bool has_attributes(nb::handle object) {
+  // A struct sequence, such as os.stat_result, may have fields beyond its items.
+  const nb::object fields = nb::getattr(object.type(), "n_fields", nb::none());
+  if (!fields.equal(nb::getattr(object.type(), "n_sequence_fields", fields))) return true;
   auto* const base = reinterpret_cast<PyObject*>(&PyBaseObject_Type);
   const auto state =
       checked([&] { return PyObject_CallMethod(base, "__getstate__", "(O)", object.ptr()); });
@@ -75,9 +78,6 @@ Value from_int(nb::handle number) {
 
 const char* way_out(nb::handle object) {
   PyObject* const pointer = object.ptr();
-  if (type_has(object, "__fspath__")) {
-    return "write hotstart.File(path) for the file's content, or str(path) for its name";
-  }
   if (PyAnySet_Check(pointer)) return "a set has no order, so write sorted(value)";
   if (PyDict_Check(pointer)) {
     return "write dict(value), or list(value.items()) if its order counts";
@@ -145,10 +145,15 @@ Value from_class(nb::handle object, int depth) {
     const auto member = nb::make_tuple(attribute(object, "_name_"), attribute(object, "_value_"));
     return Value::typed(class_name(object), from_items(member, depth + 1));
   }
+  if (type_has(object, "__fspath__")) {
+    throw Refusal{class_name(object),
+                  "write hotstart.File(path) for the file's content, or str(path) for its name"};
+  }
   if (const auto plain = from_immutable(object, depth + 1)) {
     if (!has_attributes(object)) return Value::typed(class_name(object), *plain);
     throw Refusal{class_name(object),
-                  "it has attributes, so give its class a __hotstart_key__() method"};
+                  "it has attributes, so pass the parts that count, or give its class a "
+                  "__hotstart_key__() method"};
   }
   throw Refusal{class_name(object), way_out(object)};
 }

@@ -124,10 +124,11 @@ def test_a_pickled_key_stays_equal_after_its_file_is_gone(tmp_path):
     source.write_text("text")
     key = Key("k", source=File(source), long="x" * 5000)
     source.unlink()
-    for restored in pickle.loads(pickle.dumps(key)), copy.deepcopy(key):
+    pickles = [pickle.dumps(key, protocol) for protocol in range(pickle.HIGHEST_PROTOCOL + 1)]
+    for restored in *map(pickle.loads, pickles), copy.deepcopy(key):
         assert restored == key
         assert restored.with_fields(more=1) == key.with_fields(more=1)
-    assert pickle.loads(pickle.dumps(File(source))).path == source
+    assert pickle.loads(pickle.dumps(File(source), 0)).path == source
 
 
 def test_a_damaged_pickle_is_refused():
@@ -170,6 +171,8 @@ def with_attribute():
         ([{"deep": (frozenset(),)}], r"type frozenset: .*sorted"),
         (collections.OrderedDict(), r"collections\.OrderedDict: write dict\(value\)"),
         (with_attribute(), "it has attributes"),
+        (os.stat("."), "it has attributes"),
+        (type("TextPath", (str,), {"__fspath__": str})("a.c"), r"hotstart\.File\(path\)"),
         (memoryview(bytes(4)).cast("i"), "tobytes"),
     ],
 )
