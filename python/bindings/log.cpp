@@ -55,9 +55,9 @@ bool call_logger(LogLevel level, std::string_view message) {
   PyObject* const logger = PyObject_CallMethod(logging, "getLogger", "s", "hotstart");
   Py_DECREF(logging);
   if (logger == nullptr) return false;
-  PyObject* const result =
-      PyObject_CallMethod(logger, "log", "iN", python_level(level),
-                          PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+  PyObject* const result = PyObject_CallMethod(
+      logger, "log", "iN", python_level(level),
+      PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
   Py_DECREF(logger);
   Py_XDECREF(result);
   return result != nullptr;

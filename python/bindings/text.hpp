@@ -29,7 +29,8 @@ inline std::string encode(nanobind::handle text, const char* errors) {
 }
 
 inline nanobind::str decode(std::string_view text, const char* errors) {
-  PyObject* const result = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), errors);
+  PyObject* const result =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), errors);
   if (result == nullptr) throw nanobind::python_error();
   return nanobind::steal<nanobind::str>(result);
 }
