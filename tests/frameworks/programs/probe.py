@@ -6,6 +6,7 @@ It then hands its compiled function to `run`. The harness steers both through PR
 
 import fcntl
 import json
+import logging
 import os
 import pkgutil
 import signal
@@ -18,6 +19,16 @@ DEVICE = os.environ.get("PROBE_DEVICE", "cpu")
 FAILURE = "the compile failed on purpose"
 
 _MODE = os.environ.get("PROBE_MODE", "")
+
+
+class _Warnings(logging.Handler):
+    """Prints what Hotstart logs with the prefix by which the harness knows it."""
+
+    def emit(self, record):
+        print("hotstart: " + record.getMessage().removeprefix("hotstart: "), file=sys.stderr)
+
+
+logging.getLogger("hotstart").addHandler(_Warnings(logging.WARNING))
 
 
 def record(event, **details):

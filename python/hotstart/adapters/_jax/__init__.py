@@ -1,0 +1,138 @@
+"""The adapter for JAX: its persistent cache's reads and writes go to Hotstart instead.
+
+JAX's own flow stays in charge, so its logging, monitoring events and profile-guided recompiles
+work as before. A compile that Hotstart cannot cache safely goes through JAX's cache untouched.
+"""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable
+from typing import Any
+
+import hotstart
+from hotstart.adapters import Hooks
+from hotstart.adapters._jax.keys import Keys
+from hotstart.adapters._jax.ranks import Ranks
+from hotstart.adapters._jax.request import Request
+from hotstart.adapters._leases import Leases
+
+_MEMBER = "executable"
+
+_Original = Callable[..., Any]
+
+
+def attach(hooks: Hooks) -> None:
+    """Attaches to `jax`."""
+    adapter = _Adapter(hooks)
+    compiler = hooks.module("jax._src.compiler")
+    hooks.wrap(compiler, "compile_or_get_cached", adapter.compile, Request._fields)
+    hooks.wrap(compiler, "_is_executable_in_cache", adapter.contains, ("backend", "cache_key"))
+    hooks.wrap(
+        compiler, "_cache_read", adapter.read, ("module_name", "cache_key", "compile_options")
+    )
+    hooks.wrap(
+        compiler,
+        "_cache_write",
+        adapter.write,
+        ("cache_key", "compile_time_secs", "module_name", "backend", "executable"),
+    )
+    stock_cache = hooks.module("jax._src.compilation_cache")
+    hooks.wrap(stock_cache, "is_persistent_cache_enabled", adapter.is_enabled)
+
+
+class _Adapter:
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._keys = Keys(hooks)
+        self._ranks = Ranks(hooks)
+        self._leases = Leases()
+        self._config = hooks.module("jax._src.config")
+        self._record_event = hooks.expect(hooks.module("jax._src.monitoring"), "record_event")
+        # The compile under way, or None if it is left to JAX's own cache.
+        self._request = contextvars.ContextVar[Request | None]("request", default=None)
+
+    def compile(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
+        given = dict(zip(Request._fields, args, strict=False)) | kwargs
+        request = Request(*(given[name] for name in Request._fields))
+        token = self._request.set(request if self._is_ours(request) else None)
+        try:
+            with self._leases.scope():
+                return original(*args, **kwargs)
+        finally:
+            self._request.reset(token)
+
+    def is_enabled(self, original: _Original) -> Any:
+        # JAX asks this before a compile too, as it makes the options. If it were true then, XLA
+        # would keep unverified files in JAX's directory, and that path would be a part of the key.
+        return self._request.get() is not None and original()
+
+    def contains(self, original: _Original, backend: Any, cache_key: str) -> Any:
+        request = self._request.get()
+        if request is None:
+            return original(backend, cache_key)
+        entry = self._hooks.cache.get(self._keys.make(request, cache_key))
+        if self._ranks.compile_together(request):
+            return self._ranks.agree(cache_key, _serialized(entry)) is not None
+        return entry is not None
+
+    def read(
+        self,
+        original: _Original,
+        module_name: str,
+        cache_key: str,
+        compile_options: Any,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        request = self._request.get()
+        if request is None:
+            return original(module_name, cache_key, compile_options, *args, **kwargs)
+        cache = self._hooks.cache
+        key = self._keys.make(request, cache_key)
+        together = self._ranks.compile_together(request)
+        # The second look takes the lease, or finds what another process put in the first's place.
+        for _ in range(2):
+            entry = self._leases.look_up(cache, key, max_wait=0 if together else None)
+            serialized = _serialized(entry)
+            if together:
+                serialized = self._ranks.agree(cache_key, serialized)
+            if serialized is None:
+                break
+            try:
+                executable = request.load(serialized, compile_options)
+            except (RuntimeError, ValueError) as error:
+                cache.reject(key, f"XLA cannot load it: {error}")
+            else:
+                return executable, 0 if entry is None else entry.compile_time
+        return None, None
+
+    def write(
+        self,
+        original: _Original,
+        cache_key: str,
+        compile_time_secs: float,
+        module_name: str,
+        backend: Any,
+        executable: Any,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        request = self._request.get()
+        if request is None:
+            original(
+                cache_key, compile_time_secs, module_name, backend, executable, *args, **kwargs
+            )
+            return
+        files = hotstart.Files({_MEMBER: executable.serialize()}, compile_time=compile_time_secs)
+        self._leases.publish(self._hooks.cache, self._keys.make(request, cache_key), files)
+        self._record_event("/jax/compilation_cache/cache_misses")
+
+    def _is_ours(self, request: Request) -> bool:
+        # Whoever asks JAX to check its cache against fresh compiles means its own cache.
+        checking = getattr(self._config, "compilation_cache_check_contents", None)
+        return not getattr(checking, "value", False) and request.is_cacheable()
+
+
+def _serialized(entry: hotstart.Entry | None) -> bytes | None:
+    return None if entry is None else bytes(entry[_MEMBER])

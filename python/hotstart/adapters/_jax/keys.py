@@ -1,0 +1,87 @@
+"""The key of a JAX compile."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from typing import Any
+
+import hotstart
+from hotstart.adapters import Hooks
+from hotstart.adapters._jax.request import Request
+from hotstart.adapters._library_digest import library_digest
+
+# Such as xla_cuda_plugin.so, libtpu.so and libneuronpjrt.so.
+_PLUGIN = r".*(xla.*plugin|pjrt|libtpu).*\.so[.\d]*"
+
+# XLA's autotuner stores the numbers by which these libraries know their algorithms.
+_CUDA_LIBRARIES = ("cuda_runtime", "cudnn", "cublas")
+
+
+class Keys:
+    """Adds to JAX's own key what it lacks, and names its parts so that a miss can be explained."""
+
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._lib = hooks.module("jax._src.lib")
+        self._ir = hooks.expect(hooks.module("jax._src.compiler"), "ir")
+        self._ignored_flags = {
+            flag.lstrip("-")
+            for flag in hooks.expect(
+                hooks.module("jax._src.cache_key"), "xla_flags_to_exclude_from_cache_key"
+            )
+        }
+        self._versions = {name: hooks.module(name).__version__ for name in ("jax", "jaxlib")}
+        self._libraries: dict[str, dict[str, Any]] = {}
+
+    def make(self, request: Request, jax_key: str) -> hotstart.Key:
+        """`jax_key` covers the module, all compile options and the devices' topology."""
+        function, _, program = jax_key.rpartition("-")
+        main = self._ir.SymbolTable(request.computation.operation)["main"]
+        backend = request.backend
+        if backend.platform not in self._libraries:
+            self._libraries[backend.platform] = self._identify_libraries(backend.platform)
+        return hotstart.Key(
+            f"jax.{function}",
+            shapes=str(main.attributes["function_type"]),
+            options=self._options(request),
+            program=program,
+            versions=self._versions,
+            backend=f"{backend.platform} {backend.platform_version}",
+            libraries=self._libraries[backend.platform],
+            devices=sorted({_describe(device) for device in request.devices.flat}),
+            # A program for an accelerator can hold CPU code too, where it offloads to the host.
+            host=hotstart.host(),
+        )
+
+    def _options(self, request: Request) -> list[str]:
+        overrides = request.compile_options.env_option_overrides
+        flags = os.environ.get("XLA_FLAGS", "").split() + [f"{k}={v}" for k, v in overrides]
+        return [f for f in flags if f.lstrip("-").partition("=")[0] not in self._ignored_flags]
+
+    def _identify_libraries(self, platform: str) -> dict[str, Any]:
+        """XLA's code, which can be rebuilt or replaced under the same version of JAX."""
+        extension = self._lib._jax.__file__
+        common = os.path.join(os.path.dirname(extension), "libjax_common.so")
+        paths = {common if os.path.exists(common) else extension}
+        libraries: dict[str, Any] = {}
+        if platform != "cpu":
+            paths |= _loaded_plugins()
+        if platform == "gpu" and (cuda := getattr(self._lib, "cuda_versions", None)):
+            for name in _CUDA_LIBRARIES:
+                with contextlib.suppress(RuntimeError, AttributeError):  # It is not installed.
+                    libraries[name] = getattr(cuda, f"{name}_get_version")()
+        for path in sorted(paths):
+            libraries[os.path.basename(path)] = library_digest(self._hooks.cache, path)
+        return libraries
+
+
+def _loaded_plugins() -> set[str]:
+    with open("/proc/self/maps", errors="surrogateescape") as mappings:
+        paths = {line.split(maxsplit=5)[-1].rstrip("\n") for line in mappings}
+    return {path for path in paths if re.fullmatch(_PLUGIN, os.path.basename(path))}
+
+
+def _describe(device: Any) -> str:
+    return f"{device.device_kind} {getattr(device, 'compute_capability', '')}".strip()

@@ -1,0 +1,103 @@
+"""Kinds of JAX program that need more than a plain lookup. The argument chooses one."""
+
+import os
+import sys
+
+import jax
+import jax_spy  # noqa: F401
+import numpy as np
+import probe
+from jax.experimental.custom_partitioning import custom_partitioning
+from jax.sharding import NamedSharding, PartitionSpec
+
+X = np.arange(4, dtype=np.float32)
+OFFSET = float(os.environ.get("OFFSET", "1"))
+
+
+def callback():
+    @jax.jit
+    def with_callback(x):
+        return jax.pure_callback(lambda y: np.asarray(y) + OFFSET, x, x) * 2
+
+    probe.run(lambda: with_callback(X), lambda: (X + OFFSET) * 2)
+
+
+def partitioning():
+    @custom_partitioning
+    def shifted(x):
+        return x + 1
+
+    def partition(mesh, operands, result):
+        return mesh, lambda x: x + OFFSET, result.sharding, (operands[0].sharding,)
+
+    shifted.def_partition(partition, sharding_rule="i -> i")
+    mesh = jax.sharding.Mesh(jax.devices("cpu"), "i")
+    x = jax.device_put(X, NamedSharding(mesh, PartitionSpec("i")))
+    probe.run(lambda: jax.jit(shifted)(x), lambda: X + OFFSET)
+
+
+def monitoring():
+    jax.monitoring.register_event_listener(lambda event, **_: probe.record(event))
+    # JAX's own cache is dropped by this call, and Hotstart must outlast it.
+    jax._src.compilation_cache.reset_cache()
+    probe.run(lambda: jax.jit(lambda x: x + 1)(X), lambda: X + 1)
+
+
+def unloadable():
+    """Stores intact entries that XLA will refuse, if SPOIL is set."""
+    if os.environ.get("SPOIL"):
+        jax._src.lib._jax.LoadedExecutable.serialize = lambda _: b"not an executable"
+    probe.run(lambda: jax.jit(lambda x: x + 1)(X), lambda: X + 1)
+
+
+def elsewhere():
+    """Stands in for a machine with another CPU, or with another build of the same JAX."""
+    import hotstart
+
+    if cpu := os.environ.get("CPU"):
+        hotstart.host = lambda: {"cpu": cpu}
+    if library := os.environ.get("LIBRARY"):
+        jax._src.lib._jax.__file__ = library
+    probe.run(lambda: jax.jit(lambda x: x + 1)(X), lambda: X + 1)
+
+
+def ranks():
+    """One of two ranks that double an array which is spread over both."""
+    rank = int(os.environ["RANK"])
+    jax.config.update("jax_platforms", "cpu")
+    # As on a GPU, JAX's key is to be the same for every rank.
+    jax._src.cache_key._hash_accelerator_config = jax._src.cache_key._hash_devices
+    if os.environ.get("COLLECTIVE"):
+        from hotstart.adapters._jax import ranks
+
+        ranks._PLATFORMS_THAT_COMPILE_ALONE = ()
+    address = os.environ["COORDINATOR"]
+    jax.config.update("jax_share_binary_between_hosts_timeout_ms", 60_000)
+    jax.distributed.initialize(
+        address, 2, rank, coordinator_bind_address=address, shutdown_timeout_seconds=60
+    )
+    client = jax._src.distributed.global_state.client
+    sharding = NamedSharding(jax.sharding.Mesh(jax.devices(), "i"), PartitionSpec("i"))
+    x = jax.make_array_from_callback(X.shape, sharding, lambda index: X[index])
+
+    # The leader is the first to look, and a compile cannot end until both ranks are in it.
+    count = probe.compiling
+
+    def compile_with_a_collective(label):
+        count(label)
+        client.key_value_set(f"looked/{rank}", "yes")
+        if os.environ.get("COLLECTIVE"):
+            client.wait_at_barrier(label, 60_000)
+
+    def call():
+        if str(rank) != (leader := os.environ["LEADER"]):
+            client.blocking_key_value_get(f"looked/{leader}", 60_000)
+        executable = jax.jit(lambda x: x * 2).lower(x).compile()
+        client.key_value_set(f"looked/{rank}", "yes", allow_overwrite=True)
+        return executable(x).addressable_data(0)
+
+    probe.compiling = compile_with_a_collective
+    probe.run(call, lambda: np.split(X * 2, 2)[rank])
+
+
+globals()[sys.argv[1]]()

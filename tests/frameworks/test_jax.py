@@ -1,0 +1,103 @@
+"""What is particular to JAX. The rest is in test_contract.py."""
+
+import contextlib
+import dataclasses
+import mmap
+import socket
+
+import pytest
+from subjects.jax_subject import SUBJECT
+
+from hotstart.adapters._jax.keys import _loaded_plugins
+
+FEATURES = dataclasses.replace(SUBJECT, files=("jax_features_program.py", "jax_spy.py"))
+
+
+@pytest.fixture
+def machine(new_machine):
+    return new_machine(FEATURES)
+
+
+def test_a_stored_program_calls_back_into_the_process_that_loads_it(machine):
+    assert machine.run(arguments=["callback"], OFFSET="1").check().compiles
+    assert machine.run(arguments=["callback"], OFFSET="2").check().compiles == []
+
+
+def test_custom_partitioning_is_never_stale(machine):
+    # With this setting, nothing in JAX's key tells one partitioning function from another.
+    blind = {"JAX_REMOVE_CUSTOM_PARTITIONING_PTR_FROM_CACHE_KEY": "1", "JAX_NUM_CPU_DEVICES": "2"}
+    for offset in ("1", "2"):
+        machine.run(arguments=["partitioning"], OFFSET=offset, **blind).check()
+
+
+def test_jaxs_own_events_and_switches_keep_their_meaning(machine):
+    def run(**variables):
+        return machine.run(arguments=["monitoring"], **variables).check()
+
+    def events(outcome):
+        return {event["event"].rpartition("/")[2] for event in outcome.events}
+
+    explained = run(JAX_EXPLAIN_CACHE_MISSES="1")
+    assert "PERSISTENT COMPILATION CACHE MISS" in explained.output
+    assert "cache_misses" in events(explained)
+    assert "cache_hits" in events(run(JAX_COMPILATION_CACHE_DIR=""))
+    assert run(JAX_ENABLE_COMPILATION_CACHE="0").compiles
+    assert run(XLA_FLAGS=f"--xla_dump_to={machine.root}/dump").compiles
+
+
+def test_an_entry_that_xla_refuses_is_replaced(machine):
+    machine.run(arguments=["unloadable"], SPOIL="1").check()
+
+    assert machine.run(arguments=["unloadable"]).check(allow="XLA cannot load it").compiles
+    assert machine.run(arguments=["unloadable"]).check().compiles == []
+
+
+def test_another_cpu_or_another_build_of_xla_is_a_miss(machine):
+    def compiles(cpu, build, place):
+        library = machine.root / place
+        library.parent.mkdir()
+        library.write_text(build)
+        return machine.run(arguments=["elsewhere"], CPU=cpu, LIBRARY=str(library)).check().compiles
+
+    assert compiles("avx512f", "build 1", "a/_jax.so")
+    assert compiles("avx512f", "build 1", "b/_jax.so") == []
+    assert compiles("avx2", "build 1", "c/_jax.so")
+    assert compiles("avx512f", "build 2", "d/_jax.so")
+
+
+def test_a_devices_plugin_is_found_among_the_loaded_libraries(tmp_path):
+    directory = tmp_path / "site packages/jax_cuda13_pjrt"
+    directory.mkdir(parents=True)
+    plugins = {"xla_cuda_plugin.so", "libtpu.so", "libneuronpjrt.so.1"}
+    with contextlib.ExitStack() as stack:
+        for name in {*plugins, "cuda_plugin_extension.so"}:
+            (directory / name).write_text("code")
+            with (directory / name).open("r+b") as file:
+                stack.enter_context(mmap.mmap(file.fileno(), 0))
+
+        assert _loaded_plugins() == {str(directory / name) for name in plugins}
+
+
+def run_ranks(machines, leader, **variables):
+    """Runs a job of two ranks, and returns how often each compiled."""
+    with socket.create_server(("127.0.0.1", 0)) as placeholder:
+        address = f"127.0.0.1:{placeholder.getsockname()[1]}"
+    variables |= {"COORDINATOR": address, "LEADER": str(leader)}
+    with contextlib.ExitStack() as stack:
+        jobs = [
+            stack.enter_context(machine.start(arguments=["ranks"], RANK=str(rank), **variables))
+            for rank, machine in enumerate(machines)
+        ]
+        return [len(job.finish().check().compiles) for job in jobs]
+
+
+def test_ranks_whose_compile_holds_a_collective_all_compile_or_all_load(new_machine):
+    warm, cold = new_machine(FEATURES), new_machine(FEATURES)
+
+    assert run_ranks([warm, warm], leader=0, COLLECTIVE="1") == [1, 1]
+    assert run_ranks([warm, cold], leader=0, COLLECTIVE="1") == [0, 0]
+    assert run_ranks([warm, cold], leader=1, COLLECTIVE="1") == [1, 1]
+
+
+def test_a_rank_that_waits_for_a_shared_binary_holds_up_nobody(machine):
+    assert sum(run_ranks([machine, machine], leader=0, JAX_SHARE_BINARY_BETWEEN_HOSTS="1")) == 1
