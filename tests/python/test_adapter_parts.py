@@ -1,0 +1,178 @@
+"""The private parts that adapters share."""
+
+import base64
+import hashlib
+import os
+import threading
+
+import pytest
+
+import hotstart
+from hotstart.adapters import _remember
+from hotstart.adapters._compiler import compiler_identity
+from hotstart.adapters._heal import ensure_file
+from hotstart.adapters._leases import Leases
+from hotstart.adapters._library_digest import library_digest
+from hotstart.adapters._remember import remember
+
+KEY = hotstart.Key("kernel")
+
+
+@pytest.fixture
+def cache():
+    return hotstart.Cache()
+
+
+@pytest.fixture
+def settled(monkeypatch):
+    """Files count as old from the moment that they are written."""
+    monkeypatch.setattr(_remember, "_SETTLING_NS", -(10**9))
+
+
+def rewrite(path, content):
+    """Changes a file, but neither its size nor its modification time."""
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(content)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def counter():
+    numbers = iter(range(100))
+    return lambda: b"%d" % next(numbers)
+
+
+@pytest.mark.usefixtures("settled")
+def test_a_probe_is_remembered_until_anything_below_its_paths_changes(cache, tmp_path):
+    source = tmp_path / "package/inner/a.py"
+    source.parent.mkdir(parents=True)
+    source.write_bytes(b"a")
+    (source.parent / "cycle").symlink_to("..")
+    compute = counter()
+
+    def probe(**fields):
+        return remember(cache, "probe", [tmp_path / "package", tmp_path / "opt"], compute, **fields)
+
+    assert probe() == probe() == b"0"
+    ensure_file(source.parent / "__pycache__/a.pyc", b"")
+    assert probe() == b"0"
+    rewrite(source, b"b")
+    assert probe() == probe() == b"1"
+    (source.parent / "b.py").touch()
+    assert probe() == b"2"
+    (tmp_path / "opt").touch()
+    assert probe() == b"3"
+    assert probe(flag="-O2") == b"4"
+
+
+def test_a_probe_of_a_file_that_changed_a_moment_ago_is_not_remembered(
+    cache, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_remember, "_SETTLING_NS", 3600 * 10**9)
+    (tmp_path / "fresh").touch()
+    compute = counter()
+
+    assert [remember(cache, "probe", [tmp_path], compute) for _ in range(2)] == [b"0", b"1"]
+
+
+def test_a_probe_runs_even_where_hits_are_required():
+    assert remember(hotstart.Cache(require_hit=True), "probe", [], counter()) == b"0"
+
+
+@pytest.mark.usefixtures("settled")
+def test_a_compilers_identity_follows_its_version_and_not_its_place(cache, tmp_path, monkeypatch):
+    def identity(directory, version):
+        script = f'#!/bin/sh\necho "cc {version} $1"\necho "InstalledDir: $0"\n'
+        ensure_file(tmp_path / directory / "cc", script.encode(), executable=True)
+        monkeypatch.setenv("PATH", f"{tmp_path}/wrapper:{tmp_path / directory}")
+        return hotstart.Key("kernel", compiler=compiler_identity(cache, "cc"))
+
+    assert identity("here", 12) == identity("there", 12) != identity("there", 130)
+    # A wrapper stays the same while the compiler behind it changes.
+    wrapper = b'#!/bin/sh\nPATH=${PATH#*:} exec cc "$@"\n'
+    ensure_file(tmp_path / "wrapper/cc", wrapper, executable=True)
+    assert identity("here", 12) != identity("here", 130)
+    with pytest.raises(FileNotFoundError, match="absent"):
+        compiler_identity(cache, "absent")
+
+
+@pytest.mark.parametrize("damage", [b"", b"cod", b"c0de", b"code and more"])
+def test_a_damaged_file_is_replaced_without_disturbing_its_readers(tmp_path, damage):
+    path = tmp_path / "kernel.so"
+    path.write_bytes(damage)
+
+    with path.open("rb") as reader:
+        assert ensure_file(path, memoryview(b"code"))
+        assert reader.read() == damage
+
+    assert not ensure_file(path, b"code")
+    assert ensure_file(path, b"code", executable=True)
+    assert os.access(path, os.X_OK)
+    assert path.read_bytes() == b"code"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_that_cannot_be_written_leaves_nothing_behind(tmp_path):
+    (tmp_path / "taken").mkdir()
+
+    with pytest.raises(IsADirectoryError):
+        ensure_file(tmp_path / "taken", b"code")
+
+    assert os.listdir(tmp_path) == ["taken"]
+
+
+def test_a_lease_ends_with_its_scope(cache):
+    leases = Leases()
+    with leases.scope():
+        assert leases.look_up(cache, KEY) is None
+        with leases.scope():
+            assert leases.look_up(cache, KEY) is None
+        with pytest.raises(hotstart.CycleError):
+            cache.claim(KEY)
+
+    with cache.claim(KEY) as claim:
+        assert claim.entry is None
+
+
+def test_a_scope_belongs_to_its_thread_and_a_waiter_gets_the_holders_entry(cache):
+    leases, seen = Leases(), []
+
+    def wait():
+        seen.append(leases.in_scope)
+        with leases.scope():
+            seen.append(leases.look_up(cache, KEY).text("code"))
+
+    with leases.scope():
+        assert leases.look_up(cache, KEY) is None
+        waiter = threading.Thread(target=wait)
+        waiter.start()
+        leases.publish(cache, KEY, {"code": b"first"})
+        waiter.join()
+
+    assert seen == [False, "first"]
+    assert cache.stats().compiles == 1
+
+
+def test_outside_a_scope_a_lookup_takes_no_lease(cache):
+    leases = Leases()
+
+    assert leases.look_up(cache, KEY) is None
+    with cache.claim(KEY) as claim:
+        assert claim.entry is None
+    leases.publish(cache, KEY, {"code": b"late"})
+
+    assert leases.look_up(cache, KEY).text("code") == "late"
+
+
+def test_a_librarys_recorded_digest_counts_only_while_the_file_is_untouched(cache, tmp_path):
+    library = tmp_path / "toy_plugins/gpu/libtoy.so"
+    ensure_file(library, b"old")
+    record = tmp_path / "toy_gpu-1.0.dist-info/RECORD"
+    ensure_file(record, b"a.py,sha256=other,3\r\ntoy_plugins/gpu/libtoy.so,sha256=recorded,3\r\n")
+    assert library_digest(cache, str(library)) == "recorded"
+
+    while library.stat().st_ctime_ns <= record.stat().st_ctime_ns:
+        rewrite(library, b"new")
+
+    digest = base64.urlsafe_b64encode(hashlib.sha256(b"new").digest())
+    assert library_digest(cache, str(library)) == digest.decode().rstrip("=")
