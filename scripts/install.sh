@@ -2,7 +2,7 @@
 
 build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev libfmt-dev
   libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19)
 bench_packages=(libtbb-dev librocksdb-dev)
 
 # Outside the checkout, since they are large and a fresh clone can use them again.

@@ -49,8 +49,7 @@ run_lint() {
     check clang-format clang-format-19 --dry-run --Werror "${cxx[@]}"
   fi
   if ((${#units[@]})); then
-    need_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
-      clang-19 clang-tidy-19
+    need_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" clang-tidy-19
     need_tools_env
     CXX=clang++-19 configure_with_python lint "$tools_env" -DCMAKE_BUILD_TYPE=Debug \
       -DHOTSTART_BUILD_{TESTS,BENCH,EXAMPLES}=ON

@@ -22,7 +22,7 @@ run_framework_tests() {
 # These builds use clang, which also shows that the code compiles with it. The runtimes of g++ 12
 # fail to start on kernels that randomize addresses widely.
 run_sanitizers() {
-  need_packages "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19
+  need_packages "${build_packages[@]}" "${test_packages[@]}" libclang-rt-19-dev llvm-19
   local -A flags=(
     [asan]='-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
     [tsan]='-fsanitize=thread'
