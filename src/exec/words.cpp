@@ -70,7 +70,7 @@ Words expand_response_files(const Words& words, Words& files) {
   Words expanded;
   Words pending(words.rbegin(), words.rend());
   while (!pending.empty()) {
-    std::string word = std::move(pending.back());
+    const std::string word = pending.back();
     pending.pop_back();
     std::optional<Words> content;
     if (word.starts_with('@')) {
@@ -84,7 +84,7 @@ Words expand_response_files(const Words& words, Words& files) {
     if (content) {
       pending.insert(pending.end(), content->rbegin(), content->rend());
     } else {
-      expanded.push_back(std::move(word));
+      expanded.push_back(word);
     }
   }
   return expanded;
