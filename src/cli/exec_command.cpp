@@ -9,14 +9,8 @@
 namespace hotstart::cli {
 namespace {
 
-/// The cache is closed, and its counters saved, before a signal can end this process.
-exec::Result execute(const exec::Request& request) {
-  Cache cache;
-  return exec::execute(cache, request);
-}
-
 int run(const exec::Request& request) {
-  const auto [outcome, note] = execute(request);
+  const auto [outcome, note] = exec::execute(request);
   static_cast<void>(std::fwrite(outcome.err.data(), 1, outcome.err.size(), stderr));
   if (!note.empty()) print_message(note);
   try {

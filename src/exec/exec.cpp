@@ -15,7 +15,9 @@
 #include "exec/standard_input.hpp"
 #include "exec/toolchain.hpp"
 #include "exec/uncacheable.hpp"
+#include "hotstart/cache.hpp"
 #include "os/clock.hpp"
+#include "settings/config.hpp"
 
 namespace hotstart::exec {
 namespace {
@@ -237,9 +239,16 @@ class Job {
 
 }  // namespace
 
-Result execute(Cache& cache, const Request& request) {
+Result execute(const Request& request) {
   check(request);
-  std::string why = "there is no such program";
+  const os::Launch uncached{.words = request.command,
+                            .inherit_input = true,
+                            .inherit_output = true,
+                            .relay_signals = true};
+  if (settings::load_config().disable) return start(uncached);
+
+  Cache cache;
+  std::string why = "a launcher stands in for a compiler that is not on PATH";
   try {
     if (auto toolchain = Toolchain::find(request.command)) {
       return Job(request, std::move(*toolchain)).run(cache);
@@ -249,11 +258,7 @@ Result execute(Cache& cache, const Request& request) {
   } catch (const std::exception& error) {
     why = error.what();
   }
-  return with_note(start({.words = request.command,
-                          .inherit_input = true,
-                          .inherit_output = true,
-                          .relay_signals = true}),
-                   why);
+  return with_note(start(uncached), why);
 }
 
 }  // namespace hotstart::exec

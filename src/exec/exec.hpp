@@ -3,7 +3,6 @@
 #include <string>
 
 #include "exec/words.hpp"
-#include "hotstart/cache.hpp"
 #include "os/process.hpp"
 
 namespace hotstart::exec {
@@ -24,8 +23,9 @@ struct Result {
   std::string note{};
 };
 
-/// Restores the command's outputs from `cache`, or runs it and stores them. While the command runs,
-/// this process's signals are passed on to it. Throws UsageError for a bad request, and MissError.
-Result execute(Cache& cache, const Request& request);
+/// Restores the command's outputs from the cache, or runs it and stores them. While the command
+/// runs, this process's signals are passed on to it. Throws UsageError for a bad request, and
+/// MissError.
+Result execute(const Request& request);
 
 }  // namespace hotstart::exec

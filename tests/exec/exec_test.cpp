@@ -228,6 +228,13 @@ TEST_F(Exec, AFaultOfTheCacheNeverFailsTheCommand) {
   EXPECT_EQ(shell(command), "text\n");
 }
 
+TEST_F(Exec, WithTheCacheDisabledItOnlyRunsTheCommand) {
+  const os::Outcome outcome = attempt("echo text | HOTSTART_DISABLE=1 $X -- cat");
+  EXPECT_EQ(outcome.out, "text\n");
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_FALSE(fs::exists("cache"));
+}
+
 TEST_F(Exec, LongOutputOnBothStreamsAndAProcessLeftBehindDoNotBlockIt) {
   write_tool(R"(head -c 300000 /dev/zero >&2; head -c 400000 /dev/zero
                 while [ -e runs ]; do sleep 0.05; done &)");
