@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <memory>
 #include <utility>
 
@@ -73,8 +72,9 @@ Report list_entries() {
          sound ? Report::Seconds(found->head.header.compile_time()) : Report::Datum(),
          Report::Moment{found->last_used}, sound ? std::string(found->key.name) : Report::Datum()});
   }
-  std::ranges::stable_sort(table.rows, std::greater(), [](const auto& row) {
-    return std::get<Report::Moment>(row[3]).since_1970;
+  std::ranges::sort(table.rows, {}, [](const auto& row) {
+    return std::pair(-std::get<Report::Moment>(row[3]).since_1970.count(),
+                     std::string_view(std::get<Report::Abbreviated>(row[0]).text));
   });
   Report report;
   report.tables.push_back(std::move(table));
