@@ -55,9 +55,15 @@ bool call_logger(LogLevel level, std::string_view message) {
   PyObject* const logger = PyObject_CallMethod(logging, "getLogger", "s", "hotstart");
   Py_DECREF(logging);
   if (logger == nullptr) return false;
-  PyObject* const result = PyObject_CallMethod(
-      logger, "log", "iN", python_level(level),
-      PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
+  PyObject* result = PyObject_CallMethod(logger, "hasHandlers", nullptr);
+  if (result != nullptr) {
+    // Without handlers, `logging` prints the bare message, which would not say who speaks.
+    const char* const format = result == Py_False ? "hotstart: %s" : "%s";
+    Py_DECREF(result);
+    PyObject* const text =
+        PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace");
+    result = PyObject_CallMethod(logger, "log", "isN", python_level(level), format, text);
+  }
   Py_DECREF(logger);
   Py_XDECREF(result);
   return result != nullptr;

@@ -107,7 +107,9 @@ def test_a_warning_reaches_stderr_when_logging_is_not_set_up(start_python):
         import hotstart
         hotstart.Cache(dir="/dev/null/cache").put(hotstart.Key("k"), {})
     """)
-    assert "/dev/null/cache" in process.communicate(timeout=60)[1]
+    errors = process.communicate(timeout=60)[1]
+    assert errors.startswith("hotstart: ")
+    assert "/dev/null/cache" in errors
     assert process.returncode == 0
 
 
