@@ -13,6 +13,7 @@
 #include "os/scratch.hpp"
 #include "report.hpp"
 
+// NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
 namespace {
 
 namespace bench = hotstart::bench;
@@ -92,3 +93,4 @@ int main() {
   std::this_thread::sleep_for(kSettleTime);
   for (const Sample& sample : kSamples) compare(sample, *ccache);
 }
+// NOLINTEND(concurrency-mt-unsafe)
