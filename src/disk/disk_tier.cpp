@@ -103,7 +103,8 @@ void DiskTier::touch(const entry::Image& image) const noexcept {
 }
 
 void DiskTier::put(const entry::ImagePtr& image) {
-  if (!layout_.writable() || !has_room_for(image->bytes().size())) return;
+  if (!layout_.writable()) return;
+  if (!has_room_for(image->bytes().size())) return remove(image->header().key);
   os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
   file.fd().write_at(0, image->bytes());
   commit_entry(file, image->header());
@@ -128,7 +129,7 @@ void DiskTier::commit_entry(os::TemporaryFile& file, const entry::Header& header
 void DiskTier::commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
                       std::uint64_t size) {
   file.finish_writing();  // Which can take long, so before the turn with the ledger.
-  sweep_if_due();
+  sweep_if_due(file.fd());
   Ledger ledger(layout_);
 
   const auto replaced = item.content ? std::nullopt : examine(layout_, item);
@@ -157,11 +158,11 @@ void DiskTier::make_room(Ledger& ledger, const ItemName& added, std::int64_t add
   swap_idle();
 }
 
-void DiskTier::sweep_if_due() noexcept {
+void DiskTier::sweep_if_due(const os::Fd& new_file) noexcept {
   const os::Duration now = os::monotonic_now();
   if (now < next_sweep_.load()) return;
   next_sweep_.store(now + kSweepInterval);
-  os::attempt([&] { remove_leftovers(layout_, false, kSweepLimit); });
+  os::attempt([&] { remove_leftovers(layout_, new_file.status().modified, false, kSweepLimit); });
 }
 
 void DiskTier::remove(const Digest& key) {

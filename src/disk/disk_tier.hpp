@@ -63,7 +63,7 @@ class DiskTier final : public entry::Tier,
   [[nodiscard]] bool trusts(const os::Status& file) const noexcept {
     return required_owner_.value_or(file.owner) == file.owner;
   }
-  void sweep_if_due() noexcept;
+  void sweep_if_due(const os::Fd& new_file) noexcept;
   [[nodiscard]] os::Duration touch_interval() const noexcept;
 
   Layout layout_;

@@ -39,7 +39,8 @@ double Budget::worth(const Item& item, os::Duration now) const noexcept {
 Evictor::Evictor(const Layout& layout, const Budget& budget)
     : layout_(layout),
       budget_(budget),
-      next_shard_(static_cast<unsigned>(os::random_number() % kShards)) {}
+      next_shard_(static_cast<unsigned>(os::random_number() % kShards)),
+      next_audit_(next_shard_) {}
 
 bool Evictor::refill_queue(Ledger& ledger) {
   while (queue_.empty() && shards_left_ > 0) {
@@ -79,6 +80,10 @@ Item Evictor::take_worst() {
 }
 
 std::uint64_t Evictor::make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes) {
+  // The walk skips shards that are said to be empty, so one of those is checked each time.
+  next_audit_ = (next_audit_ + 1) % kShards;
+  if (ledger.of(next_audit_) == Usage{}) ledger.recount(next_audit_);
+
   Usage freed;
   shards_left_ = kShards;
   for (int attempts = 0; budget_.exceeded_by(ledger.total()); ++attempts) {

@@ -37,6 +37,7 @@ class Evictor {
   const Layout& layout_;
   Budget budget_;
   unsigned next_shard_;
+  unsigned next_audit_;
   unsigned shards_left_ = 0;
   std::vector<ItemName> queue_;
   std::vector<Item> candidates_;

@@ -12,23 +12,21 @@ using namespace std::chrono_literals;
 
 /// A turn takes well under a millisecond, so a holder that outlasts this is probably frozen.
 constexpr os::Duration kPatience = 1s;
-/// After such a wait, this process waits no more for a while.
-constexpr os::Duration kImpatientFor = 30s;
 constexpr std::int64_t kChangesPerRecount = 4;
 
 void take_turn(const os::LockFile& file) {
-  static std::atomic<os::Duration> patient_from{os::Duration::min()};
-  if (file.try_lock()) return;
+  // Once a wait has run out, this process waits no more until it finds the lock free.
+  static std::atomic<bool> gave_up{false};
   const os::Duration start = os::monotonic_now();
-  if (start < patient_from.load()) return;
   for (os::Duration pause = 20us; !file.try_lock();
        pause = std::min<os::Duration>(2 * pause, 1ms)) {
-    if (const os::Duration now = os::monotonic_now(); now - start > kPatience) {
-      patient_from.store(now + kImpatientFor);
+    if (gave_up || os::monotonic_now() - start > kPatience) {
+      gave_up = true;
       return;
     }
     os::sleep_for(pause);
   }
+  gave_up = false;
 }
 
 }  // namespace
@@ -57,14 +55,24 @@ Usage Ledger::Table::total() const noexcept {
 Ledger::Ledger(const Layout& layout)
     : layout_(layout), file_(layout.open_lock_file(layout.usage())) {
   os::attempt([&] { take_turn(file_); });
+  loaded_at_ = os::monotonic_now();
   if (table_.load(file_.fd())) return;
   layout_.create();
   for (unsigned shard = 0; shard < kShards; ++shard) recount(shard);
 }
 
 Ledger::~Ledger() {
-  table_.check = checksum(wire::bytes_of(table_.rows));
-  os::attempt([&] { file_.fd().write_at(0, wire::bytes_of(table_)); });
+  os::attempt([&] {
+    // After a long turn, others may have gone on without the lock.
+    if (Table theirs; os::monotonic_now() - loaded_at_ > kPatience / 2 && theirs.load(file_.fd())) {
+      table_ = theirs;
+      for (unsigned shard = 0; shard < kShards; ++shard) {
+        if (changed_[shard]) recount(shard);
+      }
+    }
+    table_.check = checksum(wire::bytes_of(table_.rows));
+    file_.fd().write_at(0, wire::bytes_of(table_));
+  });
 }
 
 Usage Ledger::read_total(const Layout& layout) {
@@ -81,6 +89,7 @@ Usage Ledger::read_total(const Layout& layout) {
 
 void Ledger::add(unsigned shard, const Usage& change) {
   Table::Row& row = table_.rows.at(shard);
+  changed_.set(shard);
   row.bytes += change.bytes;
   row.entries += static_cast<std::int32_t>(change.entries);
   if (row.bytes < 0 || row.entries < 0 || ++row.changes > kChangesPerRecount * (row.entries + 1)) {
@@ -88,6 +97,9 @@ void Ledger::add(unsigned shard, const Usage& change) {
   }
 }
 
-void Ledger::recount(unsigned shard) { table_.count(layout_, shard); }
+void Ledger::recount(unsigned shard) {
+  changed_.set(shard);
+  table_.count(layout_, shard);
+}
 
 }  // namespace hotstart::disk

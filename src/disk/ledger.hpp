@@ -6,6 +6,7 @@
 // entries, which costs a constant for each change. If the file is lost, all are counted once.
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 
 #include "disk/item.hpp"
@@ -54,6 +55,8 @@ class Ledger {
   const Layout& layout_;
   os::LockFile file_;
   Table table_;
+  std::bitset<kShards> changed_;
+  os::Duration loaded_at_{};
 };
 
 }  // namespace hotstart::disk

@@ -5,7 +5,7 @@
 namespace hotstart::disk {
 namespace {
 
-/// Where locks tell nothing, a file this long unwritten has no live owner, whatever the clocks.
+/// Where locks tell nothing, a file this long unwritten has no live owner.
 constexpr os::Duration kAbandonedAfter = std::chrono::hours(1);
 
 bool is_temporary(std::string_view name) { return name.size() == 16 && wire::is_hex(name); }
@@ -16,26 +16,28 @@ bool is_lease(std::string_view name) {
          name.find_first_not_of("0123456789", dot + 1) == std::string_view::npos;
 }
 
-bool remove_if_abandoned(const Layout& layout, const std::string& path, bool dry_run) {
+bool remove_if_abandoned(const Layout& layout, const std::string& path, os::Duration now,
+                         bool dry_run) {
   os::LockFile lock;
   if (!layout.mount().network && os::attempt([&] { lock = os::LockFile::take_abandoned(path); })) {
     if (!lock) return false;
   } else {
     const auto file = os::link_status(path);
-    if (!file || os::wall_now() - file->modified < kAbandonedAfter) return false;
+    if (!file || now - file->modified < kAbandonedAfter) return false;
   }
   return dry_run || os::unlink(path);
 }
 
 }  // namespace
 
-std::size_t remove_leftovers(const Layout& layout, bool dry_run, std::size_t limit) {
+std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
+                             std::size_t limit) {
   std::size_t removed = 0;
   const auto sweep = [&](const std::string& directory, bool (*is_ours)(std::string_view)) {
     for (const std::string& name : os::list_directory(directory, limit)) {
       if (!is_ours(name)) continue;
       os::attempt(
-          [&] { removed += remove_if_abandoned(layout, directory + name, dry_run) ? 1 : 0; });
+          [&] { removed += remove_if_abandoned(layout, directory + name, now, dry_run) ? 1 : 0; });
     }
   };
   sweep(layout.temporaries(), is_temporary);

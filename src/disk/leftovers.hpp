@@ -8,8 +8,9 @@
 namespace hotstart::disk {
 
 /// Removes the temporary files and leases of processes that were killed, looking at no more than
-/// `limit` of each. Returns how many it removed or, in a dry run, would have.
-std::size_t remove_leftovers(const Layout& layout, bool dry_run,
+/// `limit` of each. `now` is best the time of a new file there, since a server's clock may be off.
+/// Returns how many it removed or, in a dry run, would have.
+std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
                              std::size_t limit = std::numeric_limits<std::size_t>::max());
 
 }  // namespace hotstart::disk

@@ -49,7 +49,7 @@ template <class Wanted>
 Collected remove_while(const Layout& layout, const std::vector<Item>& items, bool dry_run,
                        Wanted wanted) {
   Collected result;
-  result.leftovers = remove_leftovers(layout, dry_run);
+  result.leftovers = remove_leftovers(layout, os::wall_now(), dry_run);
   for (const Item& item : items) result.remaining += item.usage;
   for (std::size_t i = 0; i < items.size() && wanted(i, result.remaining); ++i) {
     // An entry may have taken its files with it.

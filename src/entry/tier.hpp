@@ -17,7 +17,8 @@ class Tier {
 
   /// A verified entry, or null if there is none. Throws wire::Malformed for a damaged one.
   virtual ImagePtr get(const Digest& key) = 0;
-  /// Replaces any entry of that key. A tier may decline, as when it is read-only or too small.
+  /// Replaces any entry of that key. A tier that is too small only drops the old one, and one
+  /// that is read-only does nothing.
   virtual void put(const ImagePtr& image) = 0;
   virtual void remove(const Digest& key) = 0;
 };

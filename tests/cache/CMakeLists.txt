@@ -1,0 +1,10 @@
+hotstart_add_test(cache_test
+  budget_test.cpp
+  cache_test.cpp
+  damage_test.cpp
+  inputs_test.cpp
+  lease_test.cpp
+  machine_test.cpp
+  member_file_test.cpp
+  threads_test.cpp
+)

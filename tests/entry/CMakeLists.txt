@@ -1,0 +1,1 @@
+hotstart_add_test(entry_test format_test.cpp)

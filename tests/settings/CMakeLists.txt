@@ -1,0 +1,1 @@
+hotstart_add_test(settings_test settings_test.cpp)

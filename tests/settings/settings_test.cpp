@@ -1,0 +1,168 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "hotstart/error.hpp"
+#include "settings/config.hpp"
+#include "settings/units.hpp"
+#include "support/expect.hpp"
+#include "support/temp_dir.hpp"
+#include "support/variable.hpp"
+
+namespace hotstart::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using settings::load_config;
+
+class SettingsTest : public ::testing::Test {
+ protected:
+  settings::Config load_file(std::string_view text) {
+    write_file(file, text);
+    return load_config();
+  }
+  std::string refusal_of_file(std::string_view text) {
+    return message_of<UsageError>([&] { load_file(text); });
+  }
+
+  TempDir home;
+  Variable home_variable{"HOME", home.path()};
+  fs::path file = write_file(home / ".config/hotstart/config.toml", "");
+};
+
+std::string origin_of(const settings::Config& config, std::string_view name) {
+  return std::ranges::find(config.rows, name, &settings::Config::Row::name)->origin;
+}
+
+TEST(Units, SizesParseAsPeopleTypeThem) {
+  EXPECT_EQ(settings::parse_size("10G"), 10'000'000'000U);
+  EXPECT_EQ(settings::parse_size(" 10 gb "), 10'000'000'000U);
+  EXPECT_EQ(settings::parse_size("1.5GiB"), 1'610'612'736U);
+  EXPECT_EQ(settings::parse_size("64mi"), 67'108'864U);
+  EXPECT_EQ(settings::parse_size("9007199254740993"), 9'007'199'254'740'993U);
+  for (const char* const bad : {"", "G", "-1G", "1,5G", "1.500", "1..2G", ".G", "10 GB each", "1e3",
+                                "99999999999T", "99999999999999999999", "99999999999.5T"}) {
+    EXPECT_FALSE(settings::parse_size(bad)) << bad;
+  }
+}
+
+TEST(Units, TimesParseAsPeopleTypeThem) {
+  EXPECT_EQ(settings::parse_duration("30s"), 30s);
+  EXPECT_EQ(settings::parse_duration("2 H"), 2h);
+  EXPECT_EQ(settings::parse_duration("1.5min"), 90s);
+  EXPECT_EQ(settings::parse_duration("250ms"), 250ms);
+  EXPECT_EQ(settings::parse_duration("0.25"), 250ms);
+  EXPECT_FALSE(settings::parse_duration("soon"));
+}
+
+TEST_F(SettingsTest, HasTheDocumentedDefaults) {
+  std::string shown;
+  for (const auto& row : load_config().rows) shown += std::string(row.name) + "=" + row.value + " ";
+  EXPECT_EQ(
+      shown,
+      "dir= max_size=10GiB max_entries=200000 memory_size=256MiB remote= lease=30s max_wait=2h "
+      "readonly=off shared=off disable=off salt= require_hit=off log=warning ");
+}
+
+TEST_F(SettingsTest, ArgumentBeatsVariableBeatsFileBeatsDefault) {
+  write_file(file, "max_size = '1k'\nmax_entries = 1\nlease = 1.5\nsalt = 'file'\n");
+  const Variable size("HOTSTART_MAX_SIZE", "2k");
+  const Variable entries("HOTSTART_MAX_ENTRIES", " 2 ");
+  const Variable empty("HOTSTART_SALT", "");
+  const auto config = load_config({.max_size = 3000});
+  EXPECT_EQ(config.max_size, 3000U);
+  EXPECT_EQ(config.max_entries, 2U);
+  EXPECT_EQ(config.lease, 1500ms);
+  EXPECT_EQ(config.salt, "file");
+  EXPECT_EQ(origin_of(config, "max_size"), "argument");
+  EXPECT_EQ(origin_of(config, "max_entries"), "HOTSTART_MAX_ENTRIES");
+  EXPECT_EQ(origin_of(config, "lease"), file);
+  EXPECT_EQ(origin_of(config, "max_wait"), "default");
+}
+
+TEST_F(SettingsTest, FindsTheFileByVariableButNeverInTheWorkingDirectory) {
+  write_file(file, "salt = 'home'");
+  write_file(home / "xdg/hotstart/config.toml", "salt = 'xdg'");
+  const fs::path start = fs::current_path();
+  fs::current_path(home.path());
+  {
+    const Variable relative("XDG_CONFIG_HOME", "xdg");
+    EXPECT_EQ(load_config().salt, "home");
+  }
+  fs::current_path(start);
+  const Variable xdg("XDG_CONFIG_HOME", home / "xdg");
+  EXPECT_EQ(load_config().salt, "xdg");
+  const Variable chosen("HOTSTART_CONFIG", write_file(home / "mine.toml", "salt = 'mine'"));
+  EXPECT_EQ(load_config().salt, "mine");
+  fs::remove(home / "mine.toml");
+  EXPECT_TRUE(has(message_of<UsageError>([] { load_config(); }), "mine.toml"));
+}
+
+TEST_F(SettingsTest, ReadsAFileAsEditorsSaveIt) {
+  const auto config = load_file(
+      "\xEF\xBB\xBF# ours\r\ndir = '~/kernels'\r\nshared = ' YES '\r\nreadonly = true\r\nlog = "
+      "'Debug'\r\n"
+      "remote = ['file:///a%20b?readonly', 'file:///c?readonly']\r\n");
+  EXPECT_EQ(config.dir, home / "kernels");
+  EXPECT_TRUE(config.shared && config.readonly);
+  EXPECT_EQ(config.log, LogLevel::debug);
+  EXPECT_EQ(config.remotes, (std::vector<fs::path>{"/a b", "/c"}));
+  EXPECT_EQ(load_file("dir = 'beside'").dir, file.parent_path() / "beside");
+}
+
+TEST_F(SettingsTest, ABadValueNamesTheSettingItsSourceAndAValidValue) {
+  EXPECT_TRUE(has(refusal_of_file("\nlease = 'soon'"),
+                  "'soon' for the setting lease (from " + file.native() +
+                      ", line 2): it must be a time above zero, such as 30s"));
+  EXPECT_TRUE(has(refusal_of_file("\n\nmax_size = 10GiB"), "line 3"));
+  EXPECT_TRUE(has(refusal_of_file("shared = [1]"), "on or off"));
+  EXPECT_TRUE(has(refusal_of_file(std::string_view("\xFF\xFE"
+                                                   "d\0i\0",
+                                                   6)),
+                  "save it as UTF-8"));
+  write_file(file, "");
+  EXPECT_TRUE(has(message_of<UsageError>([] { load_config({.max_size = 0}); }), "such as 10GiB"));
+  EXPECT_TRUE(has(message_of<UsageError>([] { load_config({.max_wait = -1s}); }), "'-1000ms'"));
+  const Variable size("HOTSTART_MAX_SIZE", "lots");
+  EXPECT_TRUE(has(message_of<UsageError>([] { load_config(); }), "(from HOTSTART_MAX_SIZE)"));
+}
+
+TEST_F(SettingsTest, ABadRemoteShowsAValidOneButNotItsOwnPassword) {
+  for (const char* const url : {"redis://:hunter2@cache", "file://hunter2?readonly",
+                                "file:///hunter2", "file:///hunter2%2?readonly"}) {
+    const std::string message = message_of<UsageError>([&] { Settings().set("remote", url); });
+    EXPECT_TRUE(has(message, "file:///opt/cache?readonly"));
+    EXPECT_FALSE(has(message, "hunter2"));
+  }
+}
+
+TEST_F(SettingsTest, AMistypedNameGetsTheNearestOne) {
+  const Variable mistyped("HOTSTART_CACHE_DIR", "/somewhere");
+  const auto config = load_file("maxsize = '1G'\n[cache]\ndir = '/x'");
+  ASSERT_EQ(config.warnings.size(), 3U);
+  EXPECT_EQ(config.warnings[0], "HOTSTART_CACHE_DIR is not a setting; the nearest is HOTSTART_DIR");
+  EXPECT_TRUE(has(config.warnings[1], "line 2: all under [cache] is ignored"));
+  EXPECT_TRUE(
+      has(config.warnings[2], "line 1: there is no setting 'maxsize'; the nearest is max_size"));
+  EXPECT_TRUE(has(message_of<UsageError>([] { Settings().set("read_only", "1"); }), "is readonly"));
+}
+
+TEST_F(SettingsTest, WhatIsShownParsesBackToTheSameValue) {
+  const auto config = load_config({.dir = "/x",
+                                   .max_size = 1'500'001,
+                                   .memory_size = 0,
+                                   .lease = 90s,
+                                   .max_wait = 1500ms,
+                                   .shared = true});
+  Settings again;
+  for (const auto& row : config.rows) again.set(row.name, row.value);
+  EXPECT_EQ(again.max_size, 1'500'001U);
+  EXPECT_EQ(again.memory_size, 0U);
+  EXPECT_EQ(again.lease, 90s);
+  EXPECT_EQ(again.max_wait, 1500ms);
+  EXPECT_EQ(again.shared, true);
+}
+
+}  // namespace
+}  // namespace hotstart::test
