@@ -114,6 +114,11 @@ def test_vector_code_is_not_served_where_the_probes_found_no_isa(machine):
 
 
 @pytest.mark.usefixtures("on_cpu")
+def test_a_graph_is_not_served_for_another_number_of_threads(machine):
+    assert "graph" in run(machine, "more_threads").compiles
+
+
+@pytest.mark.usefixtures("on_cpu")
 def test_the_header_is_built_once_and_again_when_it_is_damaged(first, machine):
     assert first.cold.compiles.count("header") == 1
     cut_short(list(first.framework_directory.rglob("*.h.gch")))

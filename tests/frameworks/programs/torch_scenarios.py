@@ -78,6 +78,11 @@ def bypassed():
     plain()
 
 
+def more_threads():
+    torch.set_num_threads(torch.get_num_threads() + 1)
+    plain()
+
+
 def scalar():
     """The same machine, where the probes have found no vector ISA that works."""
     from torch._inductor import cpu_vec_isa

@@ -7,6 +7,7 @@ from pathlib import Path
 import probe
 import triton
 from torch._inductor import codecache, triton_bundler
+from torch._inductor.codegen.multi_kernel import MultiKernelCall
 from torch._inductor.runtime.autotune_cache import AutotuneCache
 
 
@@ -45,6 +46,18 @@ def padding():
     return cache.lookup("should pad")
 
 
+def picked_kernel():
+    """Inductor keeps this choice in its own directory, and makes it again if it has none."""
+    call = MultiKernelCall.__new__(MultiKernelCall)
+    call.picked_kernel, call._kernels = None, [None, None]
+    call.cache_file_path = lambda: Path(codecache.cache_dir(), "choice.picked_kernel")
+    call.load_cache()
+    if call.picked_kernel is None:
+        call.picked_kernel = 1
+        call.store_cache()
+    return call.picked_kernel
+
+
 def bundled_binary():
     files = {"k.cubin": b"machine code", "__grp__k.json": b'"[REPLACE]/k.cubin"'}
     artifacts = [triton_bundler.TritonKernelArtifact(*file) for file in files.items()]
@@ -55,7 +68,14 @@ def bundled_binary():
 
 
 probe.run(
-    lambda: [best_config(), timings("a", 1), timings("b", 10), padding(), bundled_binary()],
-    lambda: [128, [1.0, 2.0], [10.0, 20.0], True, "machine code"],
+    lambda: [
+        best_config(),
+        timings("a", 1),
+        timings("b", 10),
+        padding(),
+        picked_kernel(),
+        bundled_binary(),
+    ],
+    lambda: [128, [1.0, 2.0], [10.0, 20.0], True, 1, "machine code"],
     plain=list,
 )

@@ -2,7 +2,8 @@
 
 The fields are added to the details that Inductor hashes. Its key then covers the CPU and compiler
 in its own caches too, and the fields come back in the debug lines that an AOTAutograd entry keeps
-for each of its graphs. They say nothing else that Inductor's key does not, and so cost no hit.
+for each of its graphs. Only what decides the result may be a field: the function's name would
+cost hits.
 """
 
 from __future__ import annotations
@@ -88,13 +89,15 @@ class GraphKeys:
         fields = {
             "function": _summary(_operators(gm)),
             "shapes": _summary(map(_shape, tensors)),
-            "options": _options(config),
+            "options": f"{_options(config)} {torch.get_default_dtype()}",
             "torch": f"{torch.__version__} #{details.torch_version.hex()[:12]}",
             "gpu": details.system_info.get("device", {}).get("name") or "",
         }
         # Graphs for a GPU are shared between hosts. If one holds C++, its entry names the ISA.
         if not tensors or any(x.device.type == "cpu" and x.dim() > 0 for x in tensors):
             fields |= self._cpu_fields(torch)
+            if config["cpp.threads"] < 1 and not config["cpp.dynamic_threads"]:
+                fields["threads"] = str(torch.get_num_threads())  # It is written into the kernels.
         details.inductor_config = config
         details.hotstart = json.dumps(fields)
         self._latest.fields = fields

@@ -19,18 +19,22 @@ _BUNDLER = "torch._inductor.triton_bundler"
 
 
 def attach(hooks: Hooks) -> None:
+    def heal(path: str, content: str | bytes) -> None:
+        if isinstance(content, bytes):
+            ensure_file(path, content)
+        elif not _holds(path, content):
+            hooks.module(CODECACHE).write_atomic(path, content, make_dirs=True)
+
     def write(original: Original, content: str | bytes, *args: Any, **kwargs: Any) -> Any:
         """C++ sources, the header's stub, Python wrappers and Triton kernels."""
         key, path = original(content, *args, **kwargs)
-        if not _holds(path, content):
-            hooks.module(CODECACHE).write_atomic(path, content, make_dirs=True)
+        heal(path, content)
         return key, path
 
     def write_to_disk(original: Original, graph: Any) -> Any:
         """The wrapper of a graph that was found in a cache."""
         path = original(graph)
-        if not _holds(path, graph.source_code):
-            hooks.module(CODECACHE).write_atomic(path, graph.source_code, make_dirs=True)
+        heal(path, graph.source_code)
         return path
 
     def read_and_emit(original: Original, bundle: Any) -> Any:
@@ -69,11 +73,10 @@ def attach(hooks: Hooks) -> None:
     )
 
 
-def _holds(path: str, content: str | bytes) -> bool:
-    # Inductor names a file after its stripped content, so one name has several right contents.
+def _holds(path: str, text: str) -> bool:
+    # Inductor names a file after its stripped text, so one name has several right contents.
     try:
-        with open(path, "r" if isinstance(content, str) else "rb") as file:
-            found = file.read()
+        with open(path, newline="") as file:
+            return file.read().strip() == text.strip()
     except (OSError, UnicodeError):
         return False
-    return bool(found.strip() == content.strip() if isinstance(content, str) else found == content)
