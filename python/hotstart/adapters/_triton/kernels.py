@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from hotstart.adapters import Hooks
 
 # What CUDA and HIP say of a binary, as against of the device's state, such as being out of memory.
-_REFUSAL = re.compile(r"kernel image|binary for gpu|symbol not found", re.IGNORECASE)
+_REFUSAL = re.compile(r"kernel image|binary for gpu|ptx jit|symbol not found", re.IGNORECASE)
 
 
 def attach(hooks: Hooks) -> ServedKernels:
@@ -78,7 +78,7 @@ class _Origin(NamedTuple):
 
 
 class ServedKernels:
-    """Holds each kernel's entry, and with it the kernel's files, for as long as the kernel lives."""
+    """Holds each kernel's entry, and so its files, for as long as the kernel lives."""
 
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks

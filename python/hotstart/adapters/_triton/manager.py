@@ -6,8 +6,9 @@ Triton has no callback for a failed compile, so the lease belongs to that call a
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters._leases import Leases
@@ -26,7 +27,7 @@ class Manager:
         self.entry = leases.look_up(cache, key, **options)
         self.is_hit = self.entry is not None
         self.is_compiled = False
-        self._publish = lambda files: leases.publish(cache, key, files)
+        self._publish = functools.partial(leases.publish, cache, key)
         self._paths = self._lay_out()
         self._files: dict[str, bytes] = {}
 
@@ -69,9 +70,9 @@ class GroupManager(Manager):
 
 
 class _Call:
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, key: Callable[[], hotstart.Key | None], options: dict[str, Any]) -> None:
+        self.key = key
         self.options = options
-        self.key: Callable[[], hotstart.Key | None] = lambda: None
         self.manager: Manager | None = None
 
 
@@ -111,8 +112,7 @@ class Interceptor:
         """
         # A rejected entry may come back from a tier that is read-only.
         for _ in range(2):
-            call = _Call(options)
-            call.key = key
+            call = _Call(key, options)
             try:
                 with self._leases.scope(), self._entered(call):
                     return function(), call.manager
@@ -131,7 +131,7 @@ class Interceptor:
             return function()
 
     @contextlib.contextmanager
-    def _entered(self, call: _Call | None) -> Any:
+    def _entered(self, call: _Call | None) -> Iterator[None]:
         outer, self._thread.call = self._thread.call, call
         try:
             yield

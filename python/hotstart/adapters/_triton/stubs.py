@@ -34,10 +34,11 @@ _INPUTS = ("name", "library_dirs", "include_dirs", "libraries", "ccflags")
 def attach(hooks: Hooks, on_load: Callable[[Any], None]) -> None:
     build = hooks.module("triton.runtime.build")
     # Newer releases have several public functions, which all end in the private one.
+    parameters: tuple[str, ...]
     if hasattr(build, "_compile_so"):
         name, parameters = "_compile_so", ("src", "src_path", *_INPUTS, "load_module", "language")
     else:
-        name, parameters = "compile_module_from_src", ("src", *_INPUTS)  # type: ignore[assignment]
+        name, parameters = "compile_module_from_src", ("src", *_INPUTS)
     signature = inspect.signature(hooks.expect(build, name, parameters))
     interceptor = Interceptor(hooks, build)
     # A stub is never unloaded, and some callers are given only its path.

@@ -1,0 +1,197 @@
+"""Uses of Triton's compiler that need no GPU. The argument names the case."""
+
+import gc
+import os
+import shutil
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import probe
+import triton
+import triton.language as tl
+import triton_spies
+from triton import compile as bound_early
+from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia.compiler import CUDABackend
+from triton.compiler import ASTSource
+from triton.runtime import build, cache
+
+import hotstart
+
+H100 = GPUTarget("cuda", 90, 32)
+STUB = """
+#include <Python.h>
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "stub", NULL, -1, NULL};
+PyMODINIT_FUNC PyInit_stub(void) { return PyModule_Create(&module); }
+"""
+
+
+@triton.jit
+def fill(out, value: tl.constexpr):
+    tl.store(out, value)
+
+
+def source(value=12345, kind="*i32"):
+    return ASTSource(fill, {"out": kind, "value": "constexpr"}, {"value": value})
+
+
+def kernel(value=12345, target=H100, **options):
+    return triton.compile(source(value), target=target, options=options)
+
+
+def plain():
+    compiled = kernel()
+    probe.record("kernel", ptx=compiled.asm.get("ptx"), parts=sorted(compiled.asm))
+    build.compile_module_from_src(STUB, "stub")
+
+
+def variants():
+    for target in (H100, GPUTarget("cuda", 80, 32), GPUTarget("hip", "gfx942", 64)):
+        assert kernel(target=target).metadata.target == target
+    assert kernel(num_warps=8).metadata.num_warps == 8
+    assert "st.global.b16" in triton.compile(source(kind="*i16"), target=H100).asm["ptx"]
+
+
+def from_files():
+    """The files are in the job's directory, which is another in each run."""
+    ir = kernel().asm["ttir"]
+    libdevice = dict(kernel().metadata.extern_libs)["libdevice"]
+    kernel(extern_libs={"libdevice": os.path.abspath(shutil.copy(libdevice, "."))})
+    for value in ("111", "222"):
+        Path("fill.ttir").write_text(ir.replace("12345", value))
+        assert value in triton.compile(os.path.abspath("fill.ttir"), target=H100).asm["ptx"]
+        assert value in kernel(ir_override=os.path.abspath("fill.ttir")).asm["ptx"]
+
+
+def threads():
+    barrier = threading.Barrier(4)
+
+    def compile_together(_):
+        barrier.wait()
+        return kernel().kernel
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(compile_together, range(4)))) == 1
+
+
+def files_outlive_eviction():
+    held = kernel()
+    for value in range(12):
+        kernel(value)
+        gc.collect()
+    assert Path(held.metadata_group["fill.cubin"]).read_bytes() == held.kernel
+
+
+class OwnManager(cache.FileCacheManager):
+    def put_group(self, filename, group):
+        probe.record("own manager")
+        return super().put_group(filename, group)
+
+
+def with_own_manager():
+    triton.knobs.cache.manager_class = OwnManager
+    kernel()
+
+
+def store_unloadable():
+    """Leaves intact entries that Triton cannot load, by ending before it tries."""
+    add_stages, build_stub = CUDABackend.add_stages, build._build
+
+    def add_bad_stage(backend, stages, *arguments):
+        add_stages(backend, stages, *arguments)
+        stages["sass"] = lambda *_: b"\xff is not text"
+
+    def build_bad_stub(*arguments, **keywords):
+        path = build_stub(*arguments, **keywords)
+        Path(path).write_text("not a library")
+        return path
+
+    CUDABackend.add_stages, build._build = add_bad_stage, build_bad_stub
+    triton.compiler.compiler.CompiledKernel = build._load_module_from_path = lambda *_: sys.exit()
+    for step in (kernel, lambda: build.compile_module_from_src(STUB, "stub")):
+        try:
+            step()
+        except SystemExit:
+            continue
+
+
+def stub_with_header():
+    Path("own.h").write_text(STUB)
+    build.compile_module_from_src('#include "own.h"', "stub", include_dirs=["."])
+
+
+def undescribable():
+    class Opaque:
+        number = 7
+
+        def __init__(self):
+            self.stream = (n for n in range(3))
+
+
+    @triton.jit
+    def read(out, opaque: tl.constexpr):
+        tl.store(out, opaque.number)
+
+    signature = {"out": "*i32", "opaque": "constexpr"}
+    triton.compile(ASTSource(read, signature, {"opaque": Opaque()}), target=H100)
+
+
+def wrong_kernel():
+    try:
+        kernel("text")
+    except triton.CompilationError:
+        return
+    raise AssertionError("it compiled")
+
+
+def install_and_uninstall():
+    stock = (triton.compile, cache.triton_key, build.get_cache_manager)
+    stock_key = cache.triton_key()
+    hotstart.install()
+    assert cache.triton_key() == stock_key
+    ours = bound_early(source(), target=H100)
+    hotstart.uninstall()
+    assert (bound_early, cache.triton_key, build.get_cache_manager) == stock
+    theirs = kernel()
+    assert ours.asm == theirs.asm
+    assert ours.metadata._replace(hash="") == theirs.metadata._replace(hash="")
+
+
+def start_up_work():
+    def watch(event, arguments):
+        if event == "subprocess.Popen" or (event == "open" and "libtriton" in str(arguments[0])):
+            probe.record("costly", what=str(arguments[0]))
+
+    sys.addaudithook(watch)
+    kernel()
+    probe.record("key", value=cache.triton_key())
+
+
+def beside_inductor():
+    from torch._inductor.runtime.triton_heuristics import triton_cache_dir, triton_hash_to_path_key
+
+    def binary_of(compiled):
+        return Path(triton_cache_dir(0), triton_hash_to_path_key(compiled.hash), "fill.cubin")
+
+    for directory in ("after a compile", "after a hit"):
+        os.environ["TRITON_CACHE_DIR"] = os.path.abspath(directory)
+        compiled = kernel()
+        assert binary_of(compiled).read_bytes() == compiled.kernel
+    os.truncate(binary_of(compiled), 100)
+    assert binary_of(kernel()).read_bytes() == compiled.kernel
+
+    unused, used, tritons = (binary_of(kernel(value)) for value in (1, 2, 3))
+    tritons.with_suffix(".json").touch()
+    long_ago = time.time() - 40 * 24 * 60 * 60
+    for path in Path(triton_cache_dir(0)).rglob("*"):
+        os.utime(path, (long_ago, long_ago))
+    kernel(2)
+    kernel(4)
+    assert [path.parent.exists() for path in (unused, used, tritons)] == [False, True, True]
+
+
+triton_spies.install()
+probe.run(lambda: globals()[sys.argv[1]]() or [], list, plain=list)

@@ -1,0 +1,189 @@
+"""The Triton adapter, beyond the contract that all adapters share."""
+
+import dataclasses
+import shutil
+
+import pytest
+from harness import Machine
+from subjects.triton_subject import SUBJECT
+
+CASES = dataclasses.replace(SUBJECT, files=("triton_cases.py", "triton_spies.py"))
+KERNELS = dataclasses.replace(
+    SUBJECT, files=("triton_kernels.py", "triton_values.py", "triton_spies.py")
+)
+
+# For each kernel of triton_kernels.py, an edit to triton_values.py that changes its code.
+EDITS = {
+    "imported_constant": ("101", "201"),
+    "module_constant": ("102", "202"),
+    "captured": ("103", "203"),
+    "in_gluon": ("104", "204"),
+    "function_argument": ("105", "205"),
+    "callee_default": ("106", "206"),
+    "constexpr_function": ("107", "207"),
+    "builtin": ("108", "208"),
+    "object_argument": ("109", "209"),
+    "callee": ("110", "210"),
+    "aggregate": ("111", "211"),
+    "module_type": ("tl.int8", "tl.int16"),
+    "argument_type": ("ONE = 1", 'ONE = "1"'),
+    "symbol": ("first_name", "second_name"),
+}
+
+
+def run(machine, case, **options):
+    return machine.run(arguments=[case], **options).check()
+
+
+def events(outcome, name):
+    return [event for event in outcome.events if event["event"] == name]
+
+
+def own_cache(machine, pattern):
+    return list((machine.framework_directory / "triton_cache_dir").rglob(pattern))
+
+
+@pytest.fixture(scope="module")
+def warm(tmp_path_factory):
+    """A machine that has run the plain case."""
+    machine = Machine(CASES, tmp_path_factory.mktemp("triton"))
+    assert run(machine, "plain").compiles == ["fill", "stub stub"]
+    return machine
+
+
+@pytest.fixture
+def machine(warm, new_machine):
+    machine = new_machine(CASES)
+    machine.copy_store_from(warm)
+    return machine
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """The kernels of triton_kernels.py: cold, on another machine, and after all edits."""
+    machine = Machine(KERNELS, tmp_path_factory.mktemp("keys"))
+    first = machine.run(PYTHONHASHSEED="1").check()
+    moved = Machine(KERNELS, tmp_path_factory.mktemp("moved"))
+    moved.copy_store_from(machine)
+    moved.edit("triton_kernels.py", "unrelated = 1", "unrelated = 2")
+    elsewhere = moved.run(PYTHONHASHSEED="2").check()
+    for old, new in EDITS.values():
+        machine.edit("triton_values.py", old, new)
+    return first, elsewhere, machine.run().check()
+
+
+class TestKeys:
+    def test_they_hold_no_path_address_or_unrelated_global(self, runs):
+        first, elsewhere, _ = runs
+        assert len(first.compiles) == len(EDITS)
+        assert elsewhere.compiles == []
+
+    @pytest.mark.parametrize("name", EDITS)
+    def test_an_edit_to_what_a_kernel_reaches_gives_new_code_under_a_new_hash(self, runs, name):
+        (before,), _, (after,) = (
+            [event for event in events(outcome, "kernel") if event["name"] == name]
+            for outcome in runs
+        )
+        assert after["code"] != before["code"]
+        assert after["hash"] != before["hash"]
+
+    def test_each_target_option_and_signature_has_its_own_entry(self, machine):
+        assert run(machine, "variants").summary[1] == 4
+        assert run(machine, "variants").summary[1] == 0
+
+    def test_files_count_by_content_and_not_by_path(self, machine):
+        assert len(run(machine, "from_files").compiles) == 4
+        assert run(machine, "from_files").compiles == []
+
+    def test_an_entry_of_binaries_alone_is_kept_apart(self, machine):
+        (lean,) = events(run(machine, "plain", TRITON_STORE_BINARY_ONLY="1"), "kernel")
+        (whole,) = events(run(machine, "plain"), "kernel")
+        assert "ttgir" not in lean["parts"]
+        assert "ttgir" in whole["parts"]
+
+    def test_a_kernel_that_no_key_describes_stays_with_triton(self, machine):
+        outcome = machine.run(arguments=["undescribable"]).check(allow="the kernel read stays")
+        assert len(outcome.warnings) == 1
+        assert own_cache(machine, "read.cubin")
+
+
+class TestStubs:
+    def test_another_compiler_builds_again(self, machine):
+        compiler = machine.root / "cc"
+        compiler.write_text('#!/bin/sh\nexec gcc "$@"\n')
+        compiler.chmod(0o755)
+        assert run(machine, "plain", CC=str(compiler)).compiles == ["stub stub"]
+
+    def test_one_with_a_foreign_header_stays_with_triton(self, machine):
+        assert run(machine, "stub_with_header").summary[1] == 0
+        assert own_cache(machine, "stub*.so")
+
+    def test_without_a_compiler_tritons_own_warm_cache_still_serves(self, machine):
+        run(machine, "plain", hotstart=False)
+        assert run(machine, "plain", CC=str(machine.root / "missing")).compiles == []
+
+
+class TestModes:
+    def test_always_compile_compiles(self, machine):
+        assert "fill" in run(machine, "plain", TRITON_ALWAYS_COMPILE="1").compiles
+
+    def test_a_dump_can_be_edited_into_an_override_which_is_never_stored(self, machine):
+        dump = str(machine.root / "dump")
+        run(machine, "plain", TRITON_KERNEL_DUMP="1", TRITON_DUMP_DIR=dump)
+        for path in (machine.root / "dump").glob("*/*"):
+            if path.suffix == ".ttir":
+                path.write_text(path.read_text().replace("12345", "54321"))
+            else:
+                path.unlink()
+        shutil.rmtree(machine.framework_directory)
+
+        overridden = run(machine, "plain", TRITON_KERNEL_OVERRIDE="1", TRITON_OVERRIDE_DIR=dump)
+
+        assert "54321" in events(overridden, "kernel")[0]["ptx"]
+        assert "54321" not in events(run(machine, "plain"), "kernel")[0]["ptx"]
+
+    def test_the_users_cache_manager_is_used(self, machine):
+        assert events(run(machine, "with_own_manager"), "own manager")
+
+    def test_a_late_install_gives_stocks_results_and_uninstall_restores_all(self, machine):
+        assert run(machine, "install_and_uninstall", hotstart=False).compiles == ["fill"]
+
+
+def test_a_warm_process_neither_hashes_triton_nor_starts_a_program(machine):
+    stock = run(machine, "start_up_work", hotstart=False)
+    ours = run(machine, "start_up_work")
+
+    assert events(stock, "costly")
+    assert events(ours, "costly") == []
+    assert events(ours, "key")[0]["value"] == events(stock, "key")[0]["value"]
+
+
+def test_threads_share_one_compile(machine):
+    assert run(machine, "threads", HOTSTART_SALT="cold").compiles == ["fill"]
+
+
+def test_an_error_in_a_kernel_is_tritons_own(machine):
+    assert run(machine, "wrong_kernel").summary[1] == 0
+
+
+def test_entries_that_triton_cannot_load_are_rejected_and_replaced(new_machine):
+    machine = new_machine(CASES)
+    run(machine, "store_unloadable")
+
+    outcome = machine.run(arguments=["plain"]).check(quiet=False)
+
+    assert outcome.compiles == ["fill", "stub stub"]
+    assert not [line for line in outcome.warnings if "adapter" in line]
+    assert run(machine, "plain").compiles == []
+
+
+def test_files_last_as_long_as_their_kernel_and_stay_within_the_budget(machine):
+    outcome = run(machine, "files_outlive_eviction", HOTSTART_MAX_ENTRIES="4")
+
+    assert len(outcome.compiles) == 12
+    assert len(list(machine.store.rglob("fill.cubin"))) < 12
+    assert own_cache(machine, "*") == []
+
+
+def test_inductor_finds_sound_binaries_and_unused_ones_go(machine):
+    assert len(run(machine, "beside_inductor", HOTSTART_SALT="cold").compiles) == 5
