@@ -7,10 +7,18 @@ check() {
   "${@:2}" || failed_checks+=("$1")
 }
 
+# Version 22 skips the system's headers, and so takes less than half the time of 19.
+tidy_program() {
+  if apt-cache show clang-tidy-22 &>/dev/null; then echo clang-tidy-22; else echo clang-tidy-19; fi
+}
+
+# tidy PROGRAM FILE...: checks the units that hold those files; see cmake/Unity.cmake.
 tidy() {
-  # The largest first, so that no core is left with a long file at the end.
-  stat --printf '%s %n\0' -- "$@" | sort -znr | cut -z -d ' ' -f 2- |
-    xargs -0 -n 1 -P "$jobs" clang-tidy-19 -p build/lint --quiet \
+  local file
+  for file in "${@:2}"; do
+    grep -rlF --include='unity_*.cxx' "\"$PWD/$file\"" build/lint || echo "$file"
+  done | sort -u |
+    xargs -d '\n' -n 1 -P "$jobs" "$1" -p build/lint --quiet \
       --extra-arg=-fno-caret-diagnostics # Else it counts the warnings in system headers.
 }
 
@@ -49,11 +57,14 @@ run_lint() {
     check clang-format clang-format-19 --dry-run --Werror "${cxx[@]}"
   fi
   if ((${#units[@]})); then
-    need_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" clang-tidy-19
+    need_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}"
+    need_packages "$(tidy_program)"
     need_tools_env
     CXX=clang++-19 configure_with_python lint "$tools_env" -DCMAKE_BUILD_TYPE=Debug \
       -DHOTSTART_BUILD_{TESTS,BENCH,EXAMPLES}=ON
-    check clang-tidy tidy "${units[@]}"
+    # clang-tidy looks for its settings above the unit, which is in the build tree.
+    mkdir -p build/lint/tests && cp tests/.clang-tidy build/lint/tests
+    check clang-tidy tidy "$(tidy_program)" "${units[@]}"
   fi
   ((${#failed_checks[@]} == 0)) || die "lint failed: $(printf '[%s] ' "${failed_checks[@]}")"
 }

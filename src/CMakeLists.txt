@@ -1,6 +1,7 @@
 # The library is compiled once. The shared library exports its public part; the command line, the
 # Python module and the tests link hotstart_core, and may include the headers under src/.
 add_library(hotstart_objects OBJECT)
+set_target_properties(hotstart_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 target_include_directories(hotstart_objects PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(hotstart_objects PUBLIC HOTSTART_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,5 @@
 # What a compiler's command reads, which `hotstart exec` and jit::SharedLibrary both need to know.
-target_sources(hotstart_objects PRIVATE
+hotstart_add_layer(
   depfile.cpp
   driver.cpp
   headers.cpp

@@ -1,4 +1,4 @@
-target_sources(hotstart_objects PRIVATE
+hotstart_add_layer(
   digest_table.cpp
   encoding.cpp
   file_digest.cpp

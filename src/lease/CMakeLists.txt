@@ -1,4 +1,4 @@
-target_sources(hotstart_objects PRIVATE
+hotstart_add_layer(
   heartbeat.cpp
   record.cpp
 )

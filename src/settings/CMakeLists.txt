@@ -1,4 +1,4 @@
-target_sources(hotstart_objects PRIVATE
+hotstart_add_layer(
   config.cpp
   directory.cpp
   nearest.cpp

@@ -1,4 +1,4 @@
-target_sources(hotstart_objects PRIVATE
+hotstart_add_layer(
   clock_table.cpp
   flight.cpp
   lru_stats.cpp
