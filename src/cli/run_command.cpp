@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <filesystem>
@@ -23,12 +22,9 @@
 namespace hotstart::cli {
 namespace {
 
-// A shell's statuses for a command that it cannot start.
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
-
 struct RunOptions {
   bool quiet = false;
+  std::string label;
   std::vector<std::string> command;
 };
 
@@ -81,6 +77,7 @@ int run(const RunOptions& options) {
                     .inherit_input = true,
                     .inherit_output = true,
                     .relay_signals = true};
+  if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
   std::optional<os::RunTally> tally;
   if (!options.quiet) {
     try {
@@ -96,7 +93,7 @@ int run(const RunOptions& options) {
     outcome = os::run(launch);
   } catch (const os::Error& error) {
     print_message(error.what());
-    return error.is(ENOENT) ? kNotFound : kCannotExecute;
+    return os::status_of_failed_start(error);
   }
 
   if (tally) {
@@ -115,7 +112,8 @@ Command run_command() {
   return {.name = "run",
           .summary = "Run a Python program so that torch, Triton, JAX and Numba compile once",
           .parameters = {{"--quiet", "Leave out the last line, of hits and time saved",
-                          &options->quiet}},
+                          &options->quiet},
+                         {"--label", "A name for this kind of job", &options->label, "NAME"}},
           .wrapped = &options->command,
           .run = [options] { return run(*options); }};
 }

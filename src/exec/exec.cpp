@@ -1,7 +1,6 @@
 #include "exec/exec.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <set>
 #include <utility>
@@ -21,10 +20,6 @@
 
 namespace hotstart::exec {
 namespace {
-
-// A shell's statuses.
-constexpr int kCannotRun = 126;
-constexpr int kNotFound = 127;
 
 void check(const Request& request) {
   if (request.command.empty()) throw UsageError("exec needs a command after --");
@@ -49,8 +44,7 @@ Result start(const os::Launch& launch) {
   try {
     return {os::run(launch)};
   } catch (const os::Error& error) {
-    return {{.status = error.is(ENOENT) || error.is(ENOTDIR) ? kNotFound : kCannotRun},
-            error.what()};
+    return {{.status = os::status_of_failed_start(error)}, error.what()};
   }
 }
 

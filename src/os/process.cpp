@@ -22,6 +22,8 @@
 namespace hotstart::os {
 namespace {
 
+constexpr int kCannotRunStatus = 126;
+constexpr int kNotFoundStatus = 127;
 constexpr int kSignalStatus = 128;
 // How soon a child's end is noticed when a process that it left behind keeps its pipes open.
 constexpr int kPollMilliseconds = 50;
@@ -200,6 +202,10 @@ Outcome run(const Launch& launch) {
   outcome.signal = end.si_code == CLD_EXITED ? 0 : end.si_status;
   outcome.status = outcome.signal == 0 ? end.si_status : kSignalStatus + outcome.signal;
   return outcome;
+}
+
+int status_of_failed_start(const Error& error) noexcept {
+  return error.is(ENOENT) || error.is(ENOTDIR) ? kNotFoundStatus : kCannotRunStatus;
 }
 
 std::optional<std::string> find_program(const std::string& name, std::string_view directories,

@@ -8,6 +8,8 @@
 
 namespace hotstart::os {
 
+class Error;
+
 struct Launch {
   /// The program, found as a shell would find it, and its arguments.
   std::vector<std::string> words;
@@ -31,6 +33,10 @@ struct Outcome {
 /// Runs a child to its end, but not the processes that it leaves behind. Throws os::Error if it
 /// cannot be started.
 Outcome run(const Launch& launch);
+
+/// A shell's status for a command that `run` could not start: 127 if there is no such program,
+/// else 126.
+int status_of_failed_start(const Error& error) noexcept;
 
 /// The first executable file of that name in `directories` that `accept`, if given, accepts.
 /// A name with a slash is not searched for. Links are not resolved.

@@ -137,6 +137,7 @@ def test_a_command_that_cannot_start_gets_the_shells_status(run, tmp_path):
     absent, text = capture(*run, tmp_path / "absent"), capture(*run, tmp_path / "text")
 
     assert (absent.returncode, text.returncode) == (127, 126)
+    assert capture(*run, tmp_path / "text" / "below").returncode == 127
     assert absent.stderr == f"hotstart: cannot run {tmp_path}/absent: No such file or directory\n"
 
 
