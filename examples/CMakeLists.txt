@@ -3,3 +3,8 @@ target_link_libraries(hotstart_demo PRIVATE hotstart::hotstart)
 
 add_executable(shared_library_example shared_library.cpp)
 target_link_libraries(shared_library_example PRIVATE hotstart::hotstart)
+
+foreach(component IN LISTS hotstart_components)
+  add_executable(${component}_example ${component}.cpp)
+  target_link_libraries(${component}_example PRIVATE hotstart::${component})
+endforeach()

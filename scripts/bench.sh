@@ -1,5 +1,6 @@
 # `./dev bench`. The benchmark NAME is bench/NAME_bench.cpp or bench/NAME_bench.py. Those whose names
 # start with `frameworks` run in the frameworks' environment, and that name stands for them all.
+# Likewise `jit` stands for those that start with it, which are built with the optional components.
 
 benchmark_names() {
   local file
@@ -20,12 +21,12 @@ run_benchmark() {
 }
 
 run_benchmarks() {
-  local name names=() targets=() format=() frameworks=false
+  local name names=() targets=() format=() frameworks=false jit_options=()
   for name; do
     if [[ $name == --json ]]; then
       format=(--json)
-    elif [[ $name == frameworks ]]; then
-      mapfile -t -O "${#names[@]}" names < <(benchmark_names | grep '^frameworks')
+    elif [[ $name == frameworks || $name == jit ]]; then
+      mapfile -t -O "${#names[@]}" names < <(benchmark_names | grep "^$name")
     elif [[ -f bench/${name}_bench.cpp || -f bench/${name}_bench.py ]]; then
       names+=("$name")
     else
@@ -37,6 +38,7 @@ run_benchmarks() {
   # All is built first, so that nothing else runs beside a measurement.
   need_tools_env
   for name in "${names[@]}"; do
+    if [[ $name == jit* ]]; then need_jit_toolkits; fi
     if [[ $name == frameworks* ]]; then
       frameworks=true
     elif [[ -f bench/${name}_bench.py ]]; then
@@ -48,7 +50,7 @@ run_benchmarks() {
   if $frameworks; then build_for_frameworks; fi
   if ((${#targets[@]})); then
     need_packages "${build_packages[@]}" "${bench_packages[@]}"
-    configure_with_python release "$tools_env" -DHOTSTART_BUILD_BENCH=ON
+    configure_with_python release "$tools_env" -DHOTSTART_BUILD_BENCH=ON "${jit_options[@]}"
     build release "${targets[@]}"
   fi
 

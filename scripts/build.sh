@@ -15,7 +15,7 @@ compiler_launcher() { command -v ccache || true; }
 configure() {
   cmake -S . -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$(compiler_launcher)" -DHOTSTART_WERROR="$(werror)" \
-    -DHOTSTART_BUILD_{TESTS,BENCH,EXAMPLES,PYTHON}=OFF "${@:2}" >&2
+    -DHOTSTART_BUILD_{TESTS,BENCH,EXAMPLES,PYTHON}=OFF -DHOTSTART_COMPONENTS= "${@:2}" >&2
 }
 
 # configure_with_python TREE ENVIRONMENT [OPTION...]

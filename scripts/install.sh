@@ -4,6 +4,7 @@ build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev
   libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19)
 bench_packages=(libtbb-dev librocksdb-dev)
+jit_packages=(llvm-19-dev)
 
 # Outside the checkout, since they are large and a fresh clone can use them again.
 environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
@@ -38,6 +39,12 @@ need_packages() {
   # One unreachable source fails the update, while the packages may well come from another.
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq >&2
+}
+
+# Installs the toolkits of the optional components. With `jit_options`, CMake builds them all.
+need_jit_toolkits() {
+  need_packages "${jit_packages[@]}"
+  jit_options=(-DHOTSTART_COMPONENTS=all)
 }
 
 # provision DIRECTORY PINS INSTALLER: runs INSTALLER unless it has finished once with these PINS.

@@ -33,7 +33,7 @@ run_lint() {
     [[ -f $path ]] || continue
     case $path in
       *.cpp) cxx+=("$path") units+=("$path") ;;
-      *.hpp | *.h) cxx+=("$path") ;;
+      *.hpp | *.h | examples/*.c) cxx+=("$path") ;;
       python/hotstart/*.py | python/hotstart/*.pyi) python+=("$path") typed=true ;;
       *.py | *.pyi) python+=("$path") ;;
       scripts/*.sh) [[ " ${shell[*]} " == *' dev '* ]] || shell+=(dev) ;; # Checked as its parts.
@@ -60,8 +60,9 @@ run_lint() {
     need_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}"
     need_packages "$(tidy_program)"
     need_tools_env
+    need_jit_toolkits
     CXX=clang++-19 configure_with_python lint "$tools_env" -DCMAKE_BUILD_TYPE=Debug \
-      -DHOTSTART_BUILD_{TESTS,BENCH,EXAMPLES}=ON
+      -DHOTSTART_BUILD_{TESTS,BENCH,EXAMPLES}=ON "${jit_options[@]}"
     # clang-tidy looks for its settings above the unit, which is in the build tree.
     mkdir -p build/lint/tests && cp tests/.clang-tidy build/lint/tests
     check clang-tidy tidy "$(tidy_program)" "${units[@]}"

@@ -14,6 +14,14 @@ run_tests() {
   python_in release "$tools_env" -m pytest tests/python tests/dev
 }
 
+run_jit_tests() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_jit_toolkits
+  configure release -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON "${jit_options[@]}"
+  build release hotstart_jit_tests
+  run_ctest release --label-regex '^jit$' "$@"
+}
+
 run_framework_tests() {
   build_for_frameworks
   python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks "$@"

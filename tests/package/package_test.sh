@@ -63,10 +63,13 @@ test_exports() {
   expect "$(grep -ow '\w*' symbols | sort -u | comm -23 - declared)" ''
 }
 
-# A user needs none of the libraries that Hotstart is built with.
+# A user needs none of the libraries that Hotstart is built with, but for a component's toolkit.
 test_headers() {
   install_package
   local name
+  for name in "$SOURCE_DIR"/cmake/toolkits/*.cmake; do
+    rm -f "$prefix/include/hotstart/jit/$(basename "$name" .cmake).hpp"
+  done
   while read -r name; do
     case $name in
       \"*) [[ -f $prefix/include/${name//\"/} ]] || expect "$name" 'an installed header' ;;
