@@ -1,0 +1,36 @@
+"""The program behind `hotstart config --xla`. src/cli/xla_report.cpp reads its output.
+
+A null byte comes first, to set apart whatever else has been printed. Each row is then four fields
+that end in a null byte: its kind and three cells.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import hotstart
+from hotstart.runtime import configure_xla
+
+
+def main() -> None:
+    try:
+        setup = configure_xla(dry_run=True)
+    except hotstart.UsageError as error:
+        rows = [("error", str(error), "", "")]
+    else:
+        rows = [("facts", sys.executable, setup.device or "", setup.tpu or "")]
+        for name, value in setup.changed.items():
+            rows.append(("changed", name, os.environ.get(name, ""), value))
+        for name, library in setup.libraries.items():
+            rows.append(("libraries", name, f"{library.source}: {library.origin}", library.path))
+        rows += [("plugins", name, plugin.value, "") for name, plugin in setup.plugins.items()]
+        rows += [("warnings", text, "", "") for text in setup.warnings]
+    sys.stdout.flush()
+    sys.stdout.buffer.write(
+        b"\0" + b"".join(os.fsencode(field) + b"\0" for row in rows for field in row)
+    )
+
+
+if __name__ == "__main__":
+    main()
