@@ -14,6 +14,7 @@
 #include "interpreter.hpp"
 #include "module.hpp"
 #include "path.hpp"
+#include "settings/config.hpp"
 #include "text.hpp"
 
 // The native halves of Cache, Claim and Files. Their Python halves check the arguments, and call
@@ -201,6 +202,16 @@ std::optional<std::int64_t> parse_max_wait(const nb::bytes& text) {
   return parsed ? std::optional(parsed->count()) : std::nullopt;
 }
 
+// As `hotstart config` shows them, for adapters that read caches other than ours.
+nb::dict settings_in_force() {
+  nb::dict values;
+  for (const settings::Config::Row& row : settings::load_config().rows) {
+    values[nb::str(row.name.data(), row.name.size())] =
+        nb::bytes(row.value.data(), row.value.size());
+  }
+  return values;
+}
+
 }  // namespace
 
 void bind_cache(nb::module_& module) {
@@ -223,6 +234,7 @@ void bind_cache(nb::module_& module) {
       .def("reject", &UnlockedCache::reject)
       .def("stats", &UnlockedCache::stats);
   module.def("parse_max_wait", parse_max_wait);
+  module.def("settings_in_force", settings_in_force);
 }
 
 }  // namespace hotstart::python

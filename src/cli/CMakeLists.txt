@@ -17,6 +17,7 @@ add_executable(hotstart_cli
   report_json.cpp
   report_text.cpp
   run_command.cpp
+  xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
   hotstart_cli_text hotstart_exec CLI11::CLI11 nlohmann_json::nlohmann_json)

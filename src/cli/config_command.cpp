@@ -1,9 +1,19 @@
+#include <memory>
+#include <string>
+
 #include "cli/commands.hpp"
 #include "cli/load_settings.hpp"
 #include "cli/report.hpp"
+#include "cli/xla_report.hpp"
+#include "hotstart/error.hpp"
 
 namespace hotstart::cli {
 namespace {
+
+struct ConfigOptions {
+  bool xla = false;
+  std::string python;
+};
 
 Report list_settings() {
   const settings::Config config = load_settings();
@@ -16,10 +26,21 @@ Report list_settings() {
   return {.tables = {table}};
 }
 
+Report show_config(const ConfigOptions& options) {
+  if (options.xla) return xla_report(options.python.empty() ? "python3" : options.python);
+  if (!options.python.empty()) throw UsageError("--python needs --xla. See hotstart config --help");
+  return list_settings();
+}
+
 }  // namespace
 
 Command config_command() {
-  return reporting_command("config", "Show each setting and where it came from", {}, list_settings);
+  auto options = std::make_shared<ConfigOptions>();
+  return reporting_command("config", "Show each setting and where it came from",
+                           {{"--xla", "Show instead what configure_xla() would set", &options->xla},
+                            {"--python", "The interpreter that --xla asks, if not python3",
+                             &options->python, "PROGRAM"}},
+                           [options] { return show_config(*options); });
 }
 
 }  // namespace hotstart::cli

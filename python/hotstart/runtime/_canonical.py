@@ -43,7 +43,9 @@ def _without_ignored(words: Iterable[str]) -> Iterator[str]:
     value_follows = False
     for word in words:
         is_value, value_follows = value_follows and not word.startswith("-"), False
-        if match := _IGNORED_WITH_VALUE.fullmatch(word):
+        if re.search(r"\s-", word):  # Several flags in one word, for a pass of the compiler.
+            yield word
+        elif match := _IGNORED_WITH_VALUE.fullmatch(word):
             value_follows = match[2] is None
         elif not is_value and not _IGNORED.fullmatch(word):
             yield word
