@@ -1,7 +1,7 @@
 # Installs what a command of ./dev lacks: system packages, and the two Python environments.
 
-build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev libfmt-dev
-  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev libzstd-dev
+  libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19)
 bench_packages=(libtbb-dev librocksdb-dev)
 jit_packages=(llvm-19-dev)

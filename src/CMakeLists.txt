@@ -6,8 +6,8 @@ target_include_directories(hotstart_objects PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(hotstart_objects PUBLIC HOTSTART_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hotstart_objects PUBLIC
-  Threads::Threads hotstart_crypto PkgConfig::xxhash fmt::fmt tomlplusplus::tomlplusplus
-  ${CMAKE_DL_LIBS})
+  Threads::Threads hotstart_crypto PkgConfig::xxhash PkgConfig::zstd fmt::fmt
+  tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 
 add_subdirectory(encoding)
 add_subdirectory(exec)
@@ -17,6 +17,7 @@ add_subdirectory(key)
 add_subdirectory(entry)
 add_subdirectory(disk)
 add_subdirectory(lease)
+add_subdirectory(remote)
 add_subdirectory(cache)
 add_subdirectory(os)
 add_subdirectory(sync)

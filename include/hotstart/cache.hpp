@@ -98,10 +98,10 @@ class HOTSTART_API Cache {
   explicit Cache(const Settings& settings = {});
   Cache(Cache&&) noexcept;
   Cache& operator=(Cache&&) noexcept;
-  /// Waits for the compiles that `get_or_start` began.
+  /// Waits for the compiles that `get_or_start` began, then for uploads, for at most `lease`.
   ~Cache();
 
-  /// Never waits.
+  /// Never waits for a compile.
   [[nodiscard]] std::optional<Entry> get(const Key& key, const Options& options = {});
 
   /// Stores `files`, in place of any entry of that key.
@@ -117,7 +117,7 @@ class HOTSTART_API Cache {
   }
 
   /// `get_or_compile` on a thread of its own, for callers that run a fallback meanwhile. On a hit
-  /// the future is ready at once. Calls for a key that is already started share its future.
+  /// on this machine the future is ready at once. Calls for a started key share its future.
   template <CompileFunction F>
     requires std::copy_constructible<F>
   [[nodiscard]] std::shared_future<Entry> get_or_start(const Key& key, F compile,

@@ -11,4 +11,5 @@
 #include "hotstart/lru_cache.hpp"
 #include "hotstart/memo.hpp"
 #include "hotstart/settings.hpp"
+#include "hotstart/tier.hpp"
 #include "hotstart/value.hpp"

@@ -32,11 +32,14 @@ if TYPE_CHECKING:
         remote: Sequence[str] | str | None
         lease: Duration | None
         max_wait: Duration | None
+        timeout: Duration | None
         readonly: bool | str | None
         shared: bool | str | None
         disable: bool | str | None
         salt: str | None
         require_hit: bool | str | None
+        signing_key: AnyPath | None
+        trusted_keys: Sequence[str] | str | None
         log: int | str | None
 
 

@@ -86,10 +86,13 @@ _CONVERTERS: "dict[str, Callable[[str, object], str]]" = {
     "remote": _words,
     "lease": _duration,
     "max_wait": _duration,
+    "timeout": _duration,
     "readonly": _flag,
     "shared": _flag,
     "disable": _flag,
     "salt": _text,
     "require_hit": _flag,
+    "signing_key": _path,
+    "trusted_keys": _words,
     "log": _level,
 }

@@ -3,7 +3,9 @@ hotstart_add_layer(
   cache.cpp
   compilation.cpp
   core.cpp
+  fleet.cpp
   logger.cpp
   seat.cpp
   tier_chain.cpp
+  uploads.cpp
 )

@@ -5,6 +5,7 @@
 
 #include "encoding/wire.hpp"
 #include "key/key_data.hpp"
+#include "os/run_tally.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -14,6 +15,9 @@ using Poll = lease::Lease::Poll;
 
 /// A waiter also looks this often without a reason, in case of a `put` or a lease that is stuck.
 constexpr os::Duration kLookInterval = 1s;
+constexpr os::Duration kRemoteLookInterval = 15s;
+/// Of Options::on_wait.
+constexpr os::Duration kCallbackInterval = 50ms;
 
 }  // namespace
 
@@ -33,26 +37,35 @@ class Compilation::Wait {
   /// Called over and over while `holder` has the turn. A wait that gets long becomes a warning,
   /// since by then the job looks hung.
   void waiting_for(const std::string& holder) {
-    if (!std::exchange(begun_, true)) core_.tiers_.counters().add(disk::Counter::waits);
+    if (!std::exchange(begun_, true)) core_.counters().add(disk::Counter::waits);
     const bool is_long = elapsed() > os::saturate(core_.config_.lease);
     if (holder != announced_ || is_long != announced_as_long_) {
       announced_ = holder;
       announced_as_long_ = is_long;
-      core_.logger_.log(is_long ? LogLevel::warning : LogLevel::info,
-                        "waiting for {}, which is compiling {}", holder, key::label(key_));
+      core_.logger().log(is_long ? LogLevel::warning : LogLevel::info,
+                         "waiting for {}, which is compiling {}", holder, key::label(key_));
     }
     if (on_wait_) on_wait_();
   }
 
-  /// A hundredth of the time so far, so that a waiter is at most a percent late.
-  void pause() const {
-    os::sleep_for(std::min(std::clamp<os::Duration>(elapsed() / 100, 1ms, 50ms), left()));
+  /// Until the next poll is due, which is soon if the lease has just changed hands.
+  void pause(lease::Lease& lease, bool briefly) {
+    const os::Duration now = elapsed();
+    const os::Duration until = std::min(now + lease.poll_interval(briefly ? 0s : now), limit_);
+    do {
+      waiting_for(lease.holder());
+    } while (
+        !lease.await_news(std::clamp<os::Duration>(until - elapsed(), 0s, kCallbackInterval)) &&
+        elapsed() < until);
   }
 
-  void give_up(std::string_view holder) const {
-    core_.logger_.log(limit_ > 0s ? LogLevel::warning : LogLevel::info,
-                      "max_wait has passed while {} compiles {}; compiling it here too", holder,
-                      key::label(key_));
+  [[nodiscard]] bool given_up() const noexcept { return given_up_; }
+
+  void give_up(std::string_view holder) {
+    given_up_ = true;
+    core_.logger().log(limit_ > 0s ? LogLevel::warning : LogLevel::info,
+                       "max_wait has passed while {} compiles {}; compiling it here too", holder,
+                       key::label(key_));
   }
 
  private:
@@ -62,6 +75,7 @@ class Compilation::Wait {
   os::Duration limit_;
   os::Duration start_ = os::monotonic_now();
   bool begun_ = false;
+  bool given_up_ = false;
   std::string announced_;
   bool announced_as_long_ = false;
 };
@@ -76,6 +90,9 @@ std::optional<Entry> Compilation::await_turn(Lookup first_miss, const Options& o
     Wait wait(*core_, key_, options);
     await_threads(wait);
     if (seat_) await_processes(wait);
+    if (!lookup_.image) await_hosts(wait);
+    if (wait.waited() > 0s)
+      os::add_to_run(os::RunEvent::Kind::wait, key_.digest(), key_.name(), wait.waited());
     if (lookup_.image) {
       if (seat_) seat_->flight().result = lookup_.image;
       return core_->count_hit(lookup_.image, wait.waited());
@@ -88,8 +105,8 @@ std::optional<Entry> Compilation::await_turn(Lookup first_miss, const Options& o
   return std::nullopt;
 }
 
-bool Compilation::look_again() {
-  lookup_ = core_->tiers_.get(key_, roots_);
+bool Compilation::look_again(Reach reach) {
+  lookup_ = core_->tiers_.get(key_, roots_, reach);
   return lookup_.image != nullptr;
 }
 
@@ -106,7 +123,7 @@ void Compilation::await_threads(Wait& wait) {
     }
     const entry::ImagePtr result = over ? flight.result : nullptr;
     seat_.reset();
-    if (look_again()) return;
+    if (look_again(Reach::near)) return;
     if (result && core_->tiers_.usable(*result, roots_, lookup_)) {
       lookup_.image = result;
       return;
@@ -115,30 +132,44 @@ void Compilation::await_threads(Wait& wait) {
   }
 }
 
-std::optional<Poll> Compilation::poll_lease() {
-  if (!core_->leases_) return std::nullopt;
+std::optional<Poll> Compilation::poll(const Bid& bid) {
   try {
-    if (!lease_) lease_ = core_->leases_->bid(key_.digest());
-    return lease_->poll();
-  } catch (const os::Error& error) {
-    core_->tiers_.report(core_->tiers_.disk()->name(), error);
+    return bid.lease->poll();
+  } catch (const std::runtime_error& error) {
+    core_->tiers_.witness().report(bid.tier, error);
     return std::nullopt;
   }
 }
 
 void Compilation::await_processes(Wait& wait) {
-  os::Duration next_look = kLookInterval;
-  for (auto poll = poll_lease(); poll && poll != Poll::acquired; poll = poll_lease()) {
-    const bool out_of_time = wait.left() <= 0s;
-    if (poll == Poll::changed_hands || out_of_time || wait.elapsed() >= next_look) {
-      if (look_again()) return;
-      next_look = wait.elapsed() + kLookInterval;
-    }
-    if (out_of_time) return wait.give_up(lease_->holder());
-    wait.waiting_for(lease_->holder());
-    wait.pause();
+  if (core_->leases_) {
+    machine_ = {core_->leases_->bid(key_.digest()), core_->tiers_.disk()->name()};
+    await_lease(machine_, wait, Reach::near);
+  } else {
+    look_again(Reach::near);
   }
-  look_again();
+}
+
+void Compilation::await_hosts(Wait& wait) {
+  Fleet& fleet = core_->tiers_.fleet();
+  if (fleet.remotes().empty() || look_again(Reach::everywhere) || wait.given_up()) return;
+  fleet_ = fleet.bid(key_.digest());
+  if (fleet_.lease) await_lease(fleet_, wait, Reach::everywhere);
+}
+
+void Compilation::await_lease(Bid& bid, Wait& wait, Reach reach) {
+  const os::Duration look_interval = reach == Reach::near ? kLookInterval : kRemoteLookInterval;
+  os::Duration next_look = wait.elapsed() + look_interval;
+  for (auto state = poll(bid); state && state != Poll::acquired; state = poll(bid)) {
+    const bool out_of_time = wait.left() <= 0s;
+    if (state == Poll::changed_hands || out_of_time || wait.elapsed() >= next_look) {
+      if (look_again(reach)) return;
+      next_look = wait.elapsed() + look_interval;
+    }
+    if (out_of_time) return wait.give_up(bid.lease->holder());
+    wait.pause(*bid.lease, state == Poll::changed_hands);
+  }
+  look_again(reach);
 }
 
 const std::filesystem::path& Compilation::scratch() {
@@ -155,12 +186,13 @@ const std::filesystem::path& Compilation::scratch() {
 }
 
 Entry Compilation::publish(const Files& files) {
+  const os::Duration elapsed = os::monotonic_now() - started_;
   auto [image, shareable] =
-      core_->store(key_, files, roots_, started_by_wall_, os::monotonic_now() - started_);
+      core_->store(key_, files, roots_, started_by_wall_, elapsed, std::move(fleet_.lease));
   if (seat_ && shareable) seat_->flight().result = image;
-  lease_.reset();
+  machine_.lease.reset();
   seat_.reset();
-  core_->count_compile(image->header().compile_time());
+  core_->count_compile(key_, image->header().compile_time(), elapsed);
   return core_->make_entry(std::move(image));
 }
 

@@ -12,8 +12,8 @@
 
 namespace hotstart::detail {
 
-/// The way from a miss to an entry: wait for other threads, then for other processes, look again,
-/// and only then compile and publish. Its destructor passes the turn on.
+/// The way from a miss to an entry: wait for other threads, then for other processes, then for
+/// other hosts, look again, and only then compile and publish. Its destructor passes the turn on.
 class Compilation {
  public:
   Compilation(std::shared_ptr<CacheCore> core, Key key, std::vector<std::filesystem::path> roots);
@@ -28,11 +28,13 @@ class Compilation {
  private:
   class Wait;
 
-  bool look_again();
+  bool look_again(Reach reach);
   /// Each returns with a hit in `lookup_`, with the turn, or when the wait has run out.
   void await_threads(Wait& wait);
   void await_processes(Wait& wait);
-  std::optional<lease::Lease::Poll> poll_lease();
+  void await_hosts(Wait& wait);
+  void await_lease(Bid& bid, Wait& wait, Reach reach);
+  std::optional<lease::Lease::Poll> poll(const Bid& bid);
 
   std::shared_ptr<CacheCore> core_;
   Key key_;
@@ -46,7 +48,8 @@ class Compilation {
   // the scratch directory's removal.
   std::optional<os::ScratchDirectory> scratch_;
   std::optional<Seat> seat_;
-  std::unique_ptr<lease::Lease> lease_;
+  Bid machine_;
+  Bid fleet_;
 };
 
 }  // namespace hotstart::detail

@@ -18,11 +18,11 @@ CacheCore::CacheCore(const Settings& settings)
     : config_(settings::load_config(settings)),
       place_(config_.disable ? settings::DirectoryChoice{}
                              : settings::choose_directory(config_, true)),
-      logger_(config_.log),
-      tiers_(config_, place_, logger_),
+      tiers_(config_, place_),
       flight_scope_(place_.dir ? place_.dir->native() : os::random_name()) {
-  for (const std::string& warning : config_.warnings) logger_.log(LogLevel::warning, "{}", warning);
-  if (!place_.warning.empty()) logger_.log(LogLevel::warning, "{}", place_.warning);
+  for (const std::string& warning : config_.warnings)
+    logger().log(LogLevel::warning, "{}", warning);
+  if (!place_.warning.empty()) logger().log(LogLevel::warning, "{}", place_.warning);
 
   const auto& disk = tiers_.disk();
   if (disk && disk->layout().writable()) {
@@ -38,7 +38,7 @@ auto CacheCore::with_salt(const Key& key, F use) {
 
 std::optional<Entry> CacheCore::get(const Key& key, const Options& options) {
   return with_salt(key, [&](const Key& stored) -> std::optional<Entry> {
-    Lookup lookup = tiers_.get(stored, options.roots);
+    Lookup lookup = tiers_.get(stored, options.roots, Reach::everywhere);
     if (lookup.image) return count_hit(std::move(lookup.image));
     count_miss(stored, lookup);
     return std::nullopt;
@@ -46,22 +46,25 @@ std::optional<Entry> CacheCore::get(const Key& key, const Options& options) {
 }
 
 std::optional<Entry> CacheCore::peek(const Key& key, const Options& options) {
-  auto image =
-      with_salt(key, [&](const Key& stored) { return tiers_.get(stored, options.roots).image; });
+  auto image = with_salt(
+      key, [&](const Key& stored) { return tiers_.get(stored, options.roots, Reach::near).image; });
   return image ? std::optional(count_hit(std::move(image))) : std::nullopt;
 }
 
 Entry CacheCore::put(const Key& key, const Files& files, const Options& options) {
   Stored stored = with_salt(key, [&](const Key& salted) {
-    return store(salted, files, options.roots, std::nullopt, {});
+    os::add_to_run(os::RunEvent::Kind::put, salted.digest(), salted.name());
+    return store(salted, files, options.roots, std::nullopt, {}, nullptr);
   });
-  tiers_.counters().flush_if_due();
+  counters().flush_if_due();
   return make_entry(std::move(stored.image));
 }
 
 Claim CacheCore::claim(const Key& key, const Options& options) {
   return with_salt(key, [&](const Key& stored) {
-    Lookup lookup = tiers_.get(stored, options.roots);
+    // Remotes are asked only with the machine's turn, so that its processes fetch an entry once.
+    Lookup lookup =
+        tiers_.get(stored, options.roots, config_.require_hit ? Reach::everywhere : Reach::near);
     if (lookup.image) return Claim(count_hit(std::move(lookup.image)));
     if (config_.require_hit && !config_.disable) {
       count_miss(stored, lookup);
@@ -77,25 +80,34 @@ Claim CacheCore::claim(const Key& key, const Options& options) {
   });
 }
 
+std::vector<Entry> CacheCore::refresh(const Key& key) {
+  std::vector<Entry> entries;
+  for (auto& image : with_salt(key, [&](const Key& stored) { return tiers_.get_each(stored); })) {
+    entries.push_back(make_entry(std::move(image)));
+  }
+  return entries;
+}
+
 void CacheCore::reject(const Key& key, std::string_view why) {
   with_salt(key, [&](const Key& stored) {
     tiers_.reject(stored, why);
-    logger_.warn_once("rejected", "the entry of {} was rejected, and will be made again: {}",
-                      key::label(stored), why);
+    logger().warn_once("rejected", "the entry of {} was rejected, and will be made again: {}",
+                       key::label(stored), why);
   });
-  tiers_.counters().add(Counter::rejected);
-  tiers_.counters().flush();
+  counters().add(Counter::rejected);
+  counters().flush();
 }
 
 CacheCore::Stored CacheCore::store(const Key& key, const Files& files, entry::Roots roots,
-                                   std::optional<os::Duration> started, os::Duration compile_time) {
+                                   std::optional<os::Duration> started, os::Duration compile_time,
+                                   std::unique_ptr<lease::Lease> lease) {
   const entry::RecordedInputs inputs =
       config_.disable ? entry::RecordedInputs{}
                       : entry::record_inputs(key, files, roots, started, tiers_.digests());
   const entry::Draft draft(key, files, inputs.encoded,
                            Access::compile_time(files).value_or(compile_time));
-  if (inputs.doubt.empty()) return {tiers_.put(key, draft), true};
-  logger_.warn_once("doubt", "the result of {} is not stored: {}", key::label(key), inputs.doubt);
+  if (inputs.doubt.empty()) return {tiers_.put(key, draft, std::move(lease)), true};
+  logger().warn_once("doubt", "the result of {} is not stored: {}", key::label(key), inputs.doubt);
   return {draft.to_memory(), false};
 }
 
@@ -104,33 +116,31 @@ Entry CacheCore::make_entry(entry::ImagePtr image) const {
 }
 
 Entry CacheCore::count_hit(entry::ImagePtr image, os::Duration waited) {
-  disk::Counters& counters = tiers_.counters();
   const os::Duration saved =
       std::max(image->header().compile_time() - waited, os::Duration::zero());
-  counters.add(Counter::hits);
-  counters.add(Counter::microseconds_saved, saved);
-  counters.flush_if_due();
+  counters().add(Counter::hits);
+  counters().add(Counter::microseconds_saved, saved);
+  counters().flush_if_due();
   os::add_to_run({.hits = 1, .saved = saved});
   return make_entry(std::move(image));
 }
 
 void CacheCore::count_miss(const Key& key, const Lookup& lookup) {
-  disk::Counters& counters = tiers_.counters();
-  counters.add(Counter::misses);
-  if (lookup.miss == Lookup::Miss::damaged) counters.add(Counter::damaged);
-  if (lookup.miss == Lookup::Miss::stale) counters.add(Counter::stale);
-  counters.flush_if_due();
+  counters().add(Counter::misses);
+  if (lookup.miss == Lookup::Miss::damaged) counters().add(Counter::damaged);
+  if (lookup.miss == Lookup::Miss::stale) counters().add(Counter::stale);
+  counters().flush_if_due();
   if (config_.log <= LogLevel::info) {
-    logger_.log(LogLevel::info, "miss on {}: {}", key::label(key), lookup.reason());
+    logger().log(LogLevel::info, "miss on {}: {}", key::label(key), lookup.reason());
   }
 }
 
-void CacheCore::count_compile(os::Duration time) {
-  disk::Counters& counters = tiers_.counters();
-  counters.add(Counter::compiles);
-  counters.add(Counter::microseconds_compiling, time);
-  counters.flush();
+void CacheCore::count_compile(const Key& key, os::Duration time, os::Duration elapsed) {
+  counters().add(Counter::compiles);
+  counters().add(Counter::microseconds_compiling, time);
+  counters().flush();
   os::add_to_run({.compiles = 1});
+  os::add_to_run(os::RunEvent::Kind::compile, key.digest(), key.name(), elapsed);
 }
 
 }  // namespace hotstart::detail

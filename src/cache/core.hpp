@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "cache/logger.hpp"
 #include "cache/tier_chain.hpp"
 #include "hotstart/cache.hpp"
 #include "lease/lease.hpp"
@@ -17,12 +16,20 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   explicit CacheCore(const Settings& settings);
 
   std::optional<Entry> get(const Key& key, const Options& options);
-  /// `get` that does not count a miss, for a caller that goes on to `claim`.
+  /// `get` that asks no remote and counts no miss, for a caller that goes on to `claim`.
   std::optional<Entry> peek(const Key& key, const Options& options);
   Entry put(const Key& key, const Files& files, const Options& options);
   Claim claim(const Key& key, const Options& options);
   void reject(const Key& key, std::string_view why);
   Stats stats() { return tiers_.stats(); }
+
+  /// Each tier's own entry of a key whose entry is replaced as time goes on, such as a list, for
+  /// the caller to merge. It counts as neither hit nor miss.
+  std::vector<Entry> refresh(const Key& key);
+
+  [[nodiscard]] const settings::Config& config() const noexcept { return config_; }
+  [[nodiscard]] TierChain& tiers() noexcept { return tiers_; }
+  [[nodiscard]] Logger& logger() const noexcept { return tiers_.witness().logger; }
 
  private:
   friend class Compilation;
@@ -38,15 +45,16 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   auto with_salt(const Key& key, F use);
 
   Stored store(const Key& key, const Files& files, entry::Roots roots,
-               std::optional<os::Duration> started, os::Duration compile_time);
+               std::optional<os::Duration> started, os::Duration compile_time,
+               std::unique_ptr<lease::Lease> lease);
+  [[nodiscard]] disk::Counters& counters() const noexcept { return tiers_.witness().counters; }
   Entry make_entry(entry::ImagePtr image) const;
   Entry count_hit(entry::ImagePtr image, os::Duration waited = {});
   void count_miss(const Key& key, const Lookup& lookup);
-  void count_compile(os::Duration time);
+  void count_compile(const Key& key, os::Duration time, os::Duration elapsed);
 
   settings::Config config_;
   settings::DirectoryChoice place_;
-  Logger logger_;
   TierChain tiers_;
   /// Null if there is nothing to share with other processes, or nothing may be written.
   std::unique_ptr<lease::LeaseStore> leases_;

@@ -3,6 +3,7 @@
 #include "encoding/wire.hpp"
 #include "key/file_digest.hpp"
 #include "key/key_data.hpp"
+#include "os/run_tally.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -35,38 +36,58 @@ std::string Lookup::reason() const {
       return detail;
     case Miss::rejected:
       return "its entry was rejected: " + detail;
+    case Miss::untrusted:
+      return "its entry is not trusted: " + detail;
     case Miss::absent:
       break;
   }
   return "it has no entry";
 }
 
-TierChain::TierChain(const settings::Config& config, const settings::DirectoryChoice& place,
-                     Logger& logger)
-    : logger_(logger),
-      disk_(open_disk(config, place)),
-      counters_(disk_ ? std::optional(disk_->layout()) : std::nullopt) {
+TierChain::TierChain(const settings::Config& config, const settings::DirectoryChoice& place)
+    : disk_(open_disk(config, place)),
+      witness_(std::make_shared<Witness>(config.log,
+                                         disk_ ? std::optional(disk_->layout()) : std::nullopt)),
+      fleet_(witness_, os::saturate(config.lease)) {
   if (config.disable) return;
-  if (config.memory_size > 0) {
-    tiers_.push_back(memory_ = std::make_shared<MemoryTier>(config.memory_size));
-  }
+  if (config.memory_size > 0) add(memory_ = std::make_shared<MemoryTier>(config.memory_size));
   if (disk_) {
-    tiers_.push_back(disk_);
+    add(disk_);
     digests_ =
         std::make_shared<key::DigestTable>(*place.dir / key::kDigestTableName, config.file_mode());
     key::offer_digest_table(digests_);
   }
-  for (const auto* const directories : {&place.read_only, &config.remotes}) {
-    for (const auto& dir : *directories) {
-      tiers_.push_back(std::make_shared<disk::DiskTier>(disk::Layout(dir, 0), disk::Budget{}));
-    }
+  for (const auto& dir : place.read_only) {
+    add(std::make_shared<disk::DiskTier>(disk::Layout(dir, 0), disk::Budget{}));
   }
+  if (config.remotes.empty() && config.tiers.empty()) return;
+  remote::Context outside = context(config);
+  for (const settings::Url& url : config.remotes) {
+    outside.store.warn = [witness = witness_, name = url.name](std::string_view message) {
+      witness->logger.warn_once(name, "{}: {}", name, message);
+    };
+    add_remote(std::make_shared<remote::Remote>(url, outside));
+  }
+  for (const auto& tier : config.tiers) add_remote(std::make_shared<remote::Remote>(tier, outside));
 }
 
-void TierChain::report(const std::string& tier, const os::Error& error) {
-  counters_.add(Counter::errors);
-  logger_.warn_once(tier, "the cache in {} is failing: {}. Compiles go on, but may be repeated",
-                    tier, error.what());
+remote::Context TierChain::context(const settings::Config& config) const {
+  return {.trust = remote::Trust(config),
+          .store = {.timeout = os::saturate(config.timeout),
+                    .lease = os::saturate(config.lease),
+                    .file_mode = config.file_mode()},
+          .largest_entry = config.max_size,
+          .place = [disk = disk_] { return disk ? disk->new_staging_file() : nullptr; }};
+}
+
+void TierChain::add(std::shared_ptr<entry::Tier> tier) {
+  links_.push_back({std::move(tier), fleet_.remotes().size()});
+}
+
+void TierChain::add_remote(std::shared_ptr<remote::Remote> remote) {
+  add(remote);
+  links_.back().is_remote = true;
+  fleet_.add(std::move(remote));
 }
 
 bool TierChain::usable(const entry::Image& image, entry::Roots roots, Lookup& why_not) {
@@ -82,24 +103,43 @@ entry::ImagePtr TierChain::get_from(entry::Tier& tier, const Key& key, entry::Ro
   try {
     entry::ImagePtr image = tier.get(key.digest());
     if (image && usable(*image, roots, lookup)) return image;
+  } catch (const remote::Untrusted& doubt) {
+    witness_->logger.warn_once("untrusted", "the entry of {} in {} is not used, since {}",
+                               key::label(key), tier.name(), doubt.what());
+    note(lookup, Miss::untrusted, doubt.what());
   } catch (const wire::Malformed& damage) {
-    logger_.warn_once("damage", "the entry of {} in {} is damaged, and will be made again: {}",
-                      key::label(key), tier.name(), damage.what());
+    witness_->logger.warn_once("damage",
+                               "the entry of {} in {} is damaged, and will be made again: {}",
+                               key::label(key), tier.name(), damage.what());
     note(lookup, Miss::damaged, damage.what());
   } catch (const os::Error& error) {
-    report(tier.name(), error);
+    witness_->report(tier.name(), error);
     note(lookup, Miss::unreadable, error.what());
+  } catch (const remote::Fault& fault) {
+    witness_->report(tier.name(), fault);
+    note(lookup, Miss::unreadable, fmt::format("{} is failing: {}", tier.name(), fault.what()));
   }
   return nullptr;
 }
 
-Lookup TierChain::get(const Key& key, entry::Roots roots) {
+Lookup TierChain::get(const Key& key, entry::Roots roots, Reach reach) {
   Lookup lookup;
-  for (auto tier = tiers_.begin(); tier != tiers_.end(); ++tier) {
-    lookup.image = get_from(**tier, key, roots, lookup);
+  for (const Link& link : links_) {
+    if (link.is_remote && reach == Reach::near) break;
+    const os::Duration start = link.is_remote ? os::monotonic_now() : os::Duration::zero();
+    lookup.image = get_from(*link.tier, key, roots, lookup);
     if (!lookup.image) continue;
-    for (auto faster = tiers_.begin(); faster != tier; ++faster) put_in(**faster, lookup.image);
-    if (disk_ && *tier == memory_) disk_->touch(*lookup.image);
+    if (link.tier == memory_) {
+      if (disk_) disk_->touch(*lookup.image);
+      return lookup;
+    }
+    promote(link, lookup.image);
+    if (link.is_remote) {
+      os::add_to_run(os::RunEvent::Kind::fetch, key.digest(), key.name(),
+                     os::monotonic_now() - start);
+    } else {
+      os::add_to_run(os::RunEvent::Kind::hit, key.digest(), key.name());
+    }
     return lookup;
   }
   if (auto why = any_rejected_ ? rejections_.reason(key.digest()) : std::nullopt) {
@@ -108,59 +148,80 @@ Lookup TierChain::get(const Key& key, entry::Roots roots) {
   return lookup;
 }
 
+std::vector<entry::ImagePtr> TierChain::get_each(const Key& key) {
+  std::vector<entry::ImagePtr> images;
+  for (const Link& link : links_) {
+    Lookup ignored;
+    auto image = link.tier != memory_ ? get_from(*link.tier, key, {}, ignored) : nullptr;
+    if (image) images.push_back(std::move(image));
+  }
+  return images;
+}
+
+void TierChain::promote(const Link& source, const entry::ImagePtr& image) {
+  if (memory_) memory_->put(image);
+  if (source.tier == disk_ || source.tier->serves_in_place()) return;
+  if (disk_) put_in(*disk_, image);
+  fleet_.upload(image, source.remotes_before);
+}
+
 void TierChain::put_in(entry::Tier& tier, const entry::ImagePtr& image) {
   try {
     tier.put(image);
   } catch (const os::Error& error) {
-    report(tier.name(), error);
+    witness_->report(tier.name(), error);
   }
 }
 
-entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft) {
+entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
+                               std::unique_ptr<lease::Lease> lease) {
   entry::ImagePtr image;
   bool disk_done = false;
   if (disk_ && !disk_->has_room_for(draft.size())) {
-    logger_.warn_once("too large",
-                      "the entry of {} has {} bytes, more than max_size, and is not kept",
-                      key::label(key), draft.size());
+    witness_->logger.warn_once("too large",
+                               "the entry of {} has {} bytes, more than max_size, and is not kept",
+                               key::label(key), draft.size());
   } else if (disk_ && draft.size() >= os::Buffer::kLarge) {
     try {
       image = disk_->put_streaming(draft);
       disk_done = image != nullptr;
     } catch (const os::Error& error) {
-      report(disk_->name(), error);
+      witness_->report(disk_->name(), error);
       disk_done = true;
     }
   }
   if (!image) image = draft.to_memory();
-  for (const auto& tier : tiers_) {
-    if (!disk_done || tier != disk_) put_in(*tier, image);
-  }
-  if (disk_) counters_.add(Counter::evictions, disk_->take_evictions());
+  if (memory_) memory_->put(image);
+  if (disk_ && !disk_done) put_in(*disk_, image);
+  if (disk_) witness_->counters.add(Counter::evictions, disk_->take_evictions());
+  fleet_.upload(image, fleet_.remotes().size(), std::move(lease));
   return image;
 }
 
 void TierChain::reject(const Key& key, std::string_view why) {
   std::vector<Checksum> entries;
-  for (const auto& tier : tiers_) {
+  for (const Link& link : links_) {
+    // What a remote gave is in a tier before it, if there is one that could keep it.
+    if (link.is_remote && !entries.empty()) continue;
     os::attempt([&] {
-      if (const auto image = tier->get(key.digest()))
+      if (const auto image = link.tier->get(key.digest()))
         entries.push_back(image->header().head_checksum);
     });
     try {
-      tier->remove(key.digest());
+      if (!link.is_remote) link.tier->remove(key.digest());
     } catch (const os::Error& error) {
-      report(tier->name(), error);
+      witness_->report(link.tier->name(), error);
     }
   }
   rejections_.add(key.digest(), std::move(entries), std::string(why));
   any_rejected_ = true;
+  fleet_.remove(key.digest());
 }
 
 Stats TierChain::stats() {
-  if (disk_) counters_.add(Counter::evictions, disk_->take_evictions());
-  counters_.flush();
-  Stats stats = counters_.stats();
+  if (disk_) witness_->counters.add(Counter::evictions, disk_->take_evictions());
+  witness_->counters.flush();
+  Stats stats = witness_->counters.stats();
   if (disk_) {
     const disk::Usage usage = disk::Ledger::read_total(disk_->layout());
     stats.entries = usage.entries;

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "cache/logger.hpp"
+#include "cache/fleet.hpp"
 #include "cache/memory_tier.hpp"
 #include "cache/rejections.hpp"
-#include "disk/counters.hpp"
+#include "cache/witness.hpp"
 #include "disk/disk_tier.hpp"
 #include "entry/inputs.hpp"
 #include "key/digest_table.hpp"
@@ -20,7 +20,7 @@
 namespace hotstart::detail {
 
 struct Lookup {
-  enum class Miss : std::uint8_t { absent, damaged, stale, unreadable, rejected };
+  enum class Miss : std::uint8_t { absent, damaged, stale, unreadable, rejected, untrusted };
 
   /// Null on a miss.
   entry::ImagePtr image{};
@@ -30,42 +30,63 @@ struct Lookup {
   [[nodiscard]] std::string reason() const;
 };
 
+enum class Reach : std::uint8_t {
+  /// The tiers before the first remote.
+  near,
+  everywhere,
+};
+
 /// A Cache's tiers in lookup order. This is where a tier's fault becomes a miss and one warning.
 class TierChain {
  public:
-  TierChain(const settings::Config& config, const settings::DirectoryChoice& place, Logger& logger);
+  TierChain(const settings::Config& config, const settings::DirectoryChoice& place);
 
   /// The first entry that is intact and whose inputs are unchanged, which is then also copied to
   /// the tiers before its own.
-  Lookup get(const Key& key, entry::Roots roots);
-  /// Stores it wherever it can, and returns it in any case.
-  entry::ImagePtr put(const Key& key, const entry::Draft& draft);
+  Lookup get(const Key& key, entry::Roots roots, Reach reach);
+  /// What each tier but memory has for `key`, without copying any.
+  std::vector<entry::ImagePtr> get_each(const Key& key);
+  /// Stores it wherever it can, and returns it in any case. `lease` is held until the remotes have
+  /// it, which may be much later.
+  entry::ImagePtr put(const Key& key, const entry::Draft& draft,
+                      std::unique_ptr<lease::Lease> lease);
   void reject(const Key& key, std::string_view why);
 
   /// Whether `get` would return that entry if a tier had it.
   bool usable(const entry::Image& image, entry::Roots roots, Lookup& why_not);
 
-  /// Counts and logs a fault of the named tier.
-  void report(const std::string& tier, const os::Error& error);
-
   /// Null without a directory.
   [[nodiscard]] const std::shared_ptr<disk::DiskTier>& disk() const noexcept { return disk_; }
   [[nodiscard]] key::DigestTable* digests() const noexcept { return digests_.get(); }
-  [[nodiscard]] disk::Counters& counters() noexcept { return counters_; }
+  [[nodiscard]] Fleet& fleet() noexcept { return fleet_; }
+  [[nodiscard]] Witness& witness() const noexcept { return *witness_; }
   [[nodiscard]] Stats stats();
 
+  /// For remotes and packs. Throws UsageError for a bad `signing_key`.
+  [[nodiscard]] remote::Context context(const settings::Config& config) const;
+
  private:
+  struct Link {
+    std::shared_ptr<entry::Tier> tier;
+    /// How many remotes come before it.
+    std::size_t remotes_before = 0;
+    bool is_remote = false;
+  };
+
+  void add(std::shared_ptr<entry::Tier> tier);
+  void add_remote(std::shared_ptr<remote::Remote> remote);
   entry::ImagePtr get_from(entry::Tier& tier, const Key& key, entry::Roots roots, Lookup& lookup);
+  void promote(const Link& source, const entry::ImagePtr& image);
   void put_in(entry::Tier& tier, const entry::ImagePtr& image);
 
-  Logger& logger_;
-  std::shared_ptr<MemoryTier> memory_;
   std::shared_ptr<disk::DiskTier> disk_;
-  std::vector<std::shared_ptr<entry::Tier>> tiers_;
+  std::shared_ptr<Witness> witness_;
+  std::shared_ptr<MemoryTier> memory_;
+  std::vector<Link> links_;
   std::shared_ptr<key::DigestTable> digests_;
-  disk::Counters counters_;
   std::atomic<bool> any_rejected_{false};
   Rejections rejections_;
+  Fleet fleet_;
 };
 
 }  // namespace hotstart::detail

@@ -73,13 +73,7 @@ os::Duration DiskTier::touch_interval() const noexcept {
 }
 
 entry::ImagePtr DiskTier::get(const Digest& key) {
-  const ItemName item{key};
-  const std::string path = layout_.path(item);
-  os::Fd file = os::open_for_reading(path);
-  // Opening the directory makes an NFS client ask again about a name that it remembers as absent.
-  if (!file && layout_.mount().network && os::open_for_reading(layout_.shard(item.shard()))) {
-    file = os::open_for_reading(path);
-  }
+  const os::Fd file = layout_.open_entry(key);
   if (!file) return nullptr;
   try {
     const os::Status found = file.status();
@@ -90,7 +84,7 @@ entry::ImagePtr DiskTier::get(const Digest& key) {
     return image;
   } catch (const os::Error& error) {
     if (error.is(ESTALE)) return nullptr;
-    throw os::Error(error.code().value(), "read", path);
+    throw os::Error(error.code().value(), "read", layout_.path({key}));
   }
 }
 
@@ -105,18 +99,29 @@ void DiskTier::touch(const entry::Image& image) const noexcept {
 void DiskTier::put(const entry::ImagePtr& image) {
   if (!layout_.writable()) return;
   if (!has_room_for(image->bytes().size())) return remove(image->header().key);
-  os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
-  file.fd().write_at(0, image->bytes());
-  commit_entry(file, image->header());
+  if (const auto staged = std::move(image->staged_file())) {
+    commit_entry(*staged, image->header());
+  } else {
+    os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
+    file.fd().write_at(0, image->bytes());
+    commit_entry(file, image->header());
+  }
   image->last_touch().store(os::coarse_wall_now(), std::memory_order_relaxed);
 }
 
+std::unique_ptr<os::TemporaryFile> DiskTier::new_staging_file() const {
+  if (!layout_.writable() || layout_.mount().network) return nullptr;
+  // NOLINTNEXTLINE(modernize-make-unique): it cannot be moved.
+  return std::unique_ptr<os::TemporaryFile>(
+      new os::TemporaryFile(layout_.new_temporary(layout_.file_mode())));
+}
+
 entry::ImagePtr DiskTier::put_streaming(const entry::Draft& draft) {
-  if (!layout_.writable() || layout_.mount().network || !has_room_for(draft.size())) return nullptr;
-  os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
-  draft.write_to(file.fd());
-  auto image = std::make_shared<const entry::Image>(os::Buffer::map(file.fd(), draft.size()));
-  commit_entry(file, image->header());
+  const auto file = has_room_for(draft.size()) ? new_staging_file() : nullptr;
+  if (!file) return nullptr;
+  draft.write_to(file->fd());
+  auto image = std::make_shared<const entry::Image>(os::Buffer::map(file->fd(), draft.size()));
+  commit_entry(*file, image->header());
   return image;
 }
 

@@ -42,6 +42,9 @@ class DiskTier final : public entry::Tier,
   /// Stores a large entry without holding it in memory, and maps it. Null if that is not possible
   /// here, in which case nothing was done.
   entry::ImagePtr put_streaming(const entry::Draft& draft);
+  /// A file that can be mapped while it is written, and become an entry later. Null if there is no
+  /// such file here.
+  [[nodiscard]] std::unique_ptr<os::TemporaryFile> new_staging_file() const;
   /// Records a use that a faster tier served.
   void touch(const entry::Image& image) const noexcept;
 

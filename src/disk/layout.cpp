@@ -19,27 +19,18 @@ constexpr std::string_view kTag =
     "Signature: 8a477f597d28d172789f06886806bc55\n"
     "# Hotstart keeps compiled code here. It can all be made again, so backups may skip it.\n";
 
-template <class T>
-T from_hex(std::string_view digits) {
-  T value = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
-  return value;
-}
-
 }  // namespace
 
 std::optional<ItemName> ItemName::parse(std::string_view name) {
-  if (name.size() < kKeyDigits || !wire::is_hex(name.substr(0, kKeyDigits))) return std::nullopt;
-  ItemName item;
-  for (std::size_t i = 0; i < item.key.size(); ++i) {
-    item.key[i] = from_hex<std::uint8_t>(name.substr(2 * i, 2));
-  }
+  const auto key = wire::from_hex<Digest>(name.substr(0, kKeyDigits));
+  if (!key) return std::nullopt;
+  ItemName item{*key};
   name.remove_prefix(kKeyDigits);
   if (name.empty()) return item;
   if (name.size() != 1 + kContentDigits || name[0] != '.' || !wire::is_hex(name.substr(1))) {
     return std::nullopt;
   }
-  item.content = from_hex<std::uint64_t>(name.substr(1));
+  std::from_chars(name.data() + 1, name.data() + name.size(), item.content.emplace(), 16);
   return item;
 }
 
@@ -70,6 +61,17 @@ void Layout::create() const {
     if (os::status(tag).value_or(os::Status{}).size > 0) return;
     os::open_or_create(tag, file_mode_).write_at(0, kTag);
   });
+}
+
+os::Fd Layout::open_entry(const Digest& key) const {
+  const ItemName item{key};
+  const std::string name = path(item);
+  os::Fd file = os::open_for_reading(name);
+  // Opening the directory makes an NFS client ask again about a name that it remembers as absent.
+  if (!file && mount_.network && os::open_for_reading(shard(item.shard()))) {
+    file = os::open_for_reading(name);
+  }
+  return file;
 }
 
 os::LockFile Layout::open_lock_file(const std::string& path) const {

@@ -73,6 +73,8 @@ class Layout {
     return action();
   }
 
+  /// Empty if there is none.
+  [[nodiscard]] os::Fd open_entry(const Digest& key) const;
   /// Opens or creates one of our files, without locking it yet.
   [[nodiscard]] os::LockFile open_lock_file(const std::string& path) const;
   [[nodiscard]] os::TemporaryFile new_temporary(mode_t mode) const;

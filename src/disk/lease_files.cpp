@@ -1,7 +1,5 @@
 #include "disk/lease_files.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -22,11 +20,12 @@ constexpr int kBeatsAllowed = 3;
 
 class FileLease final : public lease::Lease {
  public:
-  FileLease(std::shared_ptr<const Layout> layout, const Digest& key, os::Duration silence)
+  FileLease(std::shared_ptr<const Layout> layout, const Digest& key, os::Duration silence,
+            bool use_locks)
       : layout_(std::move(layout)),
         prefix_(layout_->leases() + wire::hex(wire::bytes_of(key)) + '.'),
         silence_(silence),
-        use_locks_(!layout_->mount().network) {}
+        use_locks_(use_locks) {}
   FileLease(const FileLease&) = delete;
   FileLease& operator=(const FileLease&) = delete;
 
@@ -47,9 +46,12 @@ class FileLease final : public lease::Lease {
     }
   }
 
-  [[nodiscard]] std::string holder() const override {
-    return holder_ ? fmt::format("process {} on {}", holder_->pid, holder_->host)
-                   : "another process";
+  [[nodiscard]] std::string holder() const override { return lease::describe(holder_); }
+
+  /// A hundredth of the time so far, so that a waiter is at most a percent late. A file server may
+  /// have a thousand of them.
+  [[nodiscard]] os::Duration poll_interval(os::Duration waited) const override {
+    return std::clamp<os::Duration>(waited / 100, 1ms, use_locks_ ? 50ms : 500ms);
   }
 
  private:
@@ -135,7 +137,7 @@ class FileLease final : public lease::Lease {
 }  // namespace
 
 std::unique_ptr<lease::Lease> LeaseFiles::bid(const Digest& key) const {
-  return std::make_unique<FileLease>(layout_, key, silence_);
+  return std::make_unique<FileLease>(layout_, key, silence_, use_locks_);
 }
 
 }  // namespace hotstart::disk

@@ -21,15 +21,20 @@ namespace hotstart::disk {
 
 class LeaseFiles final : public lease::LeaseStore {
  public:
+  enum class Locks : std::uint8_t { if_local, never };
+
   /// A holder is given up after `silence` without a heartbeat.
-  LeaseFiles(Layout layout, os::Duration silence)
-      : layout_(std::make_shared<const Layout>(std::move(layout))), silence_(silence) {}
+  LeaseFiles(Layout layout, os::Duration silence, Locks locks = Locks::if_local)
+      : layout_(std::make_shared<const Layout>(std::move(layout))),
+        silence_(silence),
+        use_locks_(locks == Locks::if_local && !layout_->mount().network) {}
 
   [[nodiscard]] std::unique_ptr<lease::Lease> bid(const Digest& key) const override;
 
  private:
   std::shared_ptr<const Layout> layout_;
   os::Duration silence_;
+  bool use_locks_;
 };
 
 }  // namespace hotstart::disk

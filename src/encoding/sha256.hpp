@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-struct SHA256state_st;
+struct SHA256state_st;  // NOLINT(readability-identifier-naming)
 
 namespace hotstart {
 

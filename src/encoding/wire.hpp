@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -66,6 +67,18 @@ inline std::string hex(std::string_view bytes) {
 inline bool is_hex(std::string_view text) noexcept {
   return std::ranges::all_of(
       text, [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); });
+}
+
+/// An array of bytes from exactly as many pairs of lower-case digits.
+template <class Bytes>
+std::optional<Bytes> from_hex(std::string_view text) noexcept {
+  Bytes bytes;
+  if (text.size() != 2 * bytes.size() || !is_hex(text)) return std::nullopt;
+  const auto digit = [&](std::size_t i) { return text[i] - (text[i] <= '9' ? '0' : 'a' - 10); };
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = static_cast<std::uint8_t>((16 * digit(2 * i)) + digit((2 * i) + 1));
+  }
+  return bytes;
 }
 
 /// Consumes bytes from the front. Throws Malformed rather than read past their end.

@@ -6,4 +6,5 @@ hotstart_add_layer(
   inputs.cpp
   member_file.cpp
   private_files.cpp
+  spool.cpp
 )

@@ -13,7 +13,6 @@ namespace {
 
 using wire::Malformed;
 
-// Type 5 is reserved for a signature.
 constexpr std::uint64_t kEnd = 0;
 constexpr std::uint64_t kKeySection = 1;
 constexpr std::uint64_t kMembersSection = 2;

@@ -7,7 +7,8 @@
 namespace hotstart::entry {
 
 /// A place that keeps entries. It knows the entry format, and nothing of other tiers. All
-/// functions are thread-safe, and throw os::Error when the place itself fails.
+/// functions are thread-safe, and throw os::Error (a remote, its Fault) when the place itself
+/// fails.
 class Tier {
  public:
   virtual ~Tier() = default;
@@ -21,6 +22,9 @@ class Tier {
   /// that is read-only does nothing.
   virtual void put(const ImagePtr& image) = 0;
   virtual void remove(const Digest& key) = 0;
+
+  /// Whether a hit here is as cheap as one on disk, so that a copy there would only cost room.
+  [[nodiscard]] virtual bool serves_in_place() const noexcept { return false; }
 };
 
 }  // namespace hotstart::entry

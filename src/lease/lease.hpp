@@ -5,26 +5,39 @@
 #include <string>
 
 #include "hotstart/key.hpp"
+#include "os/clock.hpp"
 
 namespace hotstart::lease {
 
-/// One process's bid for the turn to compile a key. Its destructor gives up the turn, if it has it.
-/// A lease only saves work: nothing goes wrong if two processes believe that they hold one.
+/// One process's bid for the turn to compile a key. While it has the turn it shows that it is
+/// alive, and its destructor, which may run on any thread, gives the turn up. In the child of a
+/// fork the destructor does nothing. A lease only saves work: nothing goes wrong if two processes
+/// believe that they hold one.
 class Lease {
  public:
   enum class Poll : std::uint8_t {
     acquired,
     busy,
-    /// Busy, but not with the holder of the last poll, who may have published.
+    /// Not ours, and not with the holder of the last poll, who may have published. A store may say
+    /// this once of a lease that has come free, to spare the server a take by each waiter.
     changed_hands,
   };
 
   virtual ~Lease() = default;
 
-  /// Takes the lease if it is free, or its holder is dead or silent. Never waits. Throws os::Error.
+  /// Takes the lease if it is free, or its holder is dead or silent. Never waits for the holder.
+  /// Throws os::Error, or a remote's Fault, after which it may be called again.
   virtual Poll poll() = 0;
   /// Who held it at the last poll, for people to read.
   [[nodiscard]] virtual std::string holder() const = 0;
+
+  /// How long a waiter that has `waited` so far goes without a poll, unless there is news.
+  [[nodiscard]] virtual os::Duration poll_interval(os::Duration waited) const = 0;
+  /// Waits for at most `limit`. True if the store has said that the lease was given up. No throw.
+  virtual bool await_news(os::Duration limit) {
+    os::sleep_for(limit);
+    return false;
+  }
 };
 
 class LeaseStore {

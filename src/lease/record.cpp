@@ -57,4 +57,8 @@ bool Record::known_dead() const {
          pid_namespace == os::process_namespace();
 }
 
+std::string describe(const std::optional<Record>& holder) {
+  return holder ? fmt::format("process {} on {}", holder->pid, holder->host) : "another process";
+}
+
 }  // namespace hotstart::lease

@@ -30,4 +30,7 @@ struct Record {
   [[nodiscard]] bool known_dead() const;
 };
 
+/// For Lease::holder.
+std::string describe(const std::optional<Record>& holder);
+
 }  // namespace hotstart::lease

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
@@ -17,7 +18,11 @@ struct Counters {
   std::uint64_t hits = 0;
   std::uint64_t compiles = 0;
   std::int64_t nanoseconds_saved = 0;
+  std::uint64_t events = 0;
 };
+
+/// The events follow the counters. Only the pages that are written take memory.
+constexpr std::size_t kTallySize = sizeof(Counters) + (RunTally::kMaxEvents * sizeof(RunEvent));
 
 std::string identity(const Status& file) { return fmt::format("{}:{}", file.device, file.inode); }
 
@@ -28,14 +33,14 @@ Counters* map_inherited() {
   if (!address) return nullptr;
   const std::string path = address->substr(0, address->find(' '));
   const auto is_tally = [&](const Status& file) {
-    return file.size == sizeof(Counters) && *address == path + ' ' + identity(file);
+    return file.size == kTallySize && *address == path + ' ' + identity(file);
   };
   if (const auto found = status(path); !found || !is_tally(*found)) return nullptr;
   // Not open_existing, which refuses links.
   const Fd memory(::open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   if (!memory || !is_tally(memory.status())) return nullptr;
   void* const mapped =
-      ::mmap(nullptr, sizeof(Counters), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
+      ::mmap(nullptr, kTallySize, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
   return mapped == MAP_FAILED ? nullptr : static_cast<Counters*>(mapped);
 }
 
@@ -65,8 +70,20 @@ void add_to_run(const RunCounts& counts) noexcept {
   }
 }
 
+void add_to_run(RunEvent::Kind kind, const RunEvent::KeyDigest& key, std::string_view name,
+                Duration duration) noexcept {
+  Counters* const counters = inherited();
+  if (counters == nullptr) return;
+  const std::uint64_t index = std::atomic_ref(counters->events).fetch_add(1);
+  if (index >= RunTally::kMaxEvents) return;
+  RunEvent& event = reinterpret_cast<RunEvent*>(counters + 1)[index];
+  event = {wall_now() - duration, duration, key, ::getpid(), ::gettid()};
+  name.copy(event.name.data(), event.name.size() - 1);
+  std::atomic_ref(event.kind).store(kind, std::memory_order_release);
+}
+
 RunTally::RunTally() : memory_(create_anonymous("hotstart-run")) {
-  memory_.write_at(0, std::string(sizeof(Counters), '\0'));
+  memory_.write_at(kTallySize - 1, std::string(1, '\0'));
 }
 
 std::string RunTally::address() const {
@@ -79,6 +96,15 @@ RunCounts RunTally::read() const {
   return {.hits = counters.hits,
           .compiles = counters.compiles,
           .saved = std::chrono::nanoseconds(counters.nanoseconds_saved)};
+}
+
+std::vector<RunEvent> RunTally::events() const {
+  Counters counters;
+  memory_.read_at(0, &counters, sizeof counters);
+  std::vector<RunEvent> events(std::min<std::uint64_t>(counters.events, kMaxEvents));
+  memory_.read_at(sizeof counters, events.data(), events.size() * sizeof(RunEvent));
+  std::erase_if(events, [](const auto& event) { return event.kind == RunEvent::Kind::unfinished; });
+  return events;
 }
 
 }  // namespace hotstart::os

@@ -3,8 +3,11 @@
 // What all the processes of one `hotstart run` have done. The counters are in memory that the run
 // owns and its descendants map, so a count survives `_exit` and `kill -9`, and no file is left.
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "os/clock.hpp"
 #include "os/file.hpp"
@@ -17,19 +20,42 @@ struct RunCounts {
   Duration saved{};
 };
 
-/// Adds to the tally that this process inherited. Outside a run it does nothing.
+/// One use of a key. Hits in memory are left out, since each follows some other event.
+struct RunEvent {
+  using KeyDigest = std::array<std::uint8_t, 32>;
+  enum class Kind : std::uint8_t { unfinished, hit, fetch, wait, compile, put };
+
+  /// By the wall clock.
+  Duration start{};
+  Duration duration{};
+  /// The digest under which it is stored, so with the `salt` setting.
+  KeyDigest key{};
+  std::int32_t process = 0;
+  std::int32_t thread = 0;
+  /// The start of the key's name, then zeros.
+  std::array<char, 71> name{};
+  Kind kind = Kind::unfinished;
+};
+
+// These add to the tally that this process inherited. Outside a run they do nothing.
 void add_to_run(const RunCounts& counts) noexcept;
+/// For what has just ended.
+void add_to_run(RunEvent::Kind kind, const RunEvent::KeyDigest& key, std::string_view name,
+                Duration duration = {}) noexcept;
 
 class RunTally {
  public:
   /// A descendant counts here if this variable holds `address()`.
   static constexpr const char* kVariable = "_HOTSTART_RUN";
+  static constexpr std::size_t kMaxEvents = 1 << 18;
 
   /// Throws os::Error.
   RunTally();
 
   [[nodiscard]] std::string address() const;
   [[nodiscard]] RunCounts read() const;
+  /// The first kMaxEvents, in the order in which they ended.
+  [[nodiscard]] std::vector<RunEvent> events() const;
 
  private:
   Fd memory_;

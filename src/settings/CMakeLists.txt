@@ -5,4 +5,5 @@ hotstart_add_layer(
   schema.cpp
   settings_file.cpp
   units.cpp
+  url.cpp
 )

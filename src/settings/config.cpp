@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "hotstart/error.hpp"
 #include "os/identity.hpp"
 #include "settings/schema.hpp"
 #include "settings/settings_file.hpp"
@@ -28,11 +29,13 @@ Settings defaults() {
           .remote = "",
           .lease = std::chrono::seconds(30),
           .max_wait = std::chrono::hours(2),
+          .timeout = std::chrono::seconds(2),
           .readonly = false,
           .shared = false,
           .disable = false,
           .salt = "",
           .require_hit = false,
+          .trusted_keys = "",
           .log = LogLevel::warning};
 }
 
@@ -55,7 +58,8 @@ void warn_of_unknown_variables(std::vector<std::string>& warnings) {
 std::string resolve(const Definition& setting, const Settings& arguments,
                     const std::optional<SettingsFile>& file, Settings& merged) {
   if (setting.copy(arguments, merged)) {
-    if (!setting.valid(merged)) setting.refuse(setting.show(merged), {});
+    if (!setting.valid(merged))
+      setting.refuse(setting.name == "remote" ? *merged.remote : setting.show(merged), {});
     return "argument";
   }
   std::string variable = variable_of(setting.name);
@@ -81,21 +85,28 @@ Config load_config(const Settings& arguments) {
     config.rows.push_back({setting.name, setting.show(merged), std::move(origin)});
   }
 
-  // NOLINTBEGIN(bugprone-unchecked-optional-access): all but `dir` have defaults.
+  // NOLINTBEGIN(bugprone-unchecked-optional-access): all but the paths have defaults.
   config.dir = merged.dir;
   config.max_size = *merged.max_size;
   config.max_entries = *merged.max_entries;
   config.memory_size = *merged.memory_size;
-  config.remotes = remote_directories(*merged.remote);
+  config.remotes = parse_urls(*merged.remote);
   config.lease = *merged.lease;
   config.max_wait = *merged.max_wait;
+  config.timeout = *merged.timeout;
   config.readonly = *merged.readonly;
   config.shared = *merged.shared;
   config.disable = *merged.disable;
   config.salt = *merged.salt;
   config.require_hit = *merged.require_hit;
+  if (merged.signing_key) config.signing_key = resolve_path(*merged.signing_key);
+  config.trusted_keys = *parse_public_keys(*merged.trusted_keys);
   config.log = *merged.log;
   // NOLINTEND(bugprone-unchecked-optional-access)
+  if (std::ranges::count(arguments.tiers, nullptr) > 0) {
+    throw UsageError("bad value for the setting tiers: one of them is null");
+  }
+  config.tiers = arguments.tiers;
   return config;
 }
 

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "hotstart/settings.hpp"
+#include "settings/key_text.hpp"
+#include "settings/url.hpp"
 
 namespace hotstart::settings {
 
@@ -19,7 +21,8 @@ struct Config {
   /// One setting as `hotstart config` shows it.
   struct Row {
     std::string_view name;
-    /// Text that parses back to the value. Empty for none, and for the default `dir`.
+    /// Text that parses back to the value, but for masked secrets. Empty for none, and for the
+    /// default `dir`.
     std::string value;
     /// "argument", a variable's name, a file's path, or "default".
     std::string origin;
@@ -30,15 +33,20 @@ struct Config {
   std::uint64_t max_size = 0;
   std::uint64_t max_entries = 0;
   std::uint64_t memory_size = 0;
-  std::vector<std::filesystem::path> remotes;
+  std::vector<Url> remotes;
   std::chrono::milliseconds lease{};
   std::chrono::milliseconds max_wait{};
+  std::chrono::milliseconds timeout{};
   bool readonly = false;
   bool shared = false;
   bool disable = false;
   std::string salt;
   bool require_hit = false;
+  /// Absolute.
+  std::optional<std::filesystem::path> signing_key;
+  std::vector<KeyBytes> trusted_keys;
   LogLevel log = LogLevel::warning;
+  std::vector<std::shared_ptr<Tier>> tiers;
 
   std::vector<Row> rows;
   /// Mistyped names and the like, for the caller to log.

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include "hotstart/error.hpp"
 #include "settings/nearest.hpp"
 #include "settings/units.hpp"
+#include "settings/url.hpp"
 
 namespace hotstart::settings {
 namespace {
@@ -29,39 +29,20 @@ std::optional<std::string> parse_text(std::string_view text) { return std::strin
 
 std::optional<fs::path> parse_path(std::string_view text) { return trim(text); }
 
-std::optional<std::string> percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      decoded += text[i];
-      continue;
-    }
-    if (text.size() - i < 3) return std::nullopt;
-    const char* const digits = &text[i + 1];
-    std::uint8_t byte = 0;
-    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2 || byte == 0) {
-      return std::nullopt;
-    }
-    decoded += static_cast<char>(byte);
-    i += 2;
+/// What is wrong with a value of `remote`, if anything.
+std::optional<std::string> url_problem(std::string_view text) {
+  try {
+    parse_urls(text);
+    return std::nullopt;
+  } catch (const UsageError& error) {
+    return error.what();
   }
-  return decoded;
 }
 
-std::optional<std::vector<fs::path>> parse_remote(std::string_view text) {
-  constexpr std::string_view kScheme = "file://";
-  constexpr std::string_view kReadOnly = "?readonly";
-  std::vector<fs::path> directories;
-  while (!(text = trim(text)).empty()) {
-    std::string_view url = text.substr(0, text.find_first_of(" \t\r\n"));
-    text.remove_prefix(url.size());
-    if (!url.starts_with(kScheme) || !url.ends_with(kReadOnly)) return std::nullopt;
-    url = url.substr(kScheme.size(), url.size() - kScheme.size() - kReadOnly.size());
-    const auto path = percent_decoded(url);
-    if (!path || !url.starts_with('/')) return std::nullopt;
-    directories.emplace_back(*path);
-  }
-  return directories;
+std::string masked_urls(const std::string& text) {
+  std::string names;
+  for (const Url& url : parse_urls(text)) names += (names.empty() ? "" : " ") + url.name;
+  return names;
 }
 
 constexpr auto kAny = [](const auto& /*value*/) { return true; };
@@ -70,7 +51,13 @@ constexpr auto kNotNegative = [](milliseconds value) { return value.count() >= 0
 constexpr auto kIsPath = [](const fs::path& path) {
   return !path.empty() && path.native().find('\0') == std::string::npos;
 };
-constexpr auto kIsRemote = [](const std::string& text) { return parse_remote(text).has_value(); };
+constexpr auto kIsRemote = [](const std::string& text) { return !url_problem(text); };
+constexpr auto kIsKeyFile = [](const fs::path& path) {
+  return kIsPath(path) && path.native().find(kSecretKeyLabel) == std::string::npos;
+};
+constexpr auto kArePublicKeys = [](const std::string& text) {
+  return parse_public_keys(text).has_value();
+};
 constexpr auto kIsLevel = [](LogLevel level) { return level <= LogLevel::off; };
 
 constexpr auto kAsText = [](const auto& value) { return std::string(value); };
@@ -117,17 +104,25 @@ constexpr std::array kDefinitions{
         "max_entries", "a whole number above zero, such as 200000"),
     define<&Settings::memory_size, parse_size, exact_size>("memory_size",
                                                            "a size, such as 256MiB or 0"),
-    define<&Settings::remote, parse_text, kAsText, kIsRemote>(
-        "remote", "read-only directories separated by spaces, such as file:///opt/cache?readonly"),
+    define<&Settings::remote, parse_text, masked_urls, kIsRemote>(
+        "remote", "URLs separated by spaces, such as redis://cache.internal:6379 s3://bucket"),
     define<&Settings::lease, parse_duration, exact_duration, kPositive>(
         "lease", "a time above zero, such as 30s"),
     define<&Settings::max_wait, parse_duration, exact_duration, kNotNegative>(
         "max_wait", "a time, such as 2h, 90s or 0"),
+    define<&Settings::timeout, parse_duration, exact_duration, kPositive>(
+        "timeout", "a time above zero, such as 2s"),
     define_switch<&Settings::readonly>("readonly"),
     define_switch<&Settings::shared>("shared"),
     define_switch<&Settings::disable>("disable"),
     define<&Settings::salt, parse_text, kAsText>("salt", "text"),
     define_switch<&Settings::require_hit>("require_hit"),
+    define<&Settings::signing_key, parse_path, kAsText, kIsKeyFile>(
+        "signing_key", "the path of the file that `hotstart keygen` wrote, not the key itself"),
+    define<&Settings::trusted_keys, parse_text, kAsText, kArePublicKeys>(
+        "trusted_keys",
+        "public keys separated by spaces, each ed25519: and the 64 digits that `hotstart keygen` "
+        "printed"),
     define<&Settings::log, parse_level, kAsLevel, kIsLevel>("log",
                                                             "debug, info, warning, error or off"),
 };
@@ -135,10 +130,12 @@ constexpr std::array kDefinitions{
 }  // namespace
 
 void Definition::refuse(std::string_view text, std::string_view origin) const {
-  // A URL can hold a password.
-  const std::string value = name == "remote" ? "value" : fmt::format("value '{:.200}'", text);
-  throw UsageError(fmt::format("bad {} for the setting {}{}: it must be {}", value, name,
-                               origin.empty() ? "" : fmt::format(" (from {})", origin), expected));
+  const bool may_be_secret = name == "remote" || name == "signing_key" || name == "trusted_keys";
+  const std::string value = may_be_secret ? "value" : fmt::format("value '{:.200}'", text);
+  const auto problem = name == "remote" ? url_problem(text) : std::nullopt;
+  throw UsageError(fmt::format("bad {} for the setting {}{}: {}", value, name,
+                               origin.empty() ? "" : fmt::format(" (from {})", origin),
+                               problem.value_or(fmt::format("it must be {}", expected))));
 }
 
 std::span<const Definition> definitions() { return kDefinitions; }
@@ -154,8 +151,14 @@ std::string_view nearest_setting(std::string_view name) {
   return nearest(name, names);
 }
 
-std::vector<fs::path> remote_directories(std::string_view remote) {
-  return parse_remote(remote).value_or(std::vector<fs::path>{});
+std::optional<std::vector<KeyBytes>> parse_public_keys(std::string_view text) {
+  std::vector<KeyBytes> keys;
+  for (const std::string_view word : split_words(text)) {
+    const auto key = parse_key_text(kPublicKeyLabel, lower_case(word));
+    if (!key) return std::nullopt;
+    keys.push_back(*key);
+  }
+  return keys;
 }
 
 }  // namespace hotstart::settings

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "hotstart/settings.hpp"
+#include "settings/key_text.hpp"
 
 namespace hotstart::settings {
 
@@ -30,7 +31,7 @@ std::span<const Definition> definitions();
 const Definition* find_definition(std::string_view name);
 std::string_view nearest_setting(std::string_view name);
 
-/// The directories that a valid `remote` names.
-std::vector<std::filesystem::path> remote_directories(std::string_view remote);
+/// A value of `trusted_keys`.
+std::optional<std::vector<KeyBytes>> parse_public_keys(std::string_view text);
 
 }  // namespace hotstart::settings

@@ -63,13 +63,16 @@ SettingsFile parse(std::string_view text, const fs::path& path,
                             nearest_setting(key.str())));
       continue;
     }
-    const bool is_list = node.is_array() && definition->name == "remote";
+    const bool is_list =
+        node.is_array() && (definition->name == "remote" || definition->name == "trusted_keys");
     const auto value = is_list ? as_words(*node.as_array()) : as_text(node);
     if (!value || !definition->parse(*value, file.settings)) {
       definition->refuse(value.value_or("..."), origin);
     }
   }
-  if (file.settings.dir) file.settings.dir = resolve_path(*file.settings.dir, path.parent_path());
+  for (auto* const setting : {&file.settings.dir, &file.settings.signing_key}) {
+    if (*setting) *setting = resolve_path(**setting, path.parent_path());
+  }
   return file;
 }
 

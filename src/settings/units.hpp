@@ -8,11 +8,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace hotstart::settings {
 
 std::string_view trim(std::string_view text) noexcept;
 std::string lower_case(std::string_view text);
+std::vector<std::string_view> split_words(std::string_view text);
 
 /// Bytes. `k`, `M`, `G` and `T` are powers of 1000; `Ki`, `Mi`, `Gi` and `Ti` powers of 1024.
 std::optional<std::uint64_t> parse_size(std::string_view text);

@@ -62,7 +62,8 @@ TEST_F(SettingsTest, HasTheDocumentedDefaults) {
   EXPECT_EQ(
       shown,
       "dir= max_size=10GiB max_entries=200000 memory_size=256MiB remote= lease=30s max_wait=2h "
-      "readonly=off shared=off disable=off salt= require_hit=off log=warning ");
+      "timeout=2s readonly=off shared=off disable=off salt= require_hit=off signing_key= "
+      "trusted_keys= log=warning ");
 }
 
 TEST_F(SettingsTest, ArgumentBeatsVariableBeatsFileBeatsDefault) {
@@ -107,7 +108,8 @@ TEST_F(SettingsTest, ReadsAFileAsEditorsSaveIt) {
   EXPECT_EQ(config.dir, home / "kernels");
   EXPECT_TRUE(config.shared && config.readonly);
   EXPECT_EQ(config.log, LogLevel::debug);
-  EXPECT_EQ(config.remotes, (std::vector<fs::path>{"/a b", "/c"}));
+  ASSERT_EQ(config.remotes.size(), 2U);
+  EXPECT_EQ(config.remotes[0].path + config.remotes[1].path, "/a b/c");
   EXPECT_EQ(load_file("dir = 'beside'").dir, file.parent_path() / "beside");
 }
 
@@ -128,13 +130,20 @@ TEST_F(SettingsTest, ABadValueNamesTheSettingItsSourceAndAValidValue) {
   EXPECT_TRUE(has(message_of<UsageError>([] { load_config(); }), "(from HOTSTART_MAX_SIZE)"));
 }
 
-TEST_F(SettingsTest, ABadRemoteShowsAValidOneButNotItsOwnPassword) {
-  for (const char* const url : {"redis://:hunter2@cache", "file://hunter2?readonly",
-                                "file:///hunter2", "file:///hunter2%2?readonly"}) {
-    const std::string message = message_of<UsageError>([&] { Settings().set("remote", url); });
-    EXPECT_TRUE(has(message, "file:///opt/cache?readonly"));
-    EXPECT_FALSE(has(message, "hunter2"));
+TEST_F(SettingsTest, ASecretIsNeverShown) {
+  const Variable remote("HOTSTART_REMOTE", "rediss://hunter2:hunter2@a:1/2 http://b?token=hunter2");
+  const auto config = load_config();
+  EXPECT_EQ(std::ranges::find(config.rows, "remote", &settings::Config::Row::name)->value,
+            "rediss://***@a:1/2 http://b?token=***");
+  const std::string secret = "ed25519-secret:" + std::string(64, '7');
+  for (const char* const name : {"signing_key", "trusted_keys", "remote"}) {
+    const std::string message = message_of<UsageError>([&] { Settings().set(name, secret); });
+    EXPECT_TRUE(has(message, name));
+    EXPECT_FALSE(has(message, "777"));
   }
+  const std::string message =
+      message_of<UsageError>([] { load_config({.remote = "s3://a redis://:hunter2@"}); });
+  EXPECT_TRUE(has(message, "URL 2 has no valid host. A valid one is redis://"));
 }
 
 TEST_F(SettingsTest, AMistypedNameGetsTheNearestOne) {

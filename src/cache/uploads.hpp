@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "hotstart/key.hpp"
+#include "os/clock.hpp"
+
+namespace hotstart::detail {
+
+/// One Cache's writes to remotes, which go on behind its callers' backs. A few threads serve the
+/// whole process, and end with the last upload. Those of one key run in the order they were added.
+/// The child of a fork has none of its parent's, and `exit` waits as `finish_all` does.
+class Uploads {
+ public:
+  struct Batch;
+
+  /// Waiting for them takes at most `patience`.
+  explicit Uploads(os::Duration patience);
+  Uploads(const Uploads&) = delete;
+  Uploads& operator=(const Uploads&) = delete;
+  ~Uploads() { finish(); }
+
+  /// `send` holds on to `memory` bytes, and must not throw. It is destroyed on the thread that runs
+  /// it. False if too much is waiting already.
+  bool add(const Digest& key, std::uint64_t memory, std::function<void()> send);
+
+  /// Waits for this Cache's uploads, then drops those that have not begun. Returns how many had not
+  /// ended by then.
+  std::size_t finish() noexcept;
+  /// The same for every Cache, for a process that is about to end without `exit`.
+  static void finish_all() noexcept;
+
+ private:
+  std::shared_ptr<Batch> batch_;
+};
+
+}  // namespace hotstart::detail

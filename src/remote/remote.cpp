@@ -1,0 +1,198 @@
+#include "remote/remote.hpp"
+
+#include <exception>
+#include <utility>
+
+#include "os/thread.hpp"
+#include "remote/custom_store.hpp"
+#include "remote/directory_store.hpp"
+#include "remote/net_module.hpp"
+#include "remote/parcel.hpp"
+
+namespace hotstart::remote {
+namespace {
+
+constexpr int kAttempts = 4;
+constexpr os::Duration kFirstBackoff = std::chrono::milliseconds(25);
+
+/// Ends a transfer that its receiver has refused, which is no fault of the store.
+struct Refusal {};
+
+Remote::Opener opener_for(const settings::Url& url, StoreOptions options) {
+  if (url.readonly) options.file_mode = 0;
+  return [url, options]() -> std::unique_ptr<Store> {
+    if (url.kind != settings::Url::Kind::directory) return NetModule::get().open(url, options);
+    return std::make_unique<DirectoryStore>(url, options);
+  };
+}
+
+}  // namespace
+
+Remote::Remote(std::string name, bool readonly, Opener open, Context context)
+    : name_(std::move(name)),
+      writable_(!readonly && context.store.file_mode != 0 &&
+                context.trust.required() == context.trust.can_sign()),
+      open_(std::move(open)),
+      context_(std::move(context)) {}
+
+Remote::Remote(const settings::Url& url, const Context& context)
+    : Remote(url.name, url.readonly, opener_for(url, context.store), context) {}
+
+Remote::Remote(const std::shared_ptr<hotstart::Tier>& tier, const Context& context)
+    : Remote(
+          tier->name(), tier->readonly(), [tier] { return std::make_unique<CustomStore>(tier); },
+          context) {}
+
+Remote::~Remote() { delete store_.load(); }
+
+// No lock: loading a module registers fork handlers, which must not wait for a fork that waits for
+// the lock.
+Store& Remote::store() {
+  Store* current = store_.load();
+  if (current != nullptr) return *current;
+  std::unique_ptr<Store> opened = open_();
+  return store_.compare_exchange_strong(current, opened.get()) ? *opened.release() : *current;
+}
+
+void Remote::require_readable() {
+  const auto failure = reads_.failure();
+  if (!failure) return;
+  if (reads_.take_trial()) {
+    os::attempt([&] {
+      os::start_quiet_thread([self = shared_from_this()] {
+        try {
+          self->store().contains({});
+          self->reads_.reopen();
+        } catch (...) {
+          // It stays tripped.
+        }
+      });
+    });
+  }
+  throw Fault(Fault::Kind::unreachable, *failure);
+}
+
+void Remote::require_writable(bool may_try) {
+  require_readable();
+  const auto failure = writes_.failure();
+  if (failure && !(may_try && writes_.take_trial())) throw Fault(Fault::Kind::refused, *failure);
+}
+
+template <class F>
+auto Remote::guarded(Breaker& refusals, F call) {
+  const auto refuse = [&](const char* why) {
+    refusals.trip(why);
+    return Fault(Fault::Kind::refused, why);
+  };
+  os::Duration backoff = kFirstBackoff;
+  for (int attempt = 1;; ++attempt, backoff *= 4) {
+    try {
+      return call();
+    } catch (const Fault& fault) {
+      if (fault.kind() == Fault::Kind::too_large) throw;
+      if (fault.kind() != Fault::Kind::transient || attempt == kAttempts) {
+        (fault.kind() == Fault::Kind::unreachable ? reads_ : refusals).trip(fault.what());
+        throw;
+      }
+    } catch (const std::exception& error) {
+      throw refuse(error.what());
+    }
+    os::sleep_for(jittered(backoff));
+  }
+}
+
+template <class F>
+auto Remote::reading(F call) {
+  require_readable();
+  auto result = guarded(reads_, call);
+  reads_.succeeded();
+  return result;
+}
+
+template <class F>
+void Remote::writing(F call) {
+  guarded(writes_, call);
+  writes_.succeeded();
+}
+
+entry::ImagePtr Remote::get(const Digest& key) {
+  std::optional<Unwrapper> unwrapper;
+  std::exception_ptr refusal;
+  const Store::Sink sink = [&](std::string_view bytes) {
+    try {
+      if (!refusal) return unwrapper->feed(bytes);
+    } catch (const std::exception&) {
+      refusal = std::current_exception();
+    }
+    throw Refusal{};
+  };
+  const bool found = reading([&] {
+    unwrapper.emplace(key, context_.trust, context_.largest_entry, context_.place);
+    try {
+      return store().get(key, sink);
+    } catch (...) {
+      if (!refusal) throw;
+      return false;
+    }
+  });
+  if (refusal) std::rethrow_exception(refusal);
+  return found ? std::move(*unwrapper).finish() : nullptr;
+}
+
+void Remote::put(const entry::ImagePtr& image) {
+  if (!writable_) return;
+  require_writable(true);
+  entry::Spool parcel = wrap(*image, Codec::zstd, context_.trust, context_.place);
+  writing([&, bytes = parcel.view()] { store().put(image->header().key, bytes); });
+}
+
+void Remote::remove(const Digest& key) {
+  if (!writable_) return;
+  require_readable();
+  // Many may write and not remove, so a refusal says nothing of uploads.
+  Breaker removals;
+  guarded(removals, [&] { store().remove(key); });
+}
+
+bool Remote::contains(const Digest& key) {
+  return reading([&] { return store().contains(key); });
+}
+
+std::optional<std::vector<Digest>> Remote::list() {
+  require_readable();
+  Breaker listings;
+  return guarded(listings, [&] { return store().list(); });
+}
+
+class Remote::GuardedLease final : public lease::Lease {
+ public:
+  GuardedLease(std::shared_ptr<Remote> remote, std::unique_ptr<Lease> lease) noexcept
+      : remote_(std::move(remote)), lease_(std::move(lease)) {}
+
+  Poll poll() override {
+    remote_->require_readable();
+    return remote_->guarded(remote_->leasing_, [&] { return lease_->poll(); });
+  }
+  [[nodiscard]] std::string holder() const override { return lease_->holder(); }
+  [[nodiscard]] os::Duration poll_interval(os::Duration waited) const override {
+    return lease_->poll_interval(waited);
+  }
+  bool await_news(os::Duration limit) override { return lease_->await_news(limit); }
+
+ private:
+  std::shared_ptr<Remote> remote_;
+  std::unique_ptr<Lease> lease_;
+};
+
+std::unique_ptr<lease::Lease> Remote::bid(const Digest& key) {
+  if (!writable_) return nullptr;
+  // While uploads fail, others would wait for nothing.
+  require_writable(false);
+  if (leasing_.take_trial()) leasing_.reopen();
+  if (const auto failure = leasing_.failure()) throw Fault(Fault::Kind::refused, *failure);
+  const lease::LeaseStore* const leases = guarded(leasing_, [&] { return store().leases(); });
+  if (leases == nullptr) return nullptr;
+  return std::make_unique<GuardedLease>(shared_from_this(), leases->bid(key));
+}
+
+}  // namespace hotstart::remote

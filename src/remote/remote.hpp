@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "entry/spool.hpp"
+#include "entry/tier.hpp"
+#include "hotstart/tier.hpp"
+#include "remote/breaker.hpp"
+#include "remote/store.hpp"
+#include "remote/trust.hpp"
+#include "settings/url.hpp"
+
+namespace hotstart::remote {
+
+/// What the remotes and packs of one cache share.
+struct Context {
+  Trust trust;
+  StoreOptions store;
+  std::uint64_t largest_entry = 0;
+  entry::Spool::Place place;
+};
+
+/// A Store as a tier. It wraps and unwraps parcels, retries what is transient, and fails at once
+/// while the store is known to fail. A store that was down is tried again on another thread, so
+/// only the first caller ever waits for a timeout.
+///
+/// Its functions wait for the network, and throw Fault. It must be owned by a shared_ptr.
+class Remote final : public entry::Tier, public std::enable_shared_from_this<Remote> {
+ public:
+  using Opener = std::function<std::unique_ptr<Store>()>;
+
+  /// The store is opened when it is first needed.
+  Remote(std::string name, bool readonly, Opener open, Context context);
+  Remote(const settings::Url& url, const Context& context);
+  Remote(const std::shared_ptr<hotstart::Tier>& tier, const Context& context);
+  Remote(const Remote&) = delete;
+  Remote& operator=(const Remote&) = delete;
+  ~Remote() override;
+
+  [[nodiscard]] const std::string& name() const noexcept override { return name_; }
+  /// Not if its parcels would be unsigned while signatures are required: they would be of no use,
+  /// and replace those that are.
+  [[nodiscard]] bool writable() const noexcept { return writable_; }
+
+  /// Also throws Untrusted, and os::Error if this machine has no room.
+  entry::ImagePtr get(const Digest& key) override;
+  void put(const entry::ImagePtr& image) override;
+  void remove(const Digest& key) override;
+  bool contains(const Digest& key);
+  /// Nothing if this kind of server cannot list.
+  std::optional<std::vector<Digest>> list();
+
+  /// Null if it is not writable or cannot hold leases. The lease's `poll` throws Fault.
+  std::unique_ptr<lease::Lease> bid(const Digest& key);
+
+ private:
+  class GuardedLease;
+
+  Store& store();
+  void require_readable();
+  void require_writable(bool may_try);
+  template <class F>
+  auto guarded(Breaker& refusals, F call);
+  template <class F>
+  auto reading(F call);
+  template <class F>
+  void writing(F call);
+
+  std::string name_;
+  bool writable_;
+  Opener open_;
+  Context context_;
+  std::atomic<Store*> store_{nullptr};
+  Breaker reads_;
+  Breaker writes_;
+  Breaker leasing_;
+};
+
+}  // namespace hotstart::remote
