@@ -70,7 +70,8 @@ void stream(const Files::Member& source, std::uint64_t size,
   std::uint64_t done = 0;
   for (std::size_t count = kChunkSize; count == kChunkSize;) {
     count = reading(source, [&] { return input.read_at(done, chunk.data(), kChunkSize); });
-    if ((done += count) > size) break;
+    done += count;
+    if (done > size) break;
     append(chunk.view().substr(0, count));
   }
   if (done != size) refuse(source, "its size changed while it was being read");

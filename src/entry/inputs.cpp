@@ -41,15 +41,24 @@ class Recorder {
 
   /// A File that is gone by now was a temporary one, and there is nothing to compare.
   void check(const detail::FileState& file) {
-    const auto now = digest(file.path);
-    if (now && *now != file.digest) doubt(file.path, "has changed since its key was made");
+    const auto now = key::digest_file(file.path, digests_);
+    if (!now) return;
+    if (now->digest != file.digest) doubt(file.path, "has changed since its key was made");
+    // conda and uv link a file into each new environment, which moves only its ctime.
+    const bool untouched =
+        now->status.same_file(file.status) && now->status.modified == file.status.modified;
+    if (!untouched) check_age(file.path, now->status);
   }
 
   void add_present(const std::filesystem::path& path) {
     if (!seen_.insert(path.native()).second) return;
     Input input = below_longest_root(path.native(), roots_);
-    input.digest = digest(path);
-    if (!input.digest) doubt(path, "is not a file that can be read");
+    if (const auto found = key::digest_file(path, digests_)) {
+      input.digest = found->digest;
+      check_age(path, found->status);
+    } else {
+      doubt(path, "is not a file that can be read");
+    }
     put_input(result_.encoded, input);
   }
 
@@ -63,11 +72,8 @@ class Recorder {
   RecordedInputs finish() && { return std::move(result_); }
 
  private:
-  std::optional<Digest> digest(const std::filesystem::path& path) {
-    const auto found = key::digest_file(path, digests_);
-    if (!found) return std::nullopt;
-    if (started_ && found->status.changed > *started_) doubt(path, "changed during the compile");
-    return found->digest;
+  void check_age(const std::filesystem::path& path, const os::Status& status) {
+    if (started_ && status.changed > *started_) doubt(path, "changed during the compile");
   }
 
   void doubt(const std::filesystem::path& path, std::string_view problem) {

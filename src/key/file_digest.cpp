@@ -127,7 +127,7 @@ detail::FileState state_of(const File& file) {
       table = default_table();
     }
     if (const auto found = digest_file(name, table.get())) {
-      return {std::filesystem::absolute(file.path()), found->digest};
+      return {std::filesystem::absolute(file.path()), found->digest, found->status};
     }
     throw UsageError(fmt::format("the File {} of a key {}", name,
                                  os::status(name) ? "is not a regular file" : "does not exist"));

@@ -14,6 +14,7 @@ namespace hotstart {
 struct detail::FileState {
   std::filesystem::path path;
   Digest digest;
+  os::Status status;
 };
 
 namespace key {

@@ -70,6 +70,7 @@ class Heartbeat::Scheduler {
         os::wait_on(changes_, seen, pause);
         continue;
       }
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlives the lock.
       const std::shared_ptr<Task> task = *earliest;
       task->due = now + task->interval;
       lock.unlock();

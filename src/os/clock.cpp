@@ -15,7 +15,7 @@ namespace {
 
 Duration read_clock(clockid_t clock) {
   timespec now{};
-  clock_gettime(clock, &now);
+  static_cast<void>(clock_gettime(clock, &now));  // It fails only for an unknown clock.
   Interceptor* const active = interceptor.load(std::memory_order_acquire);
   const Duration offset = active != nullptr ? active->clock_offset() : Duration::zero();
   return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec) + offset;

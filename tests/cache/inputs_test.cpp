@@ -76,6 +76,28 @@ TEST_F(Inputs, AResultIsNotStoredIfAnInputChangedDuringItsCompile) {
   EXPECT_TRUE(log.mentions("tile.h changed during the compile"));
 }
 
+TEST_F(Inputs, AFileOfItsKeyMayBeLinkedDuringTheCompileButNotEditedAndRestored) {
+  const Key by_content("kernel", {{"source", File(header)}});
+  cache.get_or_compile(by_content, [&] {
+    edit_later(header, "32");
+    edit_later(header, "16");
+    fs::last_write_time(header, fs::last_write_time(header) + 1s);
+    return Files{};
+  });
+  EXPECT_FALSE(cache.get(by_content));
+
+  cache.get_or_compile(Key("kernel", {{"source", File(header)}}), [&] {
+    const os::Duration started = os::wall_now();
+    await([&] {
+      fs::remove(temp / "link");
+      fs::create_hard_link(header, temp / "link");
+      return os::status(header)->changed > started;
+    });
+    return Files{};
+  });
+  EXPECT_TRUE(cache.get(by_content));
+}
+
 TEST_F(Inputs, AResultIsNotStoredIfAFileOfItsKeyChanged) {
   const Key by_content("kernel", {{"sources", Value::list({File(header)})}});
   write_file(header, "32");

@@ -172,6 +172,11 @@ class Machine:
         with self.start(**options) as job:
             return job.finish()
 
+    def stored_names(self):
+        """The name of each entry's key."""
+        listing = subprocess.check_output([find_cli(), "ls", "--json"], env=self._environment())
+        return [entry["name"] for entry in json.loads(listing)["entries"]]
+
     def copy_store_from(self, other):
         shutil.copytree(other.store, self.store, copy_function=shutil.copy, dirs_exist_ok=True)
 

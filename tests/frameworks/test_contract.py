@@ -60,6 +60,7 @@ def test_a_cold_run_compiles_and_says_so(cold):
     _, compiles = cold.outcome.summary
     assert cold.outcome.compiles
     assert compiles > 0
+    assert [name for name in cold.machine.stored_names() if cold.machine.subject.name in name]
 
 
 def test_four_cold_processes_do_the_compiles_of_one(cold, new_machine):
@@ -155,4 +156,5 @@ def test_a_framework_whose_hooks_have_changed_runs_on_its_own_cache(machine):
     (warning,) = outcome.check(allow="does not fit").warnings
     assert machine.subject.name in warning
     assert files_below(machine.framework_directory)
-    assert hotstart.Cache(dir=machine.store).stats().entries == 0
+    # torch imports Triton, whose adapter still fits.
+    assert not [name for name in machine.stored_names() if machine.subject.name in name]

@@ -165,7 +165,9 @@ TEST_F(SettingsTest, WhatIsShownParsesBackToTheSameValue) {
                                    .max_wait = 1500ms,
                                    .shared = true});
   Settings again;
-  for (const auto& row : config.rows) again.set(row.name, row.value);
+  for (const auto& row : config.rows) {
+    if (!row.value.empty()) again.set(row.name, row.value);
+  }
   EXPECT_EQ(again.max_size, 1'500'001U);
   EXPECT_EQ(again.memory_size, 0U);
   EXPECT_EQ(again.lease, 90s);

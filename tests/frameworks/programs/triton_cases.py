@@ -130,7 +130,6 @@ def undescribable():
         def __init__(self):
             self.stream = (n for n in range(3))
 
-
     @triton.jit
     def read(out, opaque: tl.constexpr):
         tl.store(out, opaque.number)

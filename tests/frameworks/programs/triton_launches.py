@@ -102,7 +102,9 @@ def tuned_with_a_collective():
 
     def meet():
         if pipes:
-            os.close(os.open(pipes.pop(), os.O_RDONLY if os.environ["RANK"] == "0" else os.O_WRONLY))
+            os.close(
+                os.open(pipes.pop(), os.O_RDONLY if os.environ["RANK"] == "0" else os.O_WRONLY)
+            )
 
     return tuned(meet=meet)
 

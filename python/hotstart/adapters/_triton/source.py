@@ -39,10 +39,10 @@ class _KernelWalk(Walk):
             return "triton"
         return super().library(namespace)
 
-    def state(self, value: Any) -> object:
+    def substitute(self, value: Any) -> object:
         jit = sys.modules[JIT]
         if not isinstance(value, jit.JITCallable):
-            return super().state(value)
+            return value
         if hasattr(value, "__func__"):
             return value.__func__, value.__self__
         if f"{value.__module__}.".startswith("triton.language."):
