@@ -184,6 +184,6 @@ int main() {
   bench::checksums();
   bench::hits(root.path());
   bench::scale(root.path());
-  malloc_trim(0);
+  static_cast<void>(malloc_trim(0));
   bench::heap(root.path());
 }

@@ -3,13 +3,11 @@
 #include <cerrno>
 #include <utility>
 
-#include "cache/logger.hpp"
 #include "exec/headers.hpp"
 #include "exec/libraries.hpp"
 #include "exec/uncacheable.hpp"
 #include "os/identity.hpp"
 #include "os/process.hpp"
-#include "settings/config.hpp"
 
 namespace hotstart::jit {
 namespace {
@@ -115,7 +113,7 @@ Claim Recipe::claim(Cache& cache, const Options& options) {
   return roots_.claim(cache, key_, options);
 }
 
-Entry Recipe::build(Claim& claim) const {
+Entry Recipe::build(Claim& claim, const detail::Logger& logger) const {
   const std::string scratch = claim.scratch();
   const std::string library = exec::path_in(scratch, kMember);
   write_source(source_in(scratch), source_.text);
@@ -129,8 +127,7 @@ Entry Recipe::build(Claim& claim) const {
     const bool tied = exec::hides_paths(flags_) || roots_.appear_in_file(library);
     roots_.record(discover_inputs(scratch), tied, files);
   } catch (const std::runtime_error& error) {
-    detail::Logger(settings::load_config().log)
-        .log(LogLevel::warning, "a shared library is not stored: {}", error.what());
+    logger.log(LogLevel::warning, "a shared library is not stored: {}", error.what());
     return Cache({.disable = true}).put(key_, files);
   }
   return claim.publish(files);

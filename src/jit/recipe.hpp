@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "cache/logger.hpp"
 #include "exec/roots.hpp"
 #include "exec/toolchain.hpp"
 #include "hotstart/jit/shared_library.hpp"
@@ -23,7 +24,7 @@ class Recipe {
 
   /// Compiles in the claim's scratch directory. The result is published, unless its inputs cannot
   /// all be known. Throws CompileError.
-  Entry build(Claim& claim) const;
+  Entry build(Claim& claim, const detail::Logger& logger) const;
 
  private:
   [[nodiscard]] Key make_key(const Value& machine);

@@ -6,7 +6,9 @@
 #include <system_error>
 #include <utility>
 
+#include "cache/core.hpp"
 #include "jit/recipe.hpp"
+#include "key/access.hpp"
 
 namespace hotstart::jit {
 
@@ -40,7 +42,8 @@ SharedLibrary::SharedLibrary(Cache& cache, const Source& source, const Options& 
   for (bool retried = false;; retried = true) {
     Claim claim = recipe.claim(cache, options);
     const std::optional<Entry> stored = claim.entry();
-    auto loaded = std::make_shared<const Loaded>(stored ? *stored : recipe.build(claim));
+    auto loaded = std::make_shared<const Loaded>(
+        stored ? *stored : recipe.build(claim, detail::Access::core(cache).logger()));
     if (loaded->handle() != nullptr) {
       loaded_ = std::move(loaded);
       return;

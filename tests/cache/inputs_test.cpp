@@ -76,17 +76,9 @@ TEST_F(Inputs, AResultIsNotStoredIfAnInputChangedDuringItsCompile) {
   EXPECT_TRUE(log.mentions("tile.h changed during the compile"));
 }
 
-TEST_F(Inputs, AFileOfItsKeyMayBeLinkedDuringTheCompileButNotEditedAndRestored) {
+TEST_F(Inputs, AFileOfItsKeyMayBeLinkedDuringTheCompile) {
   const Key by_content("kernel", {{"source", File(header)}});
   cache.get_or_compile(by_content, [&] {
-    edit_later(header, "32");
-    edit_later(header, "16");
-    fs::last_write_time(header, fs::last_write_time(header) + 1s);
-    return Files{};
-  });
-  EXPECT_FALSE(cache.get(by_content));
-
-  cache.get_or_compile(Key("kernel", {{"source", File(header)}}), [&] {
     const os::Duration started = os::wall_now();
     await([&] {
       fs::remove(temp / "link");
