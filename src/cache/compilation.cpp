@@ -132,11 +132,12 @@ void Compilation::await_threads(Wait& wait) {
   }
 }
 
-std::optional<Poll> Compilation::poll(const Bid& bid) {
+std::optional<Poll> Compilation::poll(Bid& bid) {
   try {
     return bid.lease->poll();
   } catch (const std::runtime_error& error) {
     core_->tiers_.witness().report(bid.tier, error);
+    bid.lease.reset();
     return std::nullopt;
   }
 }
@@ -153,8 +154,13 @@ void Compilation::await_processes(Wait& wait) {
 void Compilation::await_hosts(Wait& wait) {
   Fleet& fleet = core_->tiers_.fleet();
   if (fleet.remotes().empty() || look_again(Reach::everywhere) || wait.given_up()) return;
-  fleet_ = fleet.bid(key_.digest());
-  if (fleet_.lease) await_lease(fleet_, wait, Reach::everywhere);
+  // A remote that fails meanwhile is passed over by the next bid.
+  for (std::size_t tries = 0; tries < fleet.remotes().size() && !fleet_.lease; ++tries) {
+    fleet_ = fleet.bid(key_.digest());
+    if (!fleet_.lease) return;
+    await_lease(fleet_, wait, Reach::everywhere);
+    if (lookup_.image) return;
+  }
 }
 
 void Compilation::await_lease(Bid& bid, Wait& wait, Reach reach) {

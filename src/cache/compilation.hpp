@@ -34,7 +34,8 @@ class Compilation {
   void await_processes(Wait& wait);
   void await_hosts(Wait& wait);
   void await_lease(Bid& bid, Wait& wait, Reach reach);
-  std::optional<lease::Lease::Poll> poll(const Bid& bid);
+  /// If the store fails, it drops the bid and returns nothing.
+  std::optional<lease::Lease::Poll> poll(Bid& bid);
 
   std::shared_ptr<CacheCore> core_;
   Key key_;
