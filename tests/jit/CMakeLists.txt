@@ -33,6 +33,9 @@ function(hotstart_add_jit_example_test name)
   endif()
 endfunction()
 
+hotstart_add_jit_test(object_store_test object_store_test.cpp)
+hotstart_add_jit_example_test(object_store)
+
 foreach(component IN LISTS hotstart_components)
   add_subdirectory(${component})
 endforeach()
