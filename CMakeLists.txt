@@ -27,6 +27,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
 add_subdirectory(src)
+add_subdirectory(src/capi)
 foreach(component IN LISTS hotstart_components)
   add_subdirectory(src/jit/${component})
 endforeach()

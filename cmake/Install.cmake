@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hotstart)
 
-install(TARGETS hotstart EXPORT hotstart-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS hotstart hotstart_c EXPORT hotstart-targets
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set(headers_left_out)
 foreach(component IN LISTS hotstart_known_components)
   if(component IN_LIST hotstart_components)
@@ -34,6 +35,8 @@ install(FILES
 # The paths are relative to the file itself, so `cmake --install --prefix` and a later move work.
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
   BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE includedir_from_libdir)
-configure_file(${CMAKE_CURRENT_LIST_DIR}/hotstart.pc.in package/hotstart.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/package/hotstart.pc
-  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(name IN ITEMS hotstart hotstart-c)
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/${name}.pc.in package/${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/${name}.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

@@ -88,4 +88,70 @@ test_command_line() {
   expect "$("$prefix/bin/hotstart" --version)" "hotstart $VERSION"
 }
 
-"test_$1"
+# A C program names only the library whose soname never changes.
+expect_c_example_works() {
+  "$SOURCE_DIR/tests/jit/example_test.sh" "$1"
+  expect "$(objdump -p "$1" | grep -oP 'NEEDED +\K(libhotstart|libstdc).*')" libhotstart_c.so.1
+}
+
+test_c_find_package() {
+  install_package
+  cmake -S "$SOURCE_DIR/tests/package/c_consumer" -B build -DCMAKE_PREFIX_PATH="$prefix" \
+    -DEXAMPLES="$SOURCE_DIR/examples"
+  cmake --build build
+  expect_c_example_works build/example
+}
+
+test_c_pkg_config() {
+  install_package
+  export PKG_CONFIG_LIBDIR=$prefix/$LIBDIR/pkgconfig
+  read -ra flags < <(pkg-config --cflags --libs hotstart-c)
+  cc -std=c99 -pedantic -Wall -Wextra -Wstrict-prototypes -Werror "$SOURCE_DIR/examples/c_api.c" \
+    "${flags[@]}" -ldl -Wl,-rpath,"$prefix/$LIBDIR" -o example
+  expect_c_example_works ./example
+}
+
+test_c_exports() {
+  install_package
+  nm --dynamic --defined-only --format=just-symbols "$prefix/$LIBDIR/libhotstart_c.so" |
+    grep -v '^HOTSTART_' | sort >symbols
+  grep -qx 'hotstart_cache_get@@HOTSTART_1.0' symbols
+  expect "$(sed 's/@@HOTSTART_.*//' symbols | sort)" \
+    "$(grep -oP '^\w.* \Khotstart_\w+(?=\()' "$prefix/include/hotstart/hotstart.h" | sort)"
+}
+
+configure_component_consumer() {
+  cmake -S "$SOURCE_DIR/tests/package/component_consumer" -B build -DCMAKE_PREFIX_PATH="$prefix" \
+    -DCMAKE_BUILD_TYPE=None -DEXAMPLES="$SOURCE_DIR/examples" -DCOMPONENT="$1" "${@:2}"
+}
+
+test_component() {
+  install_package
+  configure_component_consumer "$1"
+  cmake --build build
+  expect "$(ldd -r build/example | grep -E 'not found|undefined')" ''
+  expect "$(ldd "$library" | grep -iE 'libLLVM|libnvrtc|libOpenCL')" ''
+  expect "$(nm --dynamic --defined-only --demangle --format=just-symbols \
+    "$prefix/$LIBDIR/libhotstart_$1.so" | grep -vE '^([a-z ]+ for )?hotstart::')" ''
+}
+
+# expect_output STATUS TEXT COMMAND...: CMake breaks its lines where it likes.
+expect_output() {
+  local status=0
+  "${@:3}" >output 2>&1 || status=$?
+  tr -s ' \n' ' ' <output | grep -F "$2" >/dev/null || expect "$(<output)" "$2"
+  expect "$status" "$1"
+}
+
+test_missing_toolkit() {
+  local no_llvm=-DHOTSTART_LLVM_CONFIG=$work/absent
+  expect_output 0 'Leaving out the component orc: LLVM 19' \
+    cmake -S "$SOURCE_DIR" -B plain -DHOTSTART_BUILD_CLI=OFF "$no_llvm"
+  expect_output 1 'Cannot build the component orc: LLVM 19' cmake plain -DHOTSTART_COMPONENTS=orc
+  install_package
+  expect_output 1 'component orc is missing: LLVM 19' configure_component_consumer orc "$no_llvm"
+  expect_output 1 'component absent is missing: this installation was built without it' \
+    configure_component_consumer absent
+}
+
+"test_$1" "${@:2}"

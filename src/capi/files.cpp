@@ -1,0 +1,52 @@
+#include "capi/handles.hpp"
+
+namespace capi = hotstart::capi;
+
+hotstart_status hotstart_files_new(hotstart_files** files) {
+  return capi::guard([&] {
+    hotstart_files*& result = capi::cleared(files, "files");
+    result = new hotstart_files();
+  });
+}
+
+void hotstart_files_free(hotstart_files* files) {
+  if (files != nullptr && files->turn == nullptr) delete files;
+}
+
+hotstart_status hotstart_files_add_bytes(hotstart_files* files, const char* name, const void* data,
+                                         size_t size) {
+  return capi::build(files, "files", [&] {
+    files->files.add(capi::required(name, "name"), std::string(capi::view_of(data, size, "data")));
+  });
+}
+
+hotstart_status hotstart_files_add_file(hotstart_files* files, const char* name, const char* path) {
+  return capi::build(files, "files", [&] {
+    files->files.add(capi::required(name, "name"), hotstart::File(capi::required(path, "path")));
+  });
+}
+
+hotstart_status hotstart_files_depends_on(hotstart_files* files, const char* path) {
+  return capi::build(files, "files",
+                     [&] { files->files.depends_on(capi::required(path, "path")); });
+}
+
+hotstart_status hotstart_files_depends_on_absence(hotstart_files* files, const char* path) {
+  return capi::build(files, "files",
+                     [&] { files->files.depends_on_absence(capi::required(path, "path")); });
+}
+
+hotstart_status hotstart_files_scratch(hotstart_files* files, const char** path) {
+  return capi::guard([&] {
+    const char*& result = capi::cleared(path, "path");
+    if (capi::required(files, "files")->turn == nullptr) {
+      throw hotstart::UsageError("only the files of a compile or a claim have a scratch directory");
+    }
+    result = files->turn->scratch().c_str();
+  });
+}
+
+hotstart_status hotstart_files_fail(hotstart_files* files, const char* log) {
+  return capi::build(files, "files",
+                     [&] { throw capi::CallbackError(capi::required(log, "log")); });
+}

@@ -1,0 +1,2 @@
+hotstart_add_jit_test(capi_test capi_test.cpp)
+target_link_libraries(capi_test PRIVATE hotstart_c_objects)
