@@ -14,7 +14,8 @@ namespace hotstart {
 struct detail::FileState {
   std::filesystem::path path;
   Digest digest;
-  os::Status status;
+  /// Zero in a key that came from another process.
+  os::Status status{};
 };
 
 namespace key {
