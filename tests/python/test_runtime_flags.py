@@ -93,6 +93,7 @@ def key_with(device, **variables):
         ("NEURON", "NEURON_CC_FLAGS", "--cast all -O1 --n -1", "--n -1 -O1 --cast all"),
         ("NEURON", "NEURON_CC_FLAGS", "--logfile /x -O1 --dump=/y --cache_dir '/a b'", "-O1"),
         ("NEURON", "NEURON_CC_FLAGS", "--verbose -O1", "-O1"),
+        ("NEURON", "NEURON_CC_FLAGS", "--x --a-options='--b --c'", "--a-options='--b --c' --x"),
         ("NEURON", "NEURON_RT_VISIBLE_CORES", "0", "1"),
     ],
 )

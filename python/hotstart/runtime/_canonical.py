@@ -54,13 +54,17 @@ def _without_ignored(words: Iterable[str]) -> Iterator[str]:
 def _groups(words: Iterable[str]) -> list[list[str]]:
     groups: list[list[str]] = []
     for word in words:
-        # In `--options '--a=1 --b'`, the second word only looks like a flag.
-        wants_value = bool(groups) and len(groups[-1]) == 1 and "=" not in groups[-1][0]
-        if not groups or (_FLAG.fullmatch(word) and not (wants_value and " " in word)):
+        if not groups or (_FLAG.fullmatch(word) and not _may_be_value(word, groups[-1])):
             groups.append([word])
         else:
             groups[-1].append(word)
     return groups
+
+
+def _may_be_value(word: str, group: list[str]) -> bool:
+    """In `--options '--a=1 --b'`, the second word only looks like a flag."""
+    takes_value = len(group) == 1 and group[0].startswith("--") and "=" not in group[0]
+    return takes_value and " " in word and not word.partition("=")[0].endswith("-options")
 
 
 def _option(word: str) -> str:

@@ -1,0 +1,1 @@
+from libneuronxla.neuron_cc_wrapper import neuron_xla_compile_impl as neuron_xla_compile_impl
