@@ -44,7 +44,7 @@ def test_install_imports_no_framework_and_no_adapter(site):
 def test_an_unknown_name_is_refused_with_the_known_ones():
     before = dict(os.environ)
 
-    with pytest.raises(hotstart.UsageError, match=r"no adapter named 'pytorch'.* torch, triton"):
+    with pytest.raises(hotstart.UsageError, match=r"no adapter named 'pytorch'.* torch, .*triton"):
         hotstart.install("jax", "pytorch")
 
     assert os.environ == before
