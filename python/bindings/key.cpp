@@ -69,7 +69,7 @@ void restore_key(Key* place, const nb::tuple& state) {
     for (const nb::handle file : state[1]) {
       const auto digest = nb::cast<nb::bytes>(file[1]);
       data->files.push_back(std::make_shared<detail::FileState>(
-          detail::FileState{to_path(file[0]), wire::Reader(view_of(digest)).plain<Digest>()}));
+          detail::FileState{to_path(file[0]), wire::Reader(view_of(digest)).plain<Digest>(), {}}));
     }
   } catch (const wire::Malformed&) {
     throw UsageError("this pickled key is damaged or of another version: make the key again");
