@@ -19,6 +19,7 @@ add_subdirectory(disk)
 add_subdirectory(lease)
 add_subdirectory(remote)
 add_subdirectory(cache)
+add_subdirectory(mirror)
 add_subdirectory(os)
 add_subdirectory(sync)
 

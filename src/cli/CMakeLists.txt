@@ -16,11 +16,12 @@ add_executable(hotstart_cli
   report.cpp
   report_json.cpp
   report_text.cpp
+  run_directories.cpp
   run_command.cpp
   xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
-  hotstart_cli_text hotstart_exec CLI11::CLI11 nlohmann_json::nlohmann_json)
+  hotstart_cli_text hotstart_exec hotstart_mirror CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

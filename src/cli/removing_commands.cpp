@@ -6,6 +6,7 @@
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
+#include "mirror/site.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -59,6 +60,7 @@ Report report_of(const disk::Collected& collected, bool dry_run) {
 
 Report collect_garbage(bool dry_run) {
   const auto cache = dry_run ? CacheDirectory::for_reading() : CacheDirectory::for_removing();
+  if (!dry_run) mirror::remove_idle_sites(settings::load_config());
   return report_of(disk::collect_garbage(cache.layout, cache.budget, dry_run), dry_run);
 }
 
@@ -75,7 +77,9 @@ Report remove_entries(const std::vector<std::string>& prefixes) {
 }
 
 Report clear() {
-  return report_of(disk::clear(CacheDirectory::for_removing().layout), /*dry_run=*/false);
+  const auto cache = CacheDirectory::for_removing();
+  mirror::remove_idle_sites(settings::load_config());
+  return report_of(disk::clear(cache.layout), /*dry_run=*/false);
 }
 
 }  // namespace

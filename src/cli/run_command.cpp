@@ -12,6 +12,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/readable.hpp"
+#include "cli/run_directories.hpp"
 #include "cli/terminal.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
@@ -25,6 +26,7 @@ namespace {
 struct RunOptions {
   bool quiet = false;
   std::string label;
+  std::vector<std::string> directories;
   std::vector<std::string> command;
 };
 
@@ -78,6 +80,7 @@ int run(const RunOptions& options) {
                     .inherit_output = true,
                     .relay_signals = true};
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
+  RunDirectories directories(options.directories, options.label, launch);
   std::optional<os::RunTally> tally;
   if (!options.quiet) {
     try {
@@ -95,6 +98,7 @@ int run(const RunOptions& options) {
     print_message(error.what());
     return os::status_of_failed_start(error);
   }
+  directories.finish(outcome, options.quiet);
 
   if (tally) {
     const os::RunCounts counts = tally->read();
@@ -113,6 +117,8 @@ Command run_command() {
           .summary = "Run a Python program so that torch, Triton, JAX and Numba compile once",
           .parameters = {{"--quiet", "Leave out the last line, of hits and time saved",
                           &options->quiet},
+                         {"--dir", "A variable that names a tool's cache directory, to be kept",
+                          &options->directories, "VAR"},
                          {"--label", "A name for this kind of job", &options->label, "NAME"}},
           .wrapped = &options->command,
           .run = [options] { return run(*options); }};

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdio>
 
 #include "os/syscall.hpp"
@@ -66,6 +67,8 @@ bool Status::is_file() const noexcept { return S_ISREG(mode); }
 
 bool Status::is_directory() const noexcept { return S_ISDIR(mode); }
 
+bool Status::is_link() const noexcept { return S_ISLNK(mode); }
+
 Fd::~Fd() {
   if (fd_ >= 0) ::close(fd_);
 }
@@ -122,6 +125,29 @@ void Fd::set_mode(mode_t mode) const {
   if (through_seam(Call::chmod, "", [&] { return ::fchmod(fd_, mode); }) < 0) {
     throw Error(errno, "set permissions");
   }
+}
+
+void Fd::set_modified(Duration time) const {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  const std::array<timespec, 2> times{
+      {{0, UTIME_OMIT}, {seconds.count(), (time - seconds).count()}}};
+  if (through_seam(Call::touch, "", [&] { return ::futimens(fd_, times.data()); }) < 0) {
+    throw Error(errno, "set a file's time");
+  }
+}
+
+void Fd::truncate(std::uint64_t size) const {
+  const auto call = [&] { return ::ftruncate(fd_, static_cast<off_t>(size)); };
+  if (through_seam(Call::write, "", call) < 0) throw Error(errno, "truncate");
+}
+
+// The kernel grants a read lease only on a file that nobody can write through. A writer that comes
+// in the instant for which we hold it causes a signal, so that is made one which is ignored.
+bool Fd::has_writers() const noexcept {
+  if (::fcntl(fd_, F_SETSIG, SIGURG) < 0) return false;
+  if (::fcntl(fd_, F_SETLEASE, F_RDLCK) < 0) return errno == EAGAIN;
+  ::fcntl(fd_, F_SETLEASE, F_UNLCK);
+  return false;
 }
 
 Fd open_for_reading(PathArg path) { return open_with(path, O_RDONLY); }
@@ -192,6 +218,15 @@ bool touch(PathArg path) {
 void rename(PathArg from, PathArg to) {
   const auto call = [&] { return std::rename(from.c_str(), to.c_str()); };
   if (through_seam(Call::rename, to.c_str(), call) < 0) throw Error(errno, "publish", to.c_str());
+}
+
+bool rename_unless_taken(PathArg from, PathArg to) {
+  const auto call = [&] {
+    return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE);
+  };
+  if (through_seam(Call::rename, to.c_str(), call) == 0) return true;
+  if (errno == EEXIST) return false;
+  throw Error(errno, "publish", to.c_str());
 }
 
 bool unlink(PathArg path) {

@@ -54,6 +54,7 @@ struct Status {
 
   [[nodiscard]] bool is_file() const noexcept;
   [[nodiscard]] bool is_directory() const noexcept;
+  [[nodiscard]] bool is_link() const noexcept;
   [[nodiscard]] bool same_file(const Status& other) const noexcept {
     return device == other.device && inode == other.inode;
   }
@@ -82,6 +83,11 @@ class Fd {
   /// Reports what `close` would, such as a full NFS server, and keeps the descriptor open.
   void check_close() const;
   void set_mode(mode_t mode) const;
+  void set_modified(Duration time) const;
+  void truncate(std::uint64_t size) const;
+  /// Whether any process has this file, which was opened for reading, open or mapped for writing.
+  /// False where the system does not tell: for another user's file, and on some file systems.
+  [[nodiscard]] bool has_writers() const noexcept;
 
  private:
   int fd_ = -1;
@@ -111,6 +117,8 @@ bool is_writable(PathArg directory);
 /// Sets the modification time to now. False if the file is absent.
 bool touch(PathArg path);
 void rename(PathArg from, PathArg to);
+/// False if the name `to` exists.
+bool rename_unless_taken(PathArg from, PathArg to);
 /// False if the file was absent.
 bool unlink(PathArg path);
 

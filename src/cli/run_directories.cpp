@@ -1,0 +1,93 @@
+#include "cli/run_directories.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <csignal>
+#include <list>
+#include <set>
+
+#include "cli/terminal.hpp"
+#include "mirror/mirror.hpp"
+#include "mirror/packages.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+/// Each change of packages leaves a directory behind, and one is quickly filled again.
+constexpr auto kIdleSitesLast = std::chrono::hours(24);
+constexpr std::size_t kLongestVariable = 200;
+
+void check_variable_name(const std::string& name) {
+  const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || name.size() > kLongestVariable || !std::ranges::all_of(name, fits) ||
+      std::isdigit(static_cast<unsigned char>(name.front())) != 0) {
+    throw UsageError(
+        "--dir takes the name of a variable, not a path or a value: --dir CUPY_CACHE_DIR");
+  }
+}
+
+mirror::Writer writer_after(const os::Outcome& outcome) {
+  if (outcome.status == 0) return mirror::Writer::succeeded;
+  // This is also how a shell reports that a signal ended its last command.
+  const bool by_signal = outcome.status > 128 && outcome.status < 128 + NSIG;
+  return by_signal || outcome.interrupted ? mirror::Writer::killed : mirror::Writer::failed;
+}
+
+}  // namespace
+
+struct MirroredVariable {
+  MirroredVariable(mirror::Store& store, const std::string& variable, const Key& scope)
+      : name(variable),
+        site(store.config(),
+             fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
+        mirror(store, scope, site) {}
+
+  std::string name;
+  mirror::Site site;
+  mirror::Mirror mirror;
+};
+
+struct RunDirectories::State {
+  mirror::Store store;
+  std::list<MirroredVariable> variables;
+};
+
+RunDirectories::RunDirectories(const std::vector<std::string>& variables, const std::string& label,
+                               os::Launch& launch) {
+  std::ranges::for_each(variables, check_variable_name);
+  if (variables.empty() || settings::load_config().disable) return;
+  state_ = std::make_unique<State>();
+  const Key job("directory", {{"label", label},
+                              {"host", host()},
+                              {"packages", mirror::installed_packages(launch.words.front())}});
+  for (const std::string& variable : std::set(variables.begin(), variables.end())) {
+    try {
+      const MirroredVariable& added =
+          state_->variables.emplace_back(state_->store, variable, job.with("variable", variable));
+      launch.environment.push_back(fmt::format("{}={}", variable, added.site.path()));
+    } catch (const std::exception& error) {
+      state_->store.warn(variable, fmt::format("{} is left as it is: {}", variable, error.what()));
+    }
+  }
+}
+
+RunDirectories::~RunDirectories() = default;
+
+void RunDirectories::finish(const os::Outcome& outcome, bool quiet) {
+  if (!state_) return;
+  // If nobody reads stderr any more, the status must still be the command's.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  for (MirroredVariable& variable : state_->variables) {
+    variable.mirror.finish(writer_after(outcome));
+    if (quiet) continue;
+    const std::size_t restored = variable.mirror.restored();
+    print_message(fmt::format("{}: {} file{} restored, {} published", variable.name, restored,
+                              restored == 1 ? "" : "s", variable.mirror.published()));
+  }
+  mirror::remove_idle_sites(state_->store.config(), kIdleSitesLast);
+  state_.reset();  // A signal that is passed on next would skip the destructors.
+}
+
+}  // namespace hotstart::cli

@@ -1,0 +1,13 @@
+# Mirrors a tool's own cache directory in a Cache. For the command line and the Python module.
+add_library(hotstart_mirror STATIC EXCLUDE_FROM_ALL
+  listing.cpp
+  mirror.cpp
+  packages.cpp
+  periodic.cpp
+  publisher.cpp
+  restore.cpp
+  site.cpp
+  store.cpp
+  tree.cpp
+)
+target_link_libraries(hotstart_mirror PUBLIC hotstart_core)

@@ -1,0 +1,132 @@
+// The real command line. In each shell, `$RUN` is `hotstart run --dir TOOL`.
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "support/workspace.hpp"
+
+namespace hotstart::test {
+namespace {
+
+class RunDirTest : public Workspace {
+ protected:
+  void SetUp() override {
+    Workspace::SetUp();
+    set_variable("HOTSTART_DIR", path("cache"));
+    set_variable("HOTSTART", HOTSTART_CLI);
+    set_variable("RUN", HOTSTART_CLI " run --dir TOOL");
+    set_variable("TOOL", std::nullopt);
+    // An environment of its own, so that the machine's Python is not looked at.
+    write_script("env/bin/python3", "");
+    put_first_on_path("env/bin");
+  }
+
+  static os::Outcome attempt(const std::string& line) { return os::run({{"sh", "-c", line}}); }
+  static std::string listed(const std::string& options = {}) {
+    return shell("$RUN " + options + " -- sh -c 'ls $TOOL'");
+  }
+};
+
+TEST_F(RunDirTest, GivesEachVariableAStablePathAndSaysWhatItDid) {
+  const std::string line =
+      "$RUN --dir OTHER --dir TOOL -- sh -c 'echo $TOOL $OTHER; "
+      "test -e $TOOL/a || echo 1 > $TOOL/a'";
+  const os::Outcome cold = attempt(line);
+  shell("$HOTSTART gc; test -z \"$(ls cache/v1/directories)\"");
+  const os::Outcome warm = attempt(line);
+
+  EXPECT_THAT(cold.out, ::testing::StartsWith(path("cache/v1/directories/TOOL-")));
+  EXPECT_EQ(warm.out, cold.out);
+  EXPECT_THAT(cold.err, ::testing::StartsWith("hotstart: OTHER: 0 files restored, 0 published\n"
+                                              "hotstart: TOOL: 0 files restored, 1 published\n"));
+  EXPECT_THAT(warm.err, ::testing::HasSubstr("TOOL: 1 file restored, 0 published\n"));
+  EXPECT_EQ(attempt("$RUN --quiet -- true").err, "");
+}
+
+TEST_F(RunDirTest, IsScopedByLabelAndByPackages) {
+  const std::string site = "env/lib/python3.11/site-packages/";
+  write(site + "tool-1.0.dist-info/METADATA", "");
+  shell("$RUN -- sh -c 'echo 1 > $TOOL/a'");
+
+  EXPECT_EQ(listed("--label other"), "");
+  shell("cd " + site + "; mv tool-1.0.dist-info tool-1.1.dist-info");
+  EXPECT_EQ(listed(), "");
+  shell("cd " + site + "; mv tool-1.1.dist-info tool-1.0.dist-info");
+  shell("mv env moved");
+  put_first_on_path("moved/bin");
+  EXPECT_EQ(listed(), "a\n");
+  write("moved/conda-meta/cuda-nvcc-12.4-0.json", "");
+  EXPECT_EQ(listed(), "");
+}
+
+TEST_F(RunDirTest, LooksAtThePackagesOfAScriptsOwnPython) {
+  shell("mkdir -p venv/bin; ln -s /bin/sh venv/bin/python; touch venv/pyvenv.cfg");
+  write("serve", "#!" + path("venv/bin/python") + "\nls $TOOL; echo 1 > $TOOL/a\n");
+  shell("chmod +x serve; $RUN -- ./serve");
+  EXPECT_EQ(shell("$RUN -- ./serve"), "a\n");
+  write("venv/lib/python3.12/site-packages/tool-1.0.dist-info/METADATA", "");
+  EXPECT_EQ(shell("$RUN -- ./serve"), "");
+}
+
+TEST_F(RunDirTest, AsksAShimWhichPythonItStandsFor) {
+  write_script("manager/shims/python3", "echo " + path("chosen"));
+  put_first_on_path("manager/shims");
+  shell("$RUN -- sh -c 'echo 1 > $TOOL/a'");
+  write("chosen/lib/python3.12/site-packages/tool-1.0.dist-info/METADATA", "");
+  EXPECT_EQ(listed(), "");
+}
+
+TEST_F(RunDirTest, PassesOnTheStatusAndPublishesNothingThatASignalMayHaveCut) {
+  EXPECT_EQ(attempt("$RUN -- sh -c 'echo 1 > $TOOL/whole; exit 3'").status, 3);
+  EXPECT_EQ(attempt("exec $RUN -- sh -c 'exec > $TOOL/half; echo ha; kill -9 $$'").signal, SIGKILL);
+  EXPECT_EQ(attempt("$RUN -- sh -c 'exec > $TOOL/reported; echo ha; exit 137'").status, 137);
+  EXPECT_EQ(listed(), "whole\n");
+}
+
+TEST_F(RunDirTest, AServerPublishesWhileItRuns) {
+  write_script("server", R"sh(
+    echo 1 > $TOOL/kernel
+    until $HOTSTART ls | grep -q 'directory$'; do sleep 0.2; done
+    kill -9 $PPID)sh");
+  EXPECT_EQ(attempt("exec $RUN -- ./server").signal, SIGKILL);
+  shell("rm -r cache/v1/directories");
+  EXPECT_EQ(listed(), "kernel\n");
+}
+
+TEST_F(RunDirTest, AProcessThatOutlivesTheCommandKeepsItsFiles) {
+  write_script("starter", "echo $TOOL; touch $TOOL/x.lock; cat gate > /dev/null 2>&1 &");
+  shell(R"sh(
+    mkfifo gate
+    directory=$($RUN -- ./starter)
+    trap 'echo > gate' EXIT
+    $RUN -- true
+    $HOTSTART clear
+    test -e $directory/x.lock)sh");
+}
+
+TEST_F(RunDirTest, NeverTouchesTheDirectoryThatTheVariableNamed) {
+  write("own/kernel", "1");
+  set_variable("TOOL", path("own"));
+  EXPECT_EQ(listed(), "");
+  EXPECT_EQ(shell("HOTSTART_DISABLE=1 $RUN -- sh -c 'ls $TOOL'"), "kernel\n");
+}
+
+TEST_F(RunDirTest, RunsTheCommandEvenIfNoDirectoryCanBeMade) {
+  write("cache/v1/directories", "a file in the way");
+  const os::Outcome outcome = attempt("$RUN -- sh -c 'echo ${TOOL-unset}'");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out, "unset\n");
+  EXPECT_THAT(outcome.err, ::testing::HasSubstr("TOOL is left as it is: cannot"));
+}
+
+TEST_F(RunDirTest, RefusesWhatIsNoVariablesName) {
+  for (const std::string name : {"''", "../up", "TOOL=/tmp", "1ST"}) {
+    const os::Outcome outcome = attempt("$RUN --dir " + name + " -- echo started");
+    EXPECT_EQ(outcome.status, 2) << name;
+    EXPECT_EQ(outcome.out, "");
+  }
+}
+
+}  // namespace
+}  // namespace hotstart::test
