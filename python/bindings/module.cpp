@@ -13,4 +13,5 @@ NB_MODULE(_native, module) {
   python::bind_key(module);
   python::bind_entry(module);
   python::bind_cache(module);
+  python::bind_mirror(module);
 }

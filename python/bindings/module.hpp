@@ -13,5 +13,6 @@ void bind_entry(nb::module_& module);
 void bind_errors(nb::module_& module);
 void bind_key(nb::module_& module);
 void bind_log();
+void bind_mirror(nb::module_& module);
 
 }  // namespace hotstart::python

@@ -13,6 +13,7 @@ _BUILT_IN = {
     "numba": "hotstart.adapters._numba:attach",
     "torch": "hotstart.adapters._torch:attach",
     "torch_neuronx": "hotstart.adapters._neuron:attach_torch_neuronx",
+    "torch_xla": "hotstart.adapters._xla:attach",
     "triton": "hotstart.adapters._triton:attach",
 }
 

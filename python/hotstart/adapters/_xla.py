@@ -1,0 +1,182 @@
+"""PyTorch/XLA, whose only cache is a directory. See docs/xla.md.
+
+It reads the directory's path once, at its first graph, but looks for a file at each new graph. So
+each process gets a path when torch_xla is imported, and the files there follow the flags, which
+programs go on setting afterwards.
+"""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import multiprocessing.util
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import hotstart
+from hotstart import _native, runtime
+from hotstart.adapters import Hooks
+
+_log = logging.getLogger("hotstart")
+
+_PATH = "XLA_PERSISTENT_CACHE_PATH"
+# Equal to _PATH if that is a parent's directory, and not the user's choice.
+_OUR_PATH = "_HOTSTART_XLA_PATH"
+_LABEL = "_HOTSTART_LABEL"
+_CANNOT_LOAD = ("2.8.", "2.9.")
+# Upstream advises a cache for each rank, and its key does not say which rank compiled a graph.
+_RANK_VARIABLES = (
+    "RANK",
+    "LOCAL_RANK",
+    "PJRT_LOCAL_PROCESS_RANK",
+    "CLOUD_TPU_TASK_ID",
+    "NEURON_PJRT_PROCESS_INDEX",
+)
+
+
+def attach(hooks: Hooks) -> None:
+    torch_xla = hooks.module("torch_xla")
+    native = hooks.module("_XLAC")
+    has_started = hooks.expect(native, "_xla_computation_cache_is_initialized")
+    hooks.expect(native, "_xla_counter_value")
+    version = hooks.expect(torch_xla, "__version__")
+
+    if _native.settings_in_force()["disable"] == b"on":
+        return
+    if _is_users_choice():
+        _log.info("hotstart: PyTorch/XLA keeps the cache that %s names", _PATH)
+    elif version.startswith(_CANNOT_LOAD):
+        _log.warning(
+            "hotstart: torch_xla %s cannot load the executables that it saves, so every process "
+            "will compile its graphs. Version 2.7 can",
+            version,
+        )
+    elif has_started():
+        _log.warning(
+            "hotstart: PyTorch/XLA has already run a graph, and will cache none. "
+            "Call hotstart.install() earlier"
+        )
+    else:
+        _Session(hooks, native, version).start()
+
+
+def _is_users_choice() -> bool:
+    return os.environ.get(_PATH, "") not in ("", os.environ.get(_OUR_PATH))
+
+
+def _withdraw_path() -> None:
+    if os.environ.get(_PATH) == os.environ.pop(_OUR_PATH, ""):
+        os.environ.pop(_PATH)
+
+
+class _Session:
+    """The directory of this process, and of each forked child that goes its own way."""
+
+    def __init__(self, hooks: Hooks, native: Any, version: str) -> None:
+        self._hooks = hooks
+        self._native = native
+        self._version = version
+        self._lock = threading.RLock()
+        self._directory: _native.PrivateDirectory | None = None
+        self._scope: hotstart.Key | None = None
+        self._ended = False
+        self._following = False
+
+    def start(self) -> None:
+        hooks = self._hooks
+        hooks.on_detach(self._end)
+        self._follow()
+        environ = type(os.environ)
+        hooks.wrap(environ, "__setitem__", self._on_change)
+        hooks.wrap(environ, "__delitem__", self._on_change)
+        atexit.register(self._end)
+        os.register_at_fork(after_in_child=self._on_fork)
+
+    def _current_scope(self) -> hotstart.Key:
+        return hotstart.Key(
+            "xla.directory",
+            label=os.environ.get(_LABEL, ""),
+            version=self._version,
+            build=hotstart.File(self._native.__file__),
+            host=hotstart.host(),
+            rank={name: os.environ[name] for name in _RANK_VARIABLES if name in os.environ},
+            **runtime.fingerprint(),
+        )
+
+    def _on_change(
+        self, original: Callable[..., None], environ: Any, name: Any, *value: Any
+    ) -> None:
+        before = environ.get(name)
+        original(environ, name, *value)
+        if environ.get(name) != before:
+            self._follow()
+
+    def _follow(self) -> None:
+        """Makes the directory hold the files for the environment as it is now."""
+        with self._lock:
+            if self._ended or self._following:
+                return
+            self._following = True
+            try:
+                if _is_users_choice() and not self._has_started():
+                    self._end()
+                elif (scope := self._current_scope()) != self._scope:
+                    self._switch_to(scope)
+            except BaseException:
+                # Files for other flags must be neither loaded nor published.
+                self._end()
+                raise
+            finally:
+                self._following = False
+
+    def _has_started(self) -> bool:
+        return bool(self._native._xla_computation_cache_is_initialized())
+
+    def _switch_to(self, scope: hotstart.Key) -> None:
+        if self._directory is None:
+            if self._has_started():  # A forked child, which cannot use the device any more.
+                return
+            self._directory = _native.PrivateDirectory()
+            os.environ[_PATH] = os.environ[_OUR_PATH] = self._directory.path
+            # A child that multiprocessing has forked runs no atexit function.
+            multiprocessing.util.Finalize(None, self._end, exitpriority=0)
+        self._directory.mirror(scope)
+        self._scope = scope
+
+    def _on_fork(self) -> None:
+        """Most children only load data, so one gets files when it sets its rank or its flags."""
+        self._lock = threading.RLock()
+        self._directory = None
+        self._following = True
+        _withdraw_path()
+        self._following = False
+
+    def _end(self) -> None:
+        with self._lock, self._hooks.guard():
+            self._ended = True
+            _withdraw_path()
+            directory, self._directory = self._directory, None
+            if directory is not None:
+                directory.close()
+                self._report()
+
+    def _report(self) -> None:
+        hits, failures, compiles = (
+            self._native._xla_counter_value(name) or 0
+            for name in (
+                "PersistentCacheHit",
+                "PersistentCacheDeserializeFailure",
+                "UncachedCompile",
+            )
+        )
+        _native.add_to_run(hits, compiles)
+        if failures:
+            _log.warning(
+                "hotstart: torch_xla %s refused %d of the %d executables that it had saved, and "
+                "compiled them again. If every run says so, this version cannot load its own",
+                self._version,
+                failures,
+                failures + hits,
+            )

@@ -1,0 +1,62 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(__file__).with_name("program.py")
+SUMMARY = re.compile(r"hotstart: (\d+) hits?, (\d+) compiles?, .* saved")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--python", action="append", default=[], metavar="RELEASE=PATH")
+
+
+@dataclass
+class Outcome:
+    processes: list[dict]
+    warnings: list[str]
+    summary: tuple[int, int]
+
+    def total(self, counter):
+        return sum(process["counters"].get(counter, 0) for process in self.processes)
+
+    @property
+    def counts(self):
+        """The graphs that were loaded and that were compiled, by PyTorch/XLA's own counters."""
+        return self.total("PersistentCacheHit"), self.total("UncachedCompile")
+
+
+@pytest.fixture
+def run(request, tmp_path):
+    """Runs program.py under `hotstart run`, and checks that its results are right."""
+    pythons = dict(option.split("=", 1) for option in request.config.getoption("--python"))
+    (tmp_path / "tmp").mkdir()
+
+    def run(*steps, release="2.7.0", host="first", options=(), **variables):
+        inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH")}
+        own = {
+            "HOME": str(tmp_path),
+            "TMPDIR": str(tmp_path / "tmp"),
+            "HOTSTART_DIR": str(tmp_path / host),
+            "PJRT_DEVICE": "CPU",
+            "TPU_SKIP_MDS_QUERY": "1",  # Else it may ask a cloud's metadata server for a TPU.
+        }
+        done = subprocess.run(
+            [shutil.which("hotstart"), "run", *options, "--", pythons[release], PROGRAM, *steps],
+            env=inherited | own | variables,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == 0, done.stderr
+        processes = [json.loads(line) for line in done.stdout.splitlines()]
+        assert processes
+        *warnings, summary = re.findall(r"hotstart: .*", done.stderr)
+        return Outcome(processes, warnings, tuple(map(int, SUMMARY.fullmatch(summary).groups())))
+
+    return run
