@@ -1,0 +1,1 @@
+hotstart_add_component(orc compile.cpp compiler.cpp keys.cpp object_cache.cpp object_entry.cpp)

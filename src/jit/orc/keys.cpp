@@ -1,0 +1,150 @@
+#include "jit/orc/keys.hpp"
+
+#include <link.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MathExtras.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Regex.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "hotstart/error.hpp"
+#include "llvm-c/Core.h"
+
+namespace hotstart::jit::orc {
+namespace {
+
+static_assert(LLVM_VERSION_MAJOR == 19, "codegen_options lists the options of this version");
+
+std::span<const ElfW(Phdr)> segments_of(const dl_phdr_info& library) {
+  return {library.dlpi_phdr, library.dlpi_phnum};
+}
+
+std::optional<Value> build_id(const dl_phdr_info& library) {
+  for (const ElfW(Phdr) & segment : segments_of(library)) {
+    if (segment.p_type != PT_NOTE) continue;
+    const std::size_t alignment = segment.p_align == 8 ? 8 : 4;
+    const auto* const notes =
+        reinterpret_cast<const std::byte*>(library.dlpi_addr + segment.p_vaddr);
+    for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
+      const auto* const note = reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
+      const std::string_view owner(reinterpret_cast<const char*>(note + 1), note->n_namesz);
+      at = llvm::alignTo(at + sizeof *note + note->n_namesz, alignment);
+      if (note->n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
+        return Value(std::span(notes + at, note->n_descsz));
+      }
+      at = llvm::alignTo(at + note->n_descsz, alignment);
+    }
+  }
+  return std::nullopt;
+}
+
+/// The version alone would miss a distribution's patches. The build ID describes the code that is
+/// loaded, whatever has since become of its file, and costs no read of 130 MB.
+Value llvm_identity() {
+  dl_phdr_info found{};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* result) {
+        const auto offset = reinterpret_cast<ElfW(Addr)>(&LLVMGetVersion) - library->dlpi_addr;
+        const bool holds_llvm = std::ranges::any_of(segments_of(*library), [&](const auto& part) {
+          return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz;
+        });
+        if (holds_llvm) *static_cast<dl_phdr_info*>(result) = *library;
+        return holds_llvm ? 1 : 0;
+      },
+      &found);
+  std::array<unsigned, 3> version{};
+  LLVMGetVersion(&version[0], &version[1], &version[2]);
+  const std::optional<Value> id = build_id(found);
+  return Value::list({version, id ? *id : Value(File(found.dlpi_name))});
+}
+
+/// All that can reach an object file. The structs have padding and pointers, so they are not bytes.
+Value codegen_options(const llvm::TargetOptions& all) {
+  const llvm::MCTargetOptions& mc = all.MCOptions;
+  std::string numbers;
+  const auto put = [&](auto... each) {
+    ((numbers += std::to_string(static_cast<long>(each)) + ' '), ...);
+  };
+  put(all.BinutilsVersion.first, all.BinutilsVersion.second, all.UnsafeFPMath, all.NoInfsFPMath,
+      all.NoNaNsFPMath, all.NoTrappingFPMath, all.NoSignedZerosFPMath, all.ApproxFuncFPMath,
+      all.EnableAIXExtendedAltivecABI, all.HonorSignDependentRoundingFPMathOption, all.NoZerosInBSS,
+      all.GuaranteedTailCallOpt, all.StackSymbolOrdering, all.EnableFastISel, all.EnableGlobalISel,
+      all.GlobalISelAbort, all.SwiftAsyncFramePointer, all.UseInitArray, all.DisableIntegratedAS,
+      all.FunctionSections, all.DataSections, all.IgnoreXCOFFVisibility, all.XCOFFTracebackTable,
+      all.UniqueSectionNames, all.UniqueBasicBlockSectionNames, all.SeparateNamedSections,
+      all.TrapUnreachable, all.NoTrapAfterNoreturn, all.TLSSize, all.EmulatedTLS, all.EnableTLSDESC,
+      all.EnableIPRA, all.EmitStackSizeSection, all.EnableMachineOutliner,
+      all.EnableMachineFunctionSplitter, all.SupportsDefaultOutlining, all.EmitAddrsig,
+      all.BBAddrMap, all.BBSections, all.EmitCallSiteInfo, all.SupportsDebugEntryValues,
+      all.EnableDebugEntryValues, all.ValueTrackingVariableLocations, all.ForceDwarfFrameSection,
+      all.XRayFunctionIndex, all.DebugStrictDwarf, all.Hotpatch, all.PPCGenScalarMASSEntries,
+      all.JMCInstrument, all.EnableCFIFixup, all.MisExpect, all.XCOFFReadOnlyPointers,
+      all.LoopAlignment, all.FloatABIType, all.AllowFPOpFusion, all.ThreadModel, all.EABIVersion,
+      all.DebuggerTuning, all.ExceptionModel);
+  put(mc.MCRelaxAll, mc.MCNoExecStack, mc.MCFatalWarnings, mc.MCNoTypeCheck, mc.MCSaveTempLabels,
+      mc.MCIncrementalLinkerCompatible, mc.FDPIC, mc.Dwarf64, mc.Crel, mc.X86RelaxRelocations,
+      mc.X86Sse2Avx, mc.EmitDwarfUnwind, mc.DwarfVersion, mc.MCUseDwarfDirectory,
+      mc.CompressDebugSections, mc.EmitCompactUnwindNonCanonical);
+  const auto& sections = all.BBSectionsFuncListBuf;
+  return Value::list({numbers, all.getRawFPDenormalMode().str(), all.getRawFP32DenormalMode().str(),
+                      sections ? sections->getBuffer().str() : "", all.ObjectFilenameForDebug,
+                      mc.ABIName, mc.AssemblyLanguage, mc.SplitDwarfFile});
+}
+
+/// LLVM's global flags that the program has given. LLVM has no way to tell their values.
+Value given_flags() {
+  std::vector<std::string> names;
+  for (const auto& flag : llvm::cl::getRegisteredOptions()) {
+    if (flag.getValue()->getNumOccurrences() > 0) names.push_back(flag.getKey().str());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+/// Whether assembly in the printed module has `.incbin "file"` or `.include "file"`.
+bool reads_files(llvm::StringRef text) {
+  return text.contains("asm ") &&
+         llvm::Regex(R"(\.inc(bin|lude)( |\\09)*\\22)", llvm::Regex::IgnoreCase).match(text);
+}
+
+}  // namespace
+
+Key machine_key(const llvm::TargetMachine& machine, const Value& passes, const Value& extra) {
+  return Key("orc", {{"triple", machine.getTargetTriple().str()},
+                     {"cpu", machine.getTargetCPU().str()},
+                     {"features", machine.getTargetFeatureString().str()},
+                     {"level", machine.getOptLevel()},
+                     {"relocation_model", machine.getRelocationModel()},
+                     {"code_model", machine.getCodeModel()},
+                     {"options", codegen_options(machine.Options)},
+                     {"flags", given_flags()},
+                     {"llvm", llvm_identity()},
+                     {"passes", passes},
+                     {"extra", extra}});
+}
+
+// Bitcode is quicker to write than text. But it lists every kind of metadata that the context has
+// met, and compiles add to those, so a cold run and a warm one would differ in their later keys.
+std::optional<Key> module_key(const Key& machine, llvm::Module& module) {
+  if (llvm::Error error = module.materializeAll()) {
+    throw Error("cannot read the module " + module.getModuleIdentifier() + ": " +
+                llvm::toString(std::move(error)));
+  }
+  llvm::SmallString<0> printed;
+  llvm::raw_svector_ostream stream(printed);
+  module.print(stream, nullptr);
+
+  llvm::StringRef text = printed;
+  for (const llvm::StringRef path_line : {"; ModuleID = ", "source_filename = "}) {
+    if (text.starts_with(path_line)) text = text.split('\n').second;
+  }
+  if (reads_files(text)) return std::nullopt;
+  return machine.with("module", std::string_view(text));
+}
+
+}  // namespace hotstart::jit::orc

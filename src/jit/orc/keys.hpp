@@ -1,0 +1,20 @@
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <optional>
+
+#include "hotstart/key.hpp"
+
+namespace hotstart::jit::orc {
+
+/// All but the module that decides what `machine` generates. `passes` is none if the caller
+/// optimizes the module itself.
+Key machine_key(const llvm::TargetMachine& machine, const Value& passes, const Value& extra);
+
+/// `machine` with the module's content, which is read in first if it is lazy. Nothing if the code
+/// depends on files too, so that it cannot be cached.
+std::optional<Key> module_key(const Key& machine, llvm::Module& module);
+
+}  // namespace hotstart::jit::orc

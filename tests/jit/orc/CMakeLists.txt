@@ -1,0 +1,7 @@
+hotstart_add_jit_test(orc_test compiler_test.cpp object_cache_test.cpp)
+target_link_libraries(orc_test PRIVATE hotstart_orc_objects)
+hotstart_add_jit_example_test(orc)
+if(HOTSTART_BUILD_EXAMPLES)
+  target_compile_definitions(orc_test PRIVATE HOTSTART_ORC_EXAMPLE="$<TARGET_FILE:orc_example>")
+  add_dependencies(orc_test orc_example)
+endif()
