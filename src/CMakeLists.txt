@@ -12,6 +12,7 @@ target_link_libraries(hotstart_objects PUBLIC
 add_subdirectory(encoding)
 add_subdirectory(exec)
 add_subdirectory(jit)
+add_subdirectory(kernel)
 add_subdirectory(settings)
 add_subdirectory(key)
 add_subdirectory(entry)

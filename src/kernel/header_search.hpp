@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "exec/inputs.hpp"
+#include "kernel/macros.hpp"
+
+namespace hotstart::kernel {
+
+/// Finds every file that a compile could include, and every place where it could look for one, for
+/// compilers that run inside the process and list nothing.
+///
+/// It errs on one side only. It follows each directive whatever conditions it is under, and looks
+/// in each directory even after a match. Where it cannot bound the answer it throws
+/// exec::Uncacheable, as any function here may.
+class HeaderSearch {
+ public:
+  /// Takes the macros, directories and forced includes from `options`.
+  explicit HeaderSearch(const exec::Words& options);
+
+  /// Adds a text that the compiler is given as the file `name`.
+  void add_text(const std::string& name, std::string_view text);
+
+  /// Follows all that was added.
+  exec::Inputs finish();
+
+  /// Whether any text could put a header's path into the result.
+  [[nodiscard]] bool sees_file_names() const noexcept { return sees_file_names_; }
+  /// Changes with the content of the files that were found. 0 if there are none.
+  [[nodiscard]] std::uint64_t fingerprint() const noexcept { return fingerprint_; }
+
+ private:
+  /// A name as Macros gives it, and the directory of the file that asks for it.
+  using Request = std::pair<std::string, std::string>;
+
+  /// A directive whose meaning depends on macros, which any later file may define.
+  struct Computed {
+    Macros::Names (Macros::*names)(const Tokens&);
+    Tokens tokens;
+    std::string directory;
+  };
+
+  void request(const std::string& name, const std::string& directory);
+  void follow(const Request& request);
+  void visit(const std::string& path);
+
+  exec::Words options_;
+  exec::Words directories_;
+  Macros macros_;
+  std::vector<Computed> computed_;
+  std::set<Request> requested_;
+  std::vector<Request> pending_;
+  /// By tidied path, device and inode.
+  std::set<std::tuple<std::string, std::uint64_t, std::uint64_t>> scanned_;
+  exec::Inputs inputs_;
+  std::uint64_t fingerprint_ = 0;
+  bool sees_file_names_ = false;
+};
+
+/// The directories that `-I` and its kin name.
+exec::Words search_directories(const exec::Words& options);
+
+}  // namespace hotstart::kernel
