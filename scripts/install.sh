@@ -4,12 +4,14 @@ build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev
   libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19)
 bench_packages=(libtbb-dev librocksdb-dev)
-jit_packages=(llvm-19-dev)
+nvrtc_wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)
+jit_packages=(llvm-19-dev ocl-icd-opencl-dev pocl-opencl-icd)
 
 # Outside the checkout, since they are large and a fresh clone can use them again.
 environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
 tools_env=$environments/tools
 frameworks_env=$environments/frameworks
+nvrtc_env=$environments/nvrtc
 
 die() {
   printf 'dev: %s\n' "$1" >&2
@@ -41,9 +43,26 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq >&2
 }
 
+install_nvrtc() {
+  rm -rf "$nvrtc_env"
+  "$tools_env/bin/python" -m pip install --quiet --target "$nvrtc_env" "${nvrtc_wheels[@]}"
+}
+
+# The CUDA toolkit if there is one, else NVIDIA's wheels of NVRTC and the headers that tests include.
+need_nvrtc() {
+  local root
+  for root in "${CUDAToolkit_ROOT:-}" "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda; do
+    if [[ -n $root && -f $root/include/nvrtc.h ]]; then return; fi
+  done
+  need_tools_env
+  provision "$nvrtc_env" "${nvrtc_wheels[*]}" install_nvrtc
+  export CUDAToolkit_ROOT=$nvrtc_env/nvidia/cu13
+}
+
 # Installs the toolkits of the optional components. With `jit_options`, CMake builds them all.
 need_jit_toolkits() {
   need_packages "${jit_packages[@]}"
+  need_nvrtc
   jit_options=(-DHOTSTART_COMPONENTS=all)
 }
 

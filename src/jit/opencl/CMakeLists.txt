@@ -1,0 +1,2 @@
+hotstart_add_component(opencl device.cpp program.cpp)
+target_compile_definitions(hotstart_opencl_objects PUBLIC CL_TARGET_OPENCL_VERSION=120)
