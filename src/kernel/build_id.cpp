@@ -1,4 +1,4 @@
-#include "kernel/build_id.hpp"
+#include "hotstart/detail/build_id.hpp"
 
 #include <link.h>
 

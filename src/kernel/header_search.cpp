@@ -88,6 +88,10 @@ void HeaderSearch::request(const std::string& name, const std::string& directory
 
 void HeaderSearch::follow(const Request& request) {
   const std::string name = request.first.substr(1);
+  // NVRTC's front end tries this suffix on a name that has none.
+  if (exec::file_name(name).find('.') == std::string_view::npos) {
+    follow({request.first + ".stdh", request.second});
+  }
   if (name.starts_with('/')) {
     inputs_.spelled_out.push_back(name);
     return visit(name);

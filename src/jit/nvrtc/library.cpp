@@ -6,8 +6,8 @@
 #include <sstream>
 #include <vector>
 
+#include "hotstart/detail/build_id.hpp"
 #include "hotstart/error.hpp"
-#include "kernel/build_id.hpp"
 
 namespace hotstart::nvrtc {
 namespace {

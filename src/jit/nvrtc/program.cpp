@@ -2,9 +2,9 @@
 #include <functional>
 #include <utility>
 
+#include "hotstart/detail/kernel_recipe.hpp"
 #include "hotstart/jit/nvrtc.hpp"
 #include "jit/nvrtc/library.hpp"
-#include "kernel/recipe.hpp"
 
 namespace hotstart::jit {
 namespace {

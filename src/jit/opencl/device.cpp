@@ -1,7 +1,7 @@
 #include "jit/opencl/device.hpp"
 
+#include "hotstart/detail/build_id.hpp"
 #include "hotstart/error.hpp"
-#include "kernel/build_id.hpp"
 
 namespace hotstart::opencl {
 namespace {

@@ -4,9 +4,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "hotstart/detail/kernel_recipe.hpp"
 #include "hotstart/jit/opencl.hpp"
 #include "jit/opencl/device.hpp"
-#include "kernel/recipe.hpp"
 
 namespace hotstart::jit {
 

@@ -4,7 +4,7 @@
 
 #include "../kernel_contract.hpp"
 #include "encoding/wire.hpp"
-#include "kernel/build_id.hpp"
+#include "hotstart/detail/build_id.hpp"
 #include "support/expect.hpp"
 #include "support/log_capture.hpp"
 
@@ -106,26 +106,27 @@ TEST_F(NvrtcTest, LinkTimeOptimizationGivesIr) {
 }
 
 TEST_F(NvrtcTest, FindsTheHeadersOfNamesForcedIncludesAndEachFormOfOption) {
-  const std::vector<std::string> files{"src/a.h", "lib/b.h", "c.h", "long/d.h", "with space/e.h"};
+  const std::vector<std::string> files{"src/a.h",  "lib/b.h",        "c.h",
+                                       "long/d.h", "with space/e.h", "long/f.stdh"};
   const auto define = [&](std::size_t i, int value) {
     write(files[i], "#define V" + std::to_string(i) + ' ' + std::to_string(value) + '\n');
   };
   for (std::size_t i = 0; i < files.size(); ++i) define(i, 1);
-  CudaSource source =
-      cuda_source({"#include \"a.h\"\n#include \"lib/memory.h\"\n#include <d.h>\n#include E",
-                   "V0 + V1 + V2 + V3 + V4",
-                   {"--pre-include=c.h", "--include-path", "long", " -I with space",
-                    "--define-macro=E=<e.h>"}});
+  CudaSource source = cuda_source(
+      {"#include \"a.h\"\n#include \"lib/memory.h\"\n#include <d.h>\n#include E\n#include <f>",
+       "V0 + V1 + V2 + V3 + V4 + V5",
+       {"--pre-include=c.h", "--include-path", "long", " -I with space",
+        "--define-macro=E=<e.h>"}});
   source.name = "src/kernel.cu";
   source.headers = {{"lib/memory.h", "#include \"b.h\""}};
   in_new_process([&] {
-    EXPECT_EQ(load(source), compiled(5));
+    EXPECT_EQ(load(source), compiled(6));
     for (std::size_t i = 0; i < files.size(); ++i) {
       define(i, 2);
       EXPECT_THROW((void)program(source, true), MissError) << files[i];
       define(i, 1);
     }
-    EXPECT_EQ(load(source), hit(5));
+    EXPECT_EQ(load(source), hit(6));
   });
 }
 

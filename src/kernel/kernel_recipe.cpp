@@ -1,4 +1,4 @@
-#include "kernel/recipe.hpp"
+#include "hotstart/detail/kernel_recipe.hpp"
 
 #include <algorithm>
 #include <filesystem>
