@@ -3,6 +3,7 @@ project(hotstart VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "The compile-once cache for JIT and ML compilers")
 
 option(HOTSTART_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+option(HOTSTART_BUILD_NET "Build the network module, for servers and signatures" ON)
 option(HOTSTART_BUILD_TESTS "Build the tests" OFF)
 option(HOTSTART_BUILD_BENCH "Build the benchmarks" OFF)
 option(HOTSTART_BUILD_EXAMPLES "Build the examples" OFF)
@@ -25,6 +26,7 @@ include(cmake/Unity.cmake)
 include(cmake/Warnings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
+include(cmake/NetModule.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/capi)

@@ -5,6 +5,9 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hotstart)
 
 install(TARGETS hotstart hotstart_c EXPORT hotstart-targets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(HOTSTART_BUILD_NET)
+  install(TARGETS hotstart_net LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 set(headers_left_out)
 foreach(component IN LISTS hotstart_known_components)
   if(component IN_LIST hotstart_components)

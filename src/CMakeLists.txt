@@ -27,6 +27,10 @@ add_subdirectory(sync)
 add_library(hotstart_core STATIC)
 target_link_libraries(hotstart_core PUBLIC hotstart_objects)
 
+if(HOTSTART_BUILD_NET)
+  add_subdirectory(net)
+endif()
+
 add_library(hotstart SHARED)
 add_library(hotstart::hotstart ALIAS hotstart)
 target_include_directories(hotstart INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -40,3 +44,4 @@ set_target_properties(hotstart PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+hotstart_use_net_module(hotstart)

@@ -25,6 +25,7 @@ target_link_libraries(hotstart_cli PRIVATE
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+hotstart_use_net_module(hotstart_cli)
 
 # `hotstart run` looks for its start-up hook relative to itself.
 set(startup_hook ${PROJECT_SOURCE_DIR}/python/hotstart/_install/startup/sitecustomize.py)

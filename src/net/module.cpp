@@ -1,0 +1,46 @@
+#include <string_view>
+
+#include "net/ed25519.hpp"
+#include "net/http_store.hpp"
+#include "remote/net_module.hpp"
+
+namespace hotstart::net {
+namespace {
+
+// It has no destructor to run at exit.
+class Module final : public remote::NetModule {
+ public:
+  [[nodiscard]] std::unique_ptr<remote::Store> open(
+      const settings::Url& url, const remote::StoreOptions& options) const override {
+    using Kind = settings::Url::Kind;
+    switch (url.kind) {
+      case Kind::http:
+        return open_http_store(url, options);
+      default:
+        throw remote::Fault(remote::Fault::Kind::refused, "it is not the URL of a server");
+    }
+  }
+
+  [[nodiscard]] settings::KeyBytes public_key(const settings::KeyBytes& secret) const override {
+    return ed25519::public_key(secret);
+  }
+
+  [[nodiscard]] remote::Signature sign(const settings::KeyBytes& secret,
+                                       std::string_view message) const override {
+    return ed25519::sign(secret, message);
+  }
+
+  [[nodiscard]] bool verify(const settings::KeyBytes& signer, std::string_view message,
+                            const remote::Signature& signature) const override {
+    return ed25519::verify(signer, message, signature);
+  }
+};
+
+}  // namespace
+}  // namespace hotstart::net
+
+extern "C" [[gnu::visibility("default")]] const hotstart::remote::NetModule* hotstart_net_module(
+    const char* version) {
+  static constinit const hotstart::net::Module module;
+  return std::string_view(version) == HOTSTART_VERSION ? &module : nullptr;
+}
