@@ -41,7 +41,7 @@ void object_hits(const std::filesystem::path& root) {
     store.store(hash, buffer);
 
     const auto [ours, theirs] = best_times(
-        25, std::min<std::size_t>((64 << 10) / kibibytes, 2000),
+        200, std::min<std::size_t>((8 << 10) / kibibytes, 200),
         [&] { keep(store.lookup(hash).value().object().data()); },
         [&] { read_bare(bare, buffer); });
     report({fmt::format("ObjectStore disk hit, {} KiB", kibibytes), "us", ours / 1e3,

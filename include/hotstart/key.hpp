@@ -50,6 +50,8 @@ class HOTSTART_API Key {
   friend struct detail::Access;
 
   explicit Key(std::shared_ptr<const detail::KeyData> data);
+  Key(std::shared_ptr<const detail::KeyData> data, const Digest& digest) noexcept
+      : data_(std::move(data)), digest_(digest) {}
 
   std::shared_ptr<const detail::KeyData> data_;
   Digest digest_;

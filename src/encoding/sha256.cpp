@@ -31,4 +31,12 @@ Sha256::Result Sha256::finish() noexcept {
   return result;
 }
 
+Sha256::Result Sha256::finish_copy_with(std::string_view last) const noexcept {
+  SHA256_CTX state = *state_;
+  Result result;
+  SHA256_Update(&state, last.data(), last.size());
+  SHA256_Final(result.data(), &state);
+  return result;
+}
+
 }  // namespace hotstart

@@ -20,6 +20,8 @@ class Sha256 {
 
   void update(std::string_view bytes) noexcept;
   Result finish() noexcept;
+  /// The digest of the bytes so far and then `last`, which leaves this as it is.
+  [[nodiscard]] Result finish_copy_with(std::string_view last) const noexcept;
 
  private:
   std::unique_ptr<SHA256state_st> state_;

@@ -4,6 +4,7 @@
 
 #include "cache/core.hpp"
 #include "key/access.hpp"
+#include "key/key_stem.hpp"
 #include "os/process.hpp"
 
 namespace hotstart::jit {
@@ -34,6 +35,10 @@ Key scope_of(const Value& toolchain, const Value& target) {
 
 }  // namespace
 
+struct ObjectStore::Keys : key::Stem {
+  using Stem::Stem;
+};
+
 bool ObjectStore::Code::is_dynamic_library() const noexcept {
   return entry_.contains(kLibraryMember);
 }
@@ -52,14 +57,15 @@ std::string ObjectStore::Stats::line() const {
 }
 
 ObjectStore::ObjectStore(Cache& cache, const Value& toolchain, const Value& target)
-    : cache_(cache), scope_(scope_of(toolchain, target)) {}
+    : cache_(cache),
+      keys_(std::make_shared<const Keys>(scope_of(toolchain, target), "user_hash")) {}
 
 std::filesystem::path ObjectStore::proteus_directory() {
   const std::string named = os::variable("PROTEUS_CACHE_DIR").value_or("");
   return named.empty() ? ".proteus" : named;
 }
 
-Key ObjectStore::key(const Value& hash) const { return scope_.with("hash", hash); }
+Key ObjectStore::key(const Value& hash) const { return keys_->with(hash); }
 
 std::optional<ObjectStore::Code> ObjectStore::lookup(const Value& hash) {
   std::optional<Entry> entry = cache_.get(key(hash));

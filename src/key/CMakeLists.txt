@@ -4,5 +4,6 @@ hotstart_add_layer(
   file_digest.cpp
   host.cpp
   key.cpp
+  key_stem.cpp
   value.cpp
 )

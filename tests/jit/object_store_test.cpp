@@ -88,9 +88,11 @@ TEST_F(ObjectStoreTest, AnotherHashToolchainOrTargetIsAMiss) {
 }
 
 TEST_F(ObjectStoreTest, TheKeyIsTheDocumentedOne) {
-  for (const Value& hash : {Value(7), Value("seven"), Value(std::string(5000, '7'))}) {
+  std::vector<Value> hashes{7, File(write("source", "text"))};
+  for (std::size_t size = 0; size < 1100; ++size) hashes.emplace_back(std::string(size, '7'));
+  for (const Value& hash : hashes) {
     EXPECT_EQ(store.key(hash),
-              Key("object_store", {{"hash", hash}, {"target", host()}, {"toolchain", "cc"}}));
+              Key("object_store", {{"user_hash", hash}, {"target", host()}, {"toolchain", "cc"}}));
   }
 }
 

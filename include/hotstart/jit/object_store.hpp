@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -107,11 +108,13 @@ class HOTSTART_API ObjectStore {
   [[nodiscard]] Key key(const Value& hash) const;
 
  private:
+  struct Keys;
+
   Claim claim(const Value& hash, const Options& options);
   static Code publish(Claim& turn, const Output& output);
 
   Cache& cache_;
-  Key scope_;
+  std::shared_ptr<const Keys> keys_;
   std::atomic<std::uint64_t> hits_ = 0;
   std::atomic<std::uint64_t> misses_ = 0;
 };
