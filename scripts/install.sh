@@ -12,11 +12,14 @@ environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
 tools_env=$environments/tools
 frameworks_env=$environments/frameworks
 nvrtc_env=$environments/nvrtc
+servers_env=$environments/servers
 
 die() {
   printf 'dev: %s\n' "$1" >&2
   exit 1
 }
+
+is_installed() { dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed; }
 
 need_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -25,8 +28,7 @@ need_packages() {
   fi
   local package missing=() as_root=()
   for package; do
-    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
-      missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
 
@@ -99,21 +101,25 @@ print(sys.base_prefix, sys.version, tomllib.load(sys.stdin.buffer)["dependency-g
   provision "$tools_env" "$pins" install_tools
 }
 
-# Changes only the packages that differ from their pins.
-install_frameworks() {
+# install_conda DIRECTORY FILE: changes only the packages that differ from their pins in FILE.
+install_conda() {
   local pin pins complete=true verb=create
-  mapfile -t pins < <(grep '^[^#]' tests/frameworks/conda-packages.txt)
+  mapfile -t pins < <(grep '^[^#]' "$2")
   for pin in "${pins[@]}"; do
-    compgen -G "$frameworks_env/conda-meta/${pin/=/-}[-.]*.json" >/dev/null || complete=false
+    compgen -G "$1/conda-meta/${pin/=/-}[-.]*.json" >/dev/null || complete=false
   done
   if ! $complete; then
     command -v micromamba >/dev/null ||
-      die "the frameworks come from conda-forge, through micromamba, which is not on PATH.
+      die "the packages in $2 come from conda-forge, through micromamba, which is not on PATH.
 It is one executable: see \"Micromamba Installation\" in the Mamba manual, or, if you have conda:
   conda install -c conda-forge micromamba"
-    [[ ! -d $frameworks_env/conda-meta ]] || verb=install
-    micromamba "$verb" --yes --quiet --prefix "$frameworks_env" -c conda-forge "${pins[@]}"
+    [[ ! -d $1/conda-meta ]] || verb=install
+    micromamba "$verb" --yes --quiet --prefix "$1" -c conda-forge "${pins[@]}"
   fi
+}
+
+install_frameworks() {
+  install_conda "$frameworks_env" tests/frameworks/conda-packages.txt
   "$frameworks_env/bin/python" -m pip install --quiet --root-user-action=ignore \
     -r tests/frameworks/requirements.txt
 }
@@ -122,4 +128,22 @@ need_frameworks_env() {
   provision "$frameworks_env" \
     "$(cat tests/frameworks/conda-packages.txt tests/frameworks/requirements.txt)" \
     install_frameworks
+}
+
+install_servers() { install_conda "$servers_env" tests/remote/conda-packages.txt; }
+
+# The tests start their own servers, so a service that comes with a new package is switched off.
+need_servers() {
+  local service new=() as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  for service in nginx redis-server; do
+    is_installed "$service" || new+=("$service")
+  done
+  need_packages nginx redis-server openssl curl
+  for service in "${new[@]}"; do
+    is_installed "$service" || continue
+    "${as_root[@]}" invoke-rc.d --quiet "$service" stop >&2
+    "${as_root[@]}" update-rc.d "$service" disable >&2
+  done
+  provision "$servers_env" "$(<tests/remote/conda-packages.txt)" install_servers
 }

@@ -22,6 +22,16 @@ run_jit_tests() {
   run_ctest release --label-regex '^jit$' "$@"
 }
 
+run_remote_tests() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_tools_env
+  need_servers
+  configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
+  build release hotstart_remote_tests hotstart_python hotstart_cli
+  run_ctest release --build-config Remote --label-regex '^remote$'
+  python_in release "$tools_env" -m pytest tests/remote
+}
+
 run_framework_tests() {
   build_for_frameworks
   python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks "$@"

@@ -1,0 +1,252 @@
+"""Real servers on loopback ports, each in a temporary directory.
+
+    with servers.start("minio") as server:
+        ...  # server.url is for the setting `remote`, and needs server.environment
+
+As a program, it starts one kind, describes it, and stops it at the end of its input. That is how
+server.hpp uses it.
+"""
+
+import contextlib
+import dataclasses
+import http.client
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+# Where `./dev test remote` installs them. The C++ tests have moved their home by the time they ask.
+PROGRAMS = Path(
+    os.environ.get("TEST_SERVERS_ENV")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotstart-dev/servers"
+)
+ACCESS_KEY = "GK" + "0123456789abcdef01234567"
+SECRET_KEY = "5ec2e7" * 10 + "5ec2"
+
+
+def program(name):
+    path = os.pathsep.join([str(PROGRAMS / "bin"), os.environ.get("PATH", os.defpath), "/usr/sbin"])
+    found = shutil.which(name, path=path)
+    assert found, f"there is no {name}; `./dev test remote` installs it"
+    return found
+
+
+def run(name, *arguments):
+    done = subprocess.run([program(name), *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, f"{name} {arguments} failed: {done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def free_port():
+    """Below the ports that the kernel hands out, so that no client takes it meanwhile."""
+    while True:
+        port = random.SystemRandom().randrange(10000, 20000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+
+
+class Process:
+    """A server's process, from when it accepts connections on `port`."""
+
+    def __init__(self, command, port, directory, environment=None):
+        self.command = [program(command[0]), *map(str, command[1:])]
+        self.port = port
+        self.directory = directory
+        self.environment = {"HOME": str(directory), **(environment or {})}
+        self.log = directory / f"{port}.log"
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.child = subprocess.Popen(
+                self.command,
+                cwd=self.directory,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.wait_until(self.accepts)
+
+    def stop(self):
+        self.child.kill()
+        self.child.wait()
+
+    def accepts(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            if self.child.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise RuntimeError(f"{self.command[0]} did not start: {self.log.read_text()}")
+            time.sleep(0.02)
+
+
+@dataclasses.dataclass
+class Server:
+    url: str
+    process: Process
+    environment: dict = dataclasses.field(default_factory=dict)
+
+    @property
+    def port(self):
+        return self.process.port
+
+    @property
+    def directory(self):
+        return self.process.directory
+
+
+def make_certificate(directory):
+    """Returns a self-signed certificate for 127.0.0.1 alone, and its key."""
+    certificate, key = directory / "certificate.pem", directory / "key.pem"
+    run(
+        *["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"],
+        *["-nodes", "-days", "2", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"],
+        *["-out", certificate, "-keyout", key],
+    )
+    return certificate, key
+
+
+NGINX_CONFIG = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+  access_log access.log;
+  sendfile on;
+  client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
+  scgi_temp_path scgi; uwsgi_temp_path uwsgi;
+  server {{
+    {listen}
+    root data;
+    dav_methods PUT DELETE;
+    create_full_put_path on;
+    client_max_body_size 0;
+    location /basic/ {{ auth_basic cache; auth_basic_user_file users; }}
+    location /bearer/ {{ if ($http_authorization != "Bearer open-sesame") {{ return 401; }} }}
+    location /small/ {{ client_max_body_size 1k; }}
+    location /static/ {{ dav_methods off; }}
+  }}
+}}
+"""
+
+
+@contextlib.contextmanager
+def nginx(directory, tls=False):
+    """It serves the directory `data`."""
+    port, environment = free_port(), {}
+    listen = f"listen 127.0.0.1:{port};"
+    if tls:
+        certificate, key = make_certificate(directory)
+        listen = f"{listen[:-1]} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
+        environment["SSL_CERT_FILE"] = str(certificate)
+    (directory / "data").mkdir()
+    (directory / "users").write_text("user:{PLAIN}open/sesame\n")
+    (directory / "nginx.conf").write_text(NGINX_CONFIG.format(listen=listen))
+    with Process(["nginx", "-p", directory, "-c", "nginx.conf"], port, directory) as process:
+        yield Server(f"http{'s' * tls}://127.0.0.1:{port}/cache", process, environment)
+
+
+def s3_server(process):
+    url = f"s3://bucket/cache?endpoint=http://127.0.0.1:{process.port}"
+    environment = {
+        "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+        "AWS_SESSION_TOKEN": "",
+        "AWS_PROFILE": "",
+        "AWS_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    return Server(url, process, environment)
+
+
+@contextlib.contextmanager
+def minio(directory):
+    port = free_port()
+    (directory / "data/bucket").mkdir(parents=True)
+    command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{port}", "data"]
+    environment = {"MINIO_ROOT_USER": ACCESS_KEY, "MINIO_ROOT_PASSWORD": SECRET_KEY}
+    environment |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
+
+    def is_ready():
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/minio/health/cluster")
+            return connection.getresponse().status == 200
+
+    with Process(command, port, directory, environment) as process:
+        process.wait_until(is_ready)
+        yield s3_server(process)
+
+
+GARAGE_CONFIG = """
+metadata_dir = "{directory}/meta"
+data_dir = "{directory}/data"
+db_engine = "sqlite"
+replication_factor = 1
+rpc_bind_addr = "127.0.0.1:{rpc_port}"
+rpc_public_addr = "127.0.0.1:{rpc_port}"
+rpc_secret = "{secret}"
+[s3_api]
+s3_region = "us-east-1"
+api_bind_addr = "127.0.0.1:{port}"
+"""
+
+
+@contextlib.contextmanager
+def garage(directory):
+    port, config = free_port(), directory / "garage.toml"
+    config.write_text(
+        GARAGE_CONFIG.format(
+            directory=directory, port=port, rpc_port=free_port(), secret=SECRET_KEY
+        )
+    )
+    command = ["garage", "-c", config]
+    with Process([*command, "server"], port, directory) as process:
+        node = run(*command, "node", "id", "--quiet").split("@")[0]
+        run(*command, "layout", "assign", "--zone", "here", "--capacity", "10G", node)
+        run(*command, "layout", "apply", "--version", "1")
+        run(*command, "key", "import", "--yes", ACCESS_KEY, SECRET_KEY)
+        run(*command, "bucket", "create", "bucket")
+        run(*command, "bucket", "allow", "--read", "--write", "--key", ACCESS_KEY, "bucket")
+        yield s3_server(process)
+
+
+KINDS = {
+    "nginx": nginx,
+    "nginx_tls": lambda directory: nginx(directory, tls=True),
+    "minio": minio,
+    "garage": garage,
+}
+
+
+@contextlib.contextmanager
+def start(kind):
+    with (
+        tempfile.TemporaryDirectory(prefix=f"hotstart-{kind}-") as directory,
+        KINDS[kind](Path(directory)) as server,
+    ):
+        yield server
+
+
+if __name__ == "__main__":
+    with start(sys.argv[1]) as started:
+        variables = [f"{name}={value}" for name, value in started.environment.items()]
+        print(started.url, started.port, started.directory, *variables, "", sep="\n", flush=True)
+        sys.stdin.read()

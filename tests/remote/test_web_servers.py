@@ -1,0 +1,30 @@
+"""Whole processes on nginx and S3."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import servers
+
+COMPILE_ONCE = """
+import hotstart
+cache = hotstart.Cache()
+entry = cache.get_or_compile(hotstart.Key("shared"), lambda: {"a": b"made" * 100_000})
+print(bytes(entry["a"]) == b"made" * 100_000, cache.stats().compiles)
+"""
+
+
+def host(directory, server, code, **variables):
+    variables = {**server.environment, "HOTSTART_REMOTE": server.url, **variables}
+    environment = {**os.environ, "HOTSTART_DIR": str(directory), **variables}
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("kind", ["nginx_tls"])
+def test_a_second_host_compiles_nothing(kind, tmp_path):
+    with servers.start(kind) as server:
+        first, second = (host(tmp_path / name, server, COMPILE_ONCE) for name in "ab")
+    assert (first.stdout, first.stderr) == ("True 1\n", "")
+    assert (second.stdout, second.stderr) == ("True 0\n", "")
