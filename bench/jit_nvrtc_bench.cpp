@@ -50,7 +50,7 @@ void load_matmul(const std::string& type) {
   }
   hotstart::Cache cache;
   const hotstart::jit::NvrtcProgram program(cache, source);
-  if (program.cubin().empty() || program.lowered_name(kernel).empty()) {
+  if (program.cubin().empty() || *program.lowered_name(kernel) == '\0') {
     throw std::runtime_error("NVRTC gave no code");
   }
   fmt::print("{}\n", cache.stats().compiles);

@@ -65,12 +65,11 @@ bool launch(const NvrtcProgram& program, void* module) {
   const auto global = [&](const char* expression) {
     std::uint64_t address = 0;
     std::size_t size = 0;
-    driver("cuModuleGetGlobal_v2", &address, &size, module,
-           program.lowered_name(expression).data());
+    driver("cuModuleGetGlobal_v2", &address, &size, module, program.lowered_name(expression));
     return address;
   };
   void* kernel = nullptr;
-  driver("cuModuleGetFunction", &kernel, module, program.lowered_name("scale<float>").data());
+  driver("cuModuleGetFunction", &kernel, module, program.lowered_name("scale<float>"));
 
   std::vector<float> values(kCount);
   std::iota(values.begin(), values.end(), 0.0F);

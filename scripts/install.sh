@@ -54,7 +54,11 @@ install_nvrtc() {
 need_nvrtc() {
   local root
   for root in "${CUDAToolkit_ROOT:-}" "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda; do
-    if [[ -n $root && -f $root/include/nvrtc.h ]]; then return; fi
+    if [[ -n $root && -f $root/include/nvrtc.h && -f $root/include/cuda_fp16.h ]] &&
+      compgen -G "$root/lib*/libnvrtc.so.1[23]" >/dev/null; then
+      export CUDAToolkit_ROOT=$root
+      return
+    fi
   done
   need_tools_env
   provision "$nvrtc_env" "${nvrtc_wheels[*]}" install_nvrtc

@@ -20,8 +20,8 @@ namespace hotstart::jit {
 ///     hotstart::jit::NvrtcProgram program(cache, {.text = source, .architecture = "sm_90"});
 ///     cuModuleLoadData(&module, program.cubin().data());
 ///
-/// Copies are cheap and may be used from any thread. Views stay valid while one is held, and each
-/// that is text has a NUL after its end.
+/// Copies are cheap and may be used from any thread. Views and names stay valid while one is held,
+/// and each that is text has a NUL after its end.
 class HOTSTART_API NvrtcProgram {
  public:
   struct Source {
@@ -54,7 +54,7 @@ class HOTSTART_API NvrtcProgram {
   [[nodiscard]] std::span<const std::byte> ir() const;
 
   /// The symbol of one of the source's name expressions. Throws UsageError for any other.
-  [[nodiscard]] std::string_view lowered_name(std::string_view expression) const;
+  [[nodiscard]] const char* lowered_name(std::string_view expression) const;
   /// NVRTC's warnings and remarks, on a hit too.
   [[nodiscard]] std::string_view log() const;
 

@@ -151,11 +151,11 @@ std::span<const std::byte> NvrtcProgram::ir() const { return state_->entry["ir"]
 std::string_view NvrtcProgram::log() const { return text_member(state_->entry, "log"); }
 const Key& NvrtcProgram::key() const noexcept { return state_->key; }
 
-std::string_view NvrtcProgram::lowered_name(std::string_view expression) const {
+const char* NvrtcProgram::lowered_name(std::string_view expression) const {
   for (std::string_view names = state_->entry.text("names"); !names.empty();) {
     const bool matches = take_text(names) == expression;
-    const std::string_view name = take_text(names);
-    if (matches) return name;
+    if (matches) return &names.front();
+    take_text(names);
   }
   throw UsageError("'" + std::string(expression) +
                    "' is not among Source::name_expressions; add it there, spelled the same way");

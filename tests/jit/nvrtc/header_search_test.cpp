@@ -78,7 +78,7 @@ TEST_F(HeaderSearchTest, AnyTextEndsInAnAnswerOrARefusal) {
                                        "...",        "#",           "##",     "<",
                                        ">",          "\"",          "'",      "\\",
                                        "/",          "*",           "?\?",    "<x>"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): it must repeat.
   int answers = 0;
   for (int round = 0; round < 1000; ++round) {
     std::string text;

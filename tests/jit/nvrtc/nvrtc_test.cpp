@@ -70,11 +70,11 @@ TEST_F(NvrtcTest, AHitHasEveryOutputAndNeverLoadsNvrtc) {
     EXPECT_TRUE(wire::as_text(warm.cubin()).starts_with("\177ELF"));
     EXPECT_EQ(wire::as_text(warm.cubin()), read_file("cubin"));
     EXPECT_TRUE(has(warm.ptx(), ".entry _Z4fillIfEvPT_"));
-    EXPECT_EQ(std::char_traits<char>::length(warm.ptx().data()), warm.ptx().size());
+    EXPECT_EQ(std::char_traits<char>::length(&warm.ptx().front()), warm.ptx().size());
     EXPECT_TRUE(warm.ir().empty());
     EXPECT_TRUE(has(warm.log(), "never_used"));
-    EXPECT_STREQ(warm.lowered_name("fill<float>").data(), "_Z4fillIfEvPT_");
-    EXPECT_EQ(warm.lowered_name("&n::count"), "_ZN1n5countE");
+    EXPECT_STREQ(warm.lowered_name("fill<float>"), "_Z4fillIfEvPT_");
+    EXPECT_STREQ(warm.lowered_name("&n::count"), "_ZN1n5countE");
     EXPECT_TRUE(
         has(message_of<UsageError>([&] { return warm.lowered_name("fill<int>"); }), "fill<int>"));
   });
