@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -12,12 +14,25 @@ inline constexpr int kFailure = 1;
 inline constexpr int kWrongUse = 2;
 
 /// A flag (`bool`), an option or an operand. A name with dashes is an option's: `--input`.
-/// Any other is an operand's, which must be given: `KEY`. A vector takes any number of values.
+/// Any other is an operand's: `KEY`, or `[KEY]` if it may be left out. A vector takes any number of
+/// values.
 struct Parameter {
   std::string name;
   std::string help;
   std::variant<bool*, std::string*, std::vector<std::string>*> target;
   std::string value_name{};  ///< What the help calls an option's value: `FILE`.
+
+  [[nodiscard]] bool is_operand() const { return !name.starts_with('-'); }
+  [[nodiscard]] bool is_flag() const { return std::holds_alternative<bool*>(target); }
+  [[nodiscard]] bool is_required() const { return is_operand() && !name.starts_with('['); }
+  [[nodiscard]] bool repeats() const {
+    return std::holds_alternative<std::vector<std::string>*>(target);
+  }
+  /// What stands for its value, which also tells the shells what to complete.
+  [[nodiscard]] std::string placeholder() const {
+    if (!is_operand()) return value_name;
+    return is_required() ? name : name.substr(1, name.size() - 2);
+  }
 };
 
 /// A subcommand as plain data, which keeps the parser's header out of the commands' files.
@@ -30,6 +45,14 @@ struct Command {
   std::vector<std::string>* wrapped = nullptr;
   /// Returns the exit status. An exception is printed: UsageError is kWrongUse, any other kFailure.
   std::function<int()> run;
+  /// For the help, as lines of a shell script: a comment, then the command that it describes.
+  std::string_view examples{};
+
+  /// `lines` must be a literal.
+  Command with_examples(std::string_view lines) && {
+    examples = lines;
+    return std::move(*this);
+  }
 };
 
 }  // namespace hotstart::cli

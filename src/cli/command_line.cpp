@@ -5,6 +5,8 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "cli/help.hpp"
+#include "cli/terminal.hpp"
 #include "hotstart/error.hpp"
 
 namespace hotstart::cli {
@@ -12,7 +14,7 @@ namespace {
 
 void add_parameter(CLI::App& app, const Parameter& parameter) {
   if (bool* const* flag = std::get_if<bool*>(&parameter.target)) {
-    app.add_flag_callback(parameter.name, [flag] { **flag = true; }, parameter.help);
+    app.add_flag_callback(parameter.name, [flag] { **flag = true; });
     return;
   }
   const auto store = [&parameter](const CLI::results_t& values) {
@@ -23,20 +25,33 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
     }
     return true;
   };
-  CLI::Option* option = app.add_option(parameter.name, store, parameter.help);
+  CLI::Option* option =
+      app.add_option(parameter.is_operand() ? parameter.placeholder() : parameter.name, store);
   option->type_name(parameter.value_name);
-  const bool repeats = std::holds_alternative<std::vector<std::string>*>(parameter.target);
-  if (repeats) option->take_all();
-  if (option->get_positional()) {
-    option->required();
-    if (repeats) option->expected(1, -1)->allow_extra_args();
-  }
+  option->required(parameter.is_required());
+  if (parameter.repeats()) option->take_all();
+  if (parameter.repeats() && parameter.is_operand()) option->expected(1, -1)->allow_extra_args();
 }
 
-void add_command(CLI::App& app, const Command& command) {
-  CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
-  for (const Parameter& parameter : command.parameters) add_parameter(*subcommand, parameter);
-  if (command.wrapped != nullptr) subcommand->footer("The command to run comes last, after --.");
+/// For a first word that is no command.
+void answer_without_command(std::span<const Command> commands,
+                            const std::vector<std::string>& arguments) {
+  const std::string& first = arguments.front();
+  if (first == "--version") return print_output("hotstart " HOTSTART_VERSION "\n");
+  const bool wants_help = first == "help" || first == "--help" || first == "-h";
+  if (wants_help && arguments.size() == 1) return print_output(help_of(commands));
+
+  const std::string& word = wants_help ? arguments[1] : first;
+  const auto named = std::ranges::find(commands, word, &Command::name);
+  if (named != commands.end()) return print_output(help_of(*named));
+  std::string problem = unknown_option({&word, 1}, nullptr);
+  if (problem.empty()) {
+    problem = unknown_command(word, commands);
+  } else if (std::ranges::find_first_of(arguments, commands, {}, {}, &Command::name) !=
+             arguments.end()) {
+    problem = "the command must come first, before " + word;
+  }
+  throw UsageError(problem + ". See hotstart --help");
 }
 
 }  // namespace
@@ -44,47 +59,44 @@ void add_command(CLI::App& app, const Command& command) {
 const Command* parse_command_line(std::span<const Command> commands,
                                   std::vector<std::string> arguments) {
   if (arguments.empty()) throw UsageError("no command was given. See hotstart --help");
-  const std::string first = arguments.front();
-  const auto found = std::ranges::find(commands, first, &Command::name);
-  const Command* command = found == commands.end() ? nullptr : &*found;
-  const std::string hint = command != nullptr ? ". See hotstart " + first + " --help"  //
-                                              : ". See hotstart --help";
-  if (command == nullptr && !first.starts_with('-')) {
-    throw UsageError("there is no command '" + first + "'" + hint);
+  const auto command = std::ranges::find(commands, arguments.front(), &Command::name);
+  if (command == commands.end()) {
+    answer_without_command(commands, arguments);
+    return nullptr;
   }
+  arguments.erase(arguments.begin());
+  const auto refusal = [&](const std::string& problem) {
+    return UsageError(problem + ". See hotstart " + command->name + " --help");
+  };
 
-  CLI::App app("The compile-once cache for JIT and ML compilers.", "hotstart");
-  app.set_version_flag("--version", "hotstart " HOTSTART_VERSION, "Print the version and exit");
-  app.require_subcommand(0, 1);
-  for (const Command& each : commands) {
-    if (command == nullptr || command == &each) add_command(app, each);
-  }
+  CLI::App app;
+  for (const Parameter& parameter : command->parameters) add_parameter(app, parameter);
 
   // The parser never sees the wrapped command: it would read `[a,b]` and `++` as its own syntax.
-  const bool wraps = command != nullptr && command->wrapped != nullptr;
+  const bool wraps = command->wrapped != nullptr;
   if (const auto dashes = std::ranges::find(arguments, "--"); wraps && dashes != arguments.end()) {
     command->wrapped->assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
   const auto require_wrapped = [&] {
     if (wraps && command->wrapped->empty()) {
-      throw UsageError(first + " needs a command to run, after --" + hint);
+      throw refusal(command->name + " needs a command to run, after --");
     }
   };
 
-  std::ranges::reverse(arguments);  // The order in which the parser takes a vector.
   try {
-    app.parse(arguments);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
+    // The parser takes a vector from its end.
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success&) {
+    print_output(help_of(*command));
     return nullptr;
   } catch (const CLI::ParseError& error) {
     require_wrapped();
-    throw UsageError(error.what() + hint);
+    const std::string unknown = unknown_option(arguments, &*command);
+    throw refusal(unknown.empty() ? error.what() : unknown);
   }
-  if (command == nullptr) throw UsageError("the command must come first" + hint);
   require_wrapped();
-  return command;
+  return &*command;
 }
 
 }  // namespace hotstart::cli

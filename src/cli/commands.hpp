@@ -15,5 +15,7 @@ Command clear_command();
 Command config_command();
 Command exec_command();
 Command run_command();
+/// `all` must outlive it.
+Command completion_command(const std::vector<Command>& all);
 
 }  // namespace hotstart::cli

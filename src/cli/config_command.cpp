@@ -40,7 +40,12 @@ Command config_command() {
                            {{"--xla", "Show instead what configure_xla() would set", &options->xla},
                             {"--python", "The interpreter that --xla asks, if not python3",
                              &options->python, "PROGRAM"}},
-                           [options] { return show_config(*options); });
+                           [options] { return show_config(*options); })
+      .with_examples(
+          "# See which variable or file decides each setting\n"
+          "hotstart config\n"
+          "# See how a virtual environment's XLA runtime would be set up\n"
+          "hotstart config --xla --python .venv/bin/python\n");
 }
 
 }  // namespace hotstart::cli

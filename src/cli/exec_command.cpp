@@ -35,7 +35,13 @@ Command exec_command() {
                      {"--depfile", "A Makefile rule that the command writes, listing what it read",
                       &request->depfile, "FILE"}},
       .wrapped = &request->command,
-      .run = [request] { return run(*request); }};
+      .run = [request] { return run(*request); },
+      .examples =
+          "# Compile once, whichever process or host asks\n"
+          "hotstart exec --input k.cu --output k.cubin -- nvcc -cubin -arch=sm_90 k.cu -o k.cubin\n"
+          "# Have a change in any header that it read count too\n"
+          "hotstart exec --input k.cpp --output k.o --depfile k.d -- g++ -O2 -MD -c k.cpp -o "
+          "k.o\n"};
 }
 
 }  // namespace hotstart::cli

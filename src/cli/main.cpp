@@ -13,11 +13,28 @@ namespace hotstart::cli {
 namespace {
 
 int run(std::vector<std::string> arguments) {
-  const std::vector<Command> commands{
-      // In the order of the help.
-      run_command(),    exec_command(), stats_command(), ls_command(),    show_command(),
-      verify_command(), gc_command(),   rm_command(),    clear_command(), config_command(),
-  };
+  std::vector<Command> commands;
+  // A build starts `exec` for each of its files, so it does not pay for the others.
+  if (!arguments.empty() && arguments.front() == "exec") {
+    commands.push_back(exec_command());
+  } else {
+    // In the order of the help.
+    // clang-format off
+    commands = {
+        run_command(),
+        exec_command(),
+        stats_command(),
+        ls_command(),
+        show_command(),
+        verify_command(),
+        gc_command(),
+        rm_command(),
+        clear_command(),
+        config_command(),
+        completion_command(commands),
+    };
+    // clang-format on
+  }
   const Command* command = parse_command_line(commands, std::move(arguments));
   return command != nullptr ? command->run() : kSuccess;
 }

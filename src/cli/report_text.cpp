@@ -74,7 +74,6 @@ Grid grid_of(const std::vector<Report::Fact>& facts, CellOf cell_of) {
 }
 
 Grid grid_of(const Report::Table& table, CellOf cell_of) {
-  if (table.rows.empty()) return {};
   Grid grid(table.rows.size() + 1);
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     grid.front().push_back({std::string(table.columns[column].label)});
@@ -92,11 +91,15 @@ Grid grid_of(const Report::Table& table, CellOf cell_of) {
 
 std::string as_text(const Report& report, Report::Seconds now) {
   std::string text;
-  const auto add = [&](const Grid& grid) {
-    if (!grid.empty()) text += (text.empty() ? "" : "\n") + aligned(grid);
-  };
-  add(grid_of(report.facts, {now}));
-  for (const Report::Table& table : report.tables) add(grid_of(table, {now}));
+  if (!report.facts.empty()) text = aligned(grid_of(report.facts, {now}));
+  const Palette paint;
+  for (const Report::Table& table : report.tables) {
+    if (table.rows.empty()) continue;
+    const std::string lines = aligned(grid_of(table, {now}));
+    const std::size_t heading = lines.find('\n');
+    if (!text.empty()) text += '\n';
+    text += paint(Palette::Style::bold, lines.substr(0, heading)) + lines.substr(heading);
+  }
   return text;
 }
 

@@ -121,7 +121,14 @@ Command run_command() {
                           &options->directories, "VAR"},
                          {"--label", "A name for this kind of job", &options->label, "NAME"}},
           .wrapped = &options->command,
-          .run = [options] { return run(*options); }};
+          .run = [options] { return run(*options); },
+          .examples =
+              "# Cache what a training script compiles\n"
+              "hotstart run -- python train.py\n"
+              "# Let one rank compile each kernel while the others wait for it\n"
+              "hotstart run -- torchrun --nproc-per-node 8 train.py\n"
+              "# Keep another tool's cache directory\n"
+              "hotstart run --dir POCL_CACHE_DIR -- ./simulate\n"};
 }
 
 }  // namespace hotstart::cli

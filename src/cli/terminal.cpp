@@ -1,6 +1,7 @@
 #include "cli/terminal.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include <cstdio>
 
 #include "os/file.hpp"
+#include "os/identity.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -53,6 +55,15 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+Palette::Palette()
+    : enabled_(!os::environment("NO_COLOR") && os::environment("TERM").value_or("dumb") != "dumb" &&
+               ::isatty(STDOUT_FILENO) != 0) {}
+
+std::string Palette::operator()(Style style, std::string_view text) const {
+  if (!enabled_) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
 }
 
 void print_output(std::string_view text) {

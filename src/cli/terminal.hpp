@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,19 @@ namespace hotstart::cli {
 /// `text` with nothing that a terminal would act on: control characters, marks that reorder text
 /// and bytes that are not UTF-8 become `\xNN`.
 std::string printable(std::string_view text);
+
+/// Colours text for stdout, if that is a terminal and neither NO_COLOR nor TERM=dumb forbids it.
+class Palette {
+ public:
+  enum class Style : std::uint8_t { bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
+
+  Palette();
+
+  std::string operator()(Style style, std::string_view text) const;
+
+ private:
+  bool enabled_;
+};
 
 /// Writes `text` to stdout as it is. Throws if that fails.
 void print_output(std::string_view text);
