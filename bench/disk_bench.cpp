@@ -122,10 +122,27 @@ void scale(const fs::path& root) {
       {"Open a cache of 100,000, and hit", "us", opens[0] / 1e3, "of 1,000", opens[1] / 1e3, 1.5});
 }
 
+void sizes(const fs::path& root) {
+  Cache cache({.dir = root / "sizes", .memory_size = 0});
+  const auto put_and_hit = [&](const Files& files, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const Key key = numbered(count + i);
+      cache.put(key, files);
+      keep(cache.get(key).value()["out"].data());
+      cache.reject(key, "to make room");
+    }
+  };
+  const Files large{{"out", noise(80 << 20)}};
+  const Files small{{"out", noise(8 << 20)}};
+  const auto [one, ten] =
+      best_times(9, 1, [&] { put_and_hit(large, 1); }, [&] { put_and_hit(small, 10); });
+  report({"Put and hit an entry of 80 MiB", "ms", one / 1e6, "ten of 8 MiB", ten / 1e6, 1.5});
+}
+
 /// The seconds from the first fork to the last exit.
-double race_once(const fs::path& dir, const Key& key) {
+double race_once(const fs::path& dir, const Key& key, int processes) {
   const os::Duration start = os::monotonic_now();
-  for (int i = 0; i < 16; ++i) {
+  for (int i = 0; i < processes; ++i) {
     if (fork() != 0) continue;
     Cache cache({.dir = dir});
     cache.get_or_compile(key, [] {
@@ -136,17 +153,18 @@ double race_once(const fs::path& dir, const Key& key) {
   }
   int compiles = 0;
   for (int status = 0; wait(&status) > 0;) compiles += WIFEXITED(status) ? WEXITSTATUS(status) : 99;
-  require(compiles == 1, "16 processes did not compile exactly once");
+  require(compiles == 1, "the processes did not compile exactly once");
   return seconds_since(start);
 }
 
-void race(const fs::path& root) {
+void race(const fs::path& root, int processes, std::optional<double> target) {
   std::array<double, 5> times{};
   for (std::size_t round = 0; round < times.size(); ++round) {
-    times[round] = race_once(root / "race", numbered(round));
+    times[round] = race_once(root / "race" / std::to_string(processes), numbered(round), processes);
   }
   std::ranges::sort(times);
-  report({"16 processes, one compile, last one done", "s", times[2], "the compile", 1, 1.05});
+  report({fmt::format("{} processes, one compile, last one done", processes), "s", times[2],
+          "the compile", 1, target});
 }
 
 /// All private memory that was written, whether from malloc or mmap.
@@ -180,10 +198,12 @@ int main() {
   namespace bench = hotstart::bench;
   // /var/tmp is a disk where /tmp may be memory.
   const hotstart::os::ScratchDirectory root({"/var/tmp"});
-  bench::race(root.path());
+  bench::race(root.path(), 16, 1.05);
+  bench::race(root.path(), 128, std::nullopt);
   bench::checksums();
   bench::hits(root.path());
   bench::scale(root.path());
+  bench::sizes(root.path());
   static_cast<void>(malloc_trim(0));
   bench::heap(root.path());
 }

@@ -57,3 +57,13 @@ run_sanitizers() {
     run_ctest "$tree" --label-exclude package
   done
 }
+
+# run_torture [--short] [SEED]
+run_torture() {
+  local size=(1000000 1000)
+  if [[ ${1:-} == --short ]]; then size=(50000 100) && shift; fi
+  need_packages "${build_packages[@]}" "${test_packages[@]}" redis-server
+  configure release -DHOTSTART_BUILD_TESTS=ON
+  build release torture
+  build/release/tests/torture/torture "${1:-1}" "${size[@]}"
+}
