@@ -17,10 +17,10 @@ namespace {
 ObjectStore::DynamicLibrary compile(const std::string& source,
                                     const std::filesystem::path& scratch) {
   std::ofstream(scratch / "kernel.c") << source;
-  // NOLINTBEGIN(concurrency-mt-unsafe): this program has one thread.
+  // NOLINTBEGIN(concurrency-mt-unsafe,bugprone-command-processor): one thread, a fixed command.
   setenv("SCRATCH", scratch.c_str(), 1);
   const int status = std::system(R"(cd "$SCRATCH" && cc -O2 -shared -fPIC kernel.c -o kernel.so)");
-  // NOLINTEND(concurrency-mt-unsafe)
+  // NOLINTEND(concurrency-mt-unsafe,bugprone-command-processor)
   if (status != 0) throw std::runtime_error("the compiler failed");
   return {scratch / "kernel.so"};
 }
