@@ -3,12 +3,18 @@ pkg_check_modules(hotstart_net_libraries REQUIRED IMPORTED_TARGET
   libcurl>=7.88 libcrypto pugixml)
 
 add_library(hotstart_net MODULE
+  aws_chain.cpp
+  aws_profile.cpp
+  aws_session.cpp
   curl.cpp
   ed25519.cpp
   http_client.cpp
   http_store.cpp
   libraries.cpp
   module.cpp
+  s3_bucket.cpp
+  s3_leases.cpp
+  s3_store.cpp
 )
 target_include_directories(hotstart_net PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

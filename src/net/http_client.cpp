@@ -88,9 +88,9 @@ class Exchange {
     const Login& login = *request_.login;
     curl_.set(CURLOPT_USERNAME, login.user.c_str());
     curl_.set(CURLOPT_PASSWORD, login.password.c_str());
-    if (!login.s3_region.empty()) {
-      require_one_line(login.user + login.s3_region);
-      curl_.set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", login.s3_region).c_str());
+    if (!login.signing_scope.empty()) {
+      require_one_line(login.user);
+      curl_.set(CURLOPT_AWS_SIGV4, login.signing_scope.c_str());
     }
   }
 

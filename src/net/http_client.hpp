@@ -16,8 +16,8 @@ namespace hotstart::net {
 struct Login {
   std::string user;
   std::string password;
-  /// If not empty, the login signs the request for S3 in this region. Else it is sent as basic.
-  std::string s3_region{};
+  /// As in `aws:amz:eu-west-1:s3`, to sign the request. If it is empty, the login is sent as basic.
+  std::string signing_scope{};
 };
 
 struct Request {

@@ -26,7 +26,7 @@ class HttpStore final : public remote::Store {
 
   bool get(const Digest& key, const Sink& sink) override {
     Request request = request_for("GET", key);
-    request.sink = std::cref(sink);
+    request.sink = sink;
     return find(request);
   }
 

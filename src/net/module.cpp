@@ -2,6 +2,7 @@
 
 #include "net/ed25519.hpp"
 #include "net/http_store.hpp"
+#include "net/s3_store.hpp"
 #include "remote/net_module.hpp"
 
 namespace hotstart::net {
@@ -16,6 +17,8 @@ class Module final : public remote::NetModule {
     switch (url.kind) {
       case Kind::http:
         return open_http_store(url, options);
+      case Kind::s3:
+        return open_s3_store(url, options);
       default:
         throw remote::Fault(remote::Fault::Kind::refused, "it is not the URL of a server");
     }

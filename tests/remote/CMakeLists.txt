@@ -21,3 +21,4 @@ function(hotstart_add_remote_test name)
 endfunction()
 
 hotstart_add_remote_test(store_contract_test contract_test.cpp)
+hotstart_add_remote_test(web_test aws_credentials_test.cpp http_test.cpp s3_test.cpp)

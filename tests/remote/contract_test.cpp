@@ -36,6 +36,8 @@ constexpr auto kSubjects = std::to_array<Subject>({
     {.kind = "directory", .lists = true, .leases = true, .one_port = false},
     {.kind = "nginx"},
     {.kind = "nginx_tls"},
+    {.kind = "minio", .lists = true, .leases = true},
+    {.kind = "garage", .lists = true},
 });
 
 auto subjects_with(bool Subject::* ability) {

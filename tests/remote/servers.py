@@ -143,6 +143,7 @@ http {{
     location /bearer/ {{ if ($http_authorization != "Bearer open-sesame") {{ return 401; }} }}
     location /small/ {{ client_max_body_size 1k; }}
     location /static/ {{ dav_methods off; }}
+    location /cache/plain/ {{ return 302 http://127.0.0.1:$server_port/; }}
   }}
 }}
 """

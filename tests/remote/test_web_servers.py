@@ -22,9 +22,32 @@ def host(directory, server, code, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
 
-@pytest.mark.parametrize("kind", ["nginx_tls"])
+@pytest.mark.parametrize("kind", ["nginx_tls", "minio"])
 def test_a_second_host_compiles_nothing(kind, tmp_path):
     with servers.start(kind) as server:
         first, second = (host(tmp_path / name, server, COMPILE_ONCE) for name in "ab")
     assert (first.stdout, first.stderr) == ("True 1\n", "")
     assert (second.stdout, second.stderr) == ("True 0\n", "")
+
+
+# Python's ssl module starts OpenSSL first, which then cleans itself up at exit.
+EXIT_IN_MID_TRANSFER = """
+import ssl, threading, hotstart
+ssl.create_default_context()
+busy = threading.Barrier(5)
+def look():
+    for turn in range(10**9):
+        hotstart.Cache().get(hotstart.Key("absent", turn=turn))
+        if turn == 0:
+            busy.wait()
+for _ in range(4):
+    threading.Thread(target=look, daemon=True).start()
+busy.wait()
+"""
+
+
+def test_a_process_exits_cleanly_while_threads_are_in_tls(tmp_path):
+    with servers.start("nginx_tls") as server:
+        for _ in range(3):
+            ended = host(tmp_path, server, EXIT_IN_MID_TRANSFER)
+            assert ended.returncode == 0, ended.stderr

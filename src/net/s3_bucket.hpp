@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "hotstart/detail/mutex.hpp"
+#include "net/aws_profile.hpp"
+#include "net/aws_session.hpp"
+#include "net/http_client.hpp"
+#include "settings/url.hpp"
+
+namespace hotstart::net {
+
+/// Signed requests to one bucket. Thread-safe, and usable after a fork.
+class S3Bucket {
+ public:
+  /// Google Cloud Storage takes headers of its own only in a request that it signs its own way.
+  enum class Dialect : std::uint8_t { amazon, google };
+
+  struct Answer : Response {
+    /// S3's name for the error, if it is one.
+    std::string code{};
+    /// Set if it is an error.
+    std::optional<remote::Fault> fault{};
+
+    /// There is no such object, as far as we may know: without the right to list, S3 says "denied".
+    [[nodiscard]] bool absent() const noexcept;
+    void require_success() const;
+  };
+
+  S3Bucket(const settings::Url& url, os::Duration timeout);
+
+  /// The URL's path: empty, or with a slash at its end and none at its start.
+  [[nodiscard]] const std::string& prefix() const noexcept { return prefix_; }
+  /// The part of a URL that names the object `prefix() + name`.
+  [[nodiscard]] std::string path_of(std::string_view name) const;
+
+  /// `request.url` is relative to the bucket. Any query is sorted, encoded, and has a `=` in each
+  /// part, since libcurl signs it as it is. Throws remote::Fault only if there is no answer.
+  Answer send(Request request, Dialect dialect = Dialect::amazon) const;  // NOLINT(*-nodiscard)
+
+ private:
+  S3Bucket(const settings::Url& url, os::Duration timeout, const AwsProfile& profile);
+
+  [[nodiscard]] std::string region() const;
+  bool learn_region(const Answer& answer, std::string_view used) const;
+  [[nodiscard]] Answer send_to(std::string_view region, Request request, Dialect dialect) const;
+
+  std::string bucket_;
+  std::string prefix_;
+  std::string endpoint_;
+  mutable detail::Mutex mutex_;
+  mutable std::string region_;
+  AwsSession session_;
+  HttpClient client_;
+};
+
+}  // namespace hotstart::net

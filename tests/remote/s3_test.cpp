@@ -1,0 +1,221 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+
+#include "net/aws_address.hpp"
+#include "remote/web_fixture.hpp"
+
+namespace hotstart::test {
+namespace {
+
+using Poll = lease::Lease::Poll;
+
+class S3 : public WebTest {
+ protected:
+  S3() {
+    set("AWS_ACCESS_KEY_ID", "id");
+    set("AWS_SECRET_ACCESS_KEY", "sesame");
+  }
+
+  std::string on(const std::string& kind, const std::string& place) {
+    return fmt::format("s3://{}?endpoint=http://127.0.0.1:{}", place, use(kind).port());
+  }
+};
+
+TEST_F(S3, Addresses) {
+  EXPECT_EQ(net::bucket_url("", "b-1", "eu-west-1"), "https://b-1.s3.eu-west-1.amazonaws.com/");
+  EXPECT_EQ(net::bucket_url("", "a.b", "cn-north-1"),
+            "https://s3.cn-north-1.amazonaws.com.cn/a.b/");
+  EXPECT_EQ(net::bucket_url("https://host/gateway/", "b", "auto"), "https://host/gateway/b/");
+}
+
+TEST_F(S3, TheUrlOutranksTheEnvironment) {
+  const MockServer server(always({404}));
+  set("AWS_ENDPOINT_URL", server.url() + "/all");
+  set("AWS_REGION", "from-variable");
+  open("s3://bucket/team")->contains(key);
+  set("AWS_ENDPOINT_URL_S3", server.url() + "/s3");
+  open("s3://bucket")->contains(key);
+  open_bucket(server, "&region=from-url")->contains(key);
+  const auto requests = server.requests();
+  EXPECT_EQ(requests.at(0).target, "/all/bucket/team/" + name);
+  EXPECT_TRUE(has(requests.at(0).header("authorization"), "/from-variable/s3/"));
+  EXPECT_EQ(requests.at(1).target, "/s3/bucket/" + name);
+  EXPECT_EQ(requests.at(2).target, "/bucket/" + name);
+  EXPECT_TRUE(has(requests.at(2).header("authorization"), "/from-url/s3/"));
+}
+
+TEST_F(S3, AnyPrefixIsSignedAndListedByItself) {
+  for (const char* const kind : {"minio", "garage"}) {
+    const auto store = open(on(kind, "bucket/Team%20A+%C3%A9%26=~/" + digits));
+    store->put(key, "parcel");
+    open(on(kind, "bucket/Team%20A+%C3%A9%26=~/" + digits + "/v1"))->put(fresh_key(), "nested");
+    EXPECT_EQ(fetch(*store, key), "parcel");
+    EXPECT_EQ(store->list(), std::vector{key});
+  }
+}
+
+TEST_F(S3, AListingGoesOnPastItsFirstPage) {
+  const auto store = open(on("garage", "bucket/" + digits));
+  std::vector<Digest> keys(1001);
+  std::ranges::generate(keys, fresh_key);
+  for (const Digest& each : keys) store->put(each, "x");
+  std::ranges::sort(keys);
+  EXPECT_TRUE(store->list() == keys);
+}
+
+TEST_F(S3, AWrongSecretOrBucketIsAFaultAndNoMiss) {
+  EXPECT_TRUE(says(get_fault(*open(on("minio", "absent"))), Kind::refused, "NoSuchBucket"));
+  const std::string url = use("minio").url();
+  set("AWS_SECRET_ACCESS_KEY", "sesame");
+  EXPECT_TRUE(says(get_fault(*open(url)), Kind::refused, "SignatureDoesNotMatch"));
+  EXPECT_TRUE(says(fault_of([&] { open(url)->contains(key); }), Kind::refused, "Signature"));
+}
+
+TEST_F(S3, ADeniedReadIsAMissWithAWarningAndADeniedWriteIsAFault) {
+  const std::string url = use("minio").url();
+  set("AWS_ACCESS_KEY_ID", std::nullopt);
+  const auto store = open(url);
+  EXPECT_EQ(fetch(*store, key), std::nullopt);
+  EXPECT_TRUE(has(warnings.at(0), "s3:ListBucket"));
+  EXPECT_FALSE(store->contains(key));
+  EXPECT_TRUE(says(put_fault(*store), Kind::refused, "no AWS credentials were found"));
+  EXPECT_TRUE(says(fault_of([&] { store->leases(); }), Kind::refused, "AccessDenied"));
+}
+
+TEST_F(S3, TheRegionIsLearnedFromTheServer) {
+  const std::string url = use("garage").url() + "&region=elsewhere";
+  const MockServer server([](const Asked& asked) {
+    const bool right = has(asked.header("authorization"), "/eu-west-1/");
+    return right ? Reply{} : Reply{301, "", {"x-amz-bucket-region: eu-west-1"}};
+  });
+  const auto store = open_bucket(server);
+  store->put(key, "parcel");
+  store->put(key, "parcel");
+  EXPECT_EQ(server.requests().size(), 3);
+  EXPECT_EQ(fetch(*open(url), key), std::nullopt);
+}
+
+TEST_F(S3, EachErrorHasItsKind) {
+  struct Case {
+    int status;
+    const char* code;
+    Kind kind;
+  };
+  for (const auto& [status, code, kind] :
+       {Case{503, "SlowDown", Kind::transient}, Case{429, "TooManyRequests", Kind::transient},
+        Case{409, "ConditionalRequestConflict", Kind::transient},
+        Case{400, "ExpiredToken", Kind::transient}, Case{400, "RequestTimeout", Kind::transient},
+        Case{400, "EntityTooLarge", Kind::too_large},
+        Case{403, "InvalidAccessKeyId", Kind::refused}}) {
+    const MockServer server(always(s3_error(status, code)));
+    EXPECT_TRUE(says(get_fault(*open_bucket(server)), kind, code));
+    EXPECT_TRUE(says(put_fault(*open_bucket(server)), kind, code));
+  }
+}
+
+TEST_F(S3, AnUploadInPartsIsAbortedIfAPartOrItsCompletionFails) {
+  for (const bool parts_fail : {true, false}) {
+    const MockServer server([&](const Asked& asked) {
+      if (asked.target.ends_with("?uploads=")) return Reply{200, "<R><UploadId>a+b</UploadId></R>"};
+      if (asked.method == "PUT" && !parts_fail) return Reply{200, "", {"ETag: \"tag\""}};
+      return s3_error(parts_fail ? 503 : 200, "InternalError");
+    });
+    EXPECT_TRUE(says(put_fault(*open_bucket(server), 33 << 20), Kind::transient, "InternalError"));
+    const auto requests = server.requests();
+    EXPECT_EQ(requests.size(), parts_fail ? 3 : 6);
+    EXPECT_EQ(requests.back().method, "DELETE");
+    EXPECT_EQ(requests.back().target, "/bucket/" + name + "?uploadId=a%2Bb");
+  }
+}
+
+TEST_F(S3, AServerThatFailsTheProbeSaysSo) {
+  EXPECT_EQ(open(use("garage").url())->leases(), nullptr);
+  EXPECT_TRUE(has(warnings.at(0), "conditional writes"));
+}
+
+/// A bucket that honours conditions, with the mishaps that real ones cannot be made to have.
+class S3Lease : public S3 {
+ protected:
+  Reply answer(const Asked& asked) {
+    const auto found = objects.find(asked.target);
+    const std::string version = found != objects.end() ? found->second.first : "";
+    const std::string label = google ? "x-goog-generation: " : "ETag: ";
+    if (asked.method == "GET") {
+      return version.empty() ? s3_error(403, "AccessDenied")
+                             : Reply{200, found->second.second, {label + version}};
+    }
+    std::string wanted = asked.header(google ? "x-goog-if-generation-match" : "if-match");
+    if (!google && asked.header("if-none-match") == "*") wanted = "0";
+    if (!wanted.empty() && wanted != (version.empty() ? "0" : version)) return {412};
+    if (const int status = refuse_with) return {status};
+    objects[asked.target] = {std::to_string(++writes), asked.body};
+    if (lose_answer.exchange(false)) return {504};
+    return {200, "", {label + std::to_string(writes)}};
+  }
+
+  std::atomic<bool> google = false;
+  std::atomic<bool> lose_answer = false;
+  std::atomic<int> refuse_with = 0;
+  std::atomic<int> writes = 100;
+  std::map<std::string, std::pair<std::string, std::string>> objects;
+  MockServer server{[this](const Asked& asked) { return answer(asked); }};
+  std::unique_ptr<remote::Store> store = open_bucket(server);
+};
+
+TEST_F(S3Lease, AWriteWhoseAnswerIsLostIsReadBack) {
+  options.lease = std::chrono::milliseconds(40);
+  store = open_bucket(server);
+  auto holder = store->leases()->bid(key);
+  lose_answer = true;
+  ASSERT_EQ(holder->poll(), Poll::acquired);
+  lose_answer = true;
+  await([&, before = writes.load()] { return writes > before + 3; });
+  holder.reset();
+  EXPECT_TRUE(server.requests().back().body.starts_with("free "));
+}
+
+TEST_F(S3Lease, AConflictIsWorthAnotherTryAndEndlessRefusalIsNot) {
+  const auto lease = store->leases()->bid(key);
+  refuse_with = 409;
+  EXPECT_TRUE(says(fault_of([&] { lease->poll(); }), Kind::transient, "409"));
+  refuse_with = 412;
+  const auto fault = fault_of([&] {
+    for (int i = 0; i < 10; ++i) lease->poll();
+  });
+  EXPECT_TRUE(says(fault, Kind::refused, "conditions"));
+}
+
+TEST_F(S3Lease, AWaiterOnlyReadsAndEverLessOften) {
+  using namespace std::chrono_literals;
+  auto holder = store->leases()->bid(key);
+  ASSERT_EQ(holder->poll(), Poll::acquired);
+  const auto waiter = store->leases()->bid(key);
+  const std::size_t before = server.requests().size();
+  waiter->poll();
+  waiter->poll();
+  holder.reset();
+  EXPECT_EQ(waiter->poll(), Poll::changed_hands);
+  EXPECT_EQ(server.requests().size(), before + 4);
+  EXPECT_EQ(server.requests().back().method, "GET");
+  EXPECT_GT(waiter->poll_interval(0s), 1000 * os::Duration(1s) / 5500);
+  EXPECT_GT(waiter->poll_interval(1h), 3s);
+  EXPECT_LT(waiter->poll_interval(1h), 7s);
+}
+
+TEST_F(S3Lease, GoogleIsAskedForGenerations) {
+  google = true;
+  ASSERT_NE(store->leases(), nullptr);
+  auto holder = store->leases()->bid(key);
+  ASSERT_EQ(holder->poll(), Poll::acquired);
+  holder.reset();
+  const Asked release = server.requests().back();
+  EXPECT_EQ(release.header("x-goog-if-generation-match"), std::to_string(writes - 1));
+  EXPECT_TRUE(release.header("authorization").starts_with("GOOG4-HMAC-SHA256 "));
+  for (const auto& [header, value] : release.headers) EXPECT_FALSE(header.starts_with("x-amz"));
+}
+
+}  // namespace
+}  // namespace hotstart::test
