@@ -27,7 +27,12 @@ std::optional<LogLevel> parse_level(std::string_view text) {
 
 std::optional<std::string> parse_text(std::string_view text) { return std::string(trim(text)); }
 
-std::optional<fs::path> parse_path(std::string_view text) { return trim(text); }
+std::optional<fs::path> parse_path(std::string_view text) {
+  text = trim(text);
+  // What a shell was meant to expand or unquote would silently be a relative path.
+  if (text.find_first_of("$\"'") == 0) return std::nullopt;
+  return text;
+}
 
 /// What is wrong with a value of `remote`, if anything.
 std::optional<std::string> url_problem(std::string_view text) {

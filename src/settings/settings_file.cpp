@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
+
 #include "hotstart/error.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
 #include "settings/schema.hpp"
+#include "settings/units.hpp"
 
 namespace hotstart::settings {
 namespace {
@@ -33,25 +36,50 @@ std::optional<std::string> as_words(const toml::array& items) {
   return words;
 }
 
-toml::table parse_toml(std::string_view text, const fs::path& path) {
+/// Turns `shared = yes` or `max_size = 10GiB` into TOML. False unless that line gives a setting a
+/// plain value without quotes.
+bool add_missing_quotes(std::string& text, std::size_t line_number) {
+  std::size_t start = 0;
+  while (--line_number > 0 && start < text.size()) {
+    start = std::min(text.find('\n', start), text.size() - 1) + 1;
+  }
+  const std::string_view line =
+      std::string_view(text).substr(start, text.find('\n', start) - start);
+  const std::size_t equals = line.find('=');
+  if (equals == std::string_view::npos ||
+      find_definition(trim(line.substr(0, equals))) == nullptr) {
+    return false;
+  }
+  const std::string_view rest = line.substr(equals + 1);
+  const std::string_view value = trim(rest.substr(0, std::min(rest.find(" #"), rest.find("\t#"))));
+  if (value.empty() || value.find_first_of("'\"[]{}#") != std::string_view::npos) return false;
+  text.replace(start + equals + 1, rest.size(), fmt::format("'{}'", value));
+  return true;
+}
+
+toml::table parse_toml(std::string text, const fs::path& path) {
   if (text.size() > kMaxFileSize) {
     throw UsageError(fmt::format("{} is over 1 MiB, too large for a settings file", path.native()));
   }
   if (text.find('\0') != std::string_view::npos) {
     throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.native()));
   }
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    throw UsageError(fmt::format("{}, line {}: {}. A setting is written as max_size = \"10GiB\"",
-                                 path.native(), error.source().begin.line, error.description()));
+  for (std::size_t repairs = 0;; ++repairs) {
+    try {
+      return toml::parse(text);
+    } catch (const toml::parse_error& error) {
+      const std::size_t line = error.source().begin.line;
+      if (repairs < definitions().size() && add_missing_quotes(text, line)) continue;
+      throw UsageError(fmt::format("{}, line {}: {}. A setting is written as max_size = \"10GiB\"",
+                                   path.native(), line, error.description()));
+    }
   }
 }
 
 SettingsFile parse(std::string_view text, const fs::path& path,
                    std::vector<std::string>& warnings) {
   SettingsFile file{path, {}};
-  for (const auto& [key, node] : parse_toml(text, path)) {
+  for (const auto& [key, node] : parse_toml(std::string(text), path)) {
     const std::string origin = fmt::format("{}, line {}", path.native(), key.source().begin.line);
     const Definition* const definition = find_definition(key.str());
     if (definition == nullptr) {
@@ -66,6 +94,7 @@ SettingsFile parse(std::string_view text, const fs::path& path,
     const bool is_list =
         node.is_array() && (definition->name == "remote" || definition->name == "trusted_keys");
     const auto value = is_list ? as_words(*node.as_array()) : as_text(node);
+    if (value && trim(*value).empty()) continue;  // It is unset, as an empty variable is.
     if (!value || !definition->parse(*value, file.settings)) {
       definition->refuse(value.value_or("..."), origin);
     }

@@ -62,6 +62,17 @@ constexpr auto kDurationUnits = std::to_array<Unit>({
     {"ms", 1},
 });
 
+/// With those that come along, unseen, when a value is pasted from a web page or a document.
+constexpr auto kSpaces = std::to_array<std::string_view>(
+    {" ", "\t", "\r", "\n", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"});
+
+/// The size of the space that starts `text`, or 0.
+std::size_t leading_space(std::string_view text) noexcept {
+  const auto* const space =
+      std::ranges::find_if(kSpaces, [&](std::string_view each) { return text.starts_with(each); });
+  return space != kSpaces.end() ? space->size() : 0;
+}
+
 std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
   text = trim(text);
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
@@ -97,10 +108,14 @@ std::string exact_quantity(std::uint64_t value, std::span<const Unit> units) {
 }  // namespace
 
 std::string_view trim(std::string_view text) noexcept {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  while (const std::size_t size = leading_space(text)) text.remove_prefix(size);
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
 std::string lower_case(std::string_view text) {
@@ -112,8 +127,10 @@ std::string lower_case(std::string_view text) {
 std::vector<std::string_view> split_words(std::string_view text) {
   std::vector<std::string_view> words;
   while (!(text = trim(text)).empty()) {
-    words.push_back(text.substr(0, text.find_first_of(" \t\r\n")));
-    text.remove_prefix(words.back().size());
+    std::size_t size = 1;
+    while (size < text.size() && leading_space(text.substr(size)) == 0) ++size;
+    words.push_back(text.substr(0, size));
+    text.remove_prefix(size);
   }
   return words;
 }

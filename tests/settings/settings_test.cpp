@@ -113,11 +113,53 @@ TEST_F(SettingsTest, ReadsAFileAsEditorsSaveIt) {
   EXPECT_EQ(load_file("dir = 'beside'").dir, file.parent_path() / "beside");
 }
 
+TEST_F(SettingsTest, APlainValueNeedsNoQuotes) {
+  const auto config = load_file(
+      "\xEF\xBB\xBF"
+      "dir = ~/my kernels  # ours\r\nshared=yes\r\n\r\nreadonly = TRUE\r\nrequire_hit = on\n"
+      "max_size = 1.5 gib\nlease = 45s\nremote = file:///a?ttl=3d file:///b\nlog = info");
+  EXPECT_EQ(config.dir, home / "my kernels");
+  EXPECT_TRUE(config.shared && config.readonly && config.require_hit);
+  EXPECT_EQ(config.max_size, 1'610'612'736U);
+  EXPECT_EQ(config.lease, 45s);
+  EXPECT_EQ(config.remotes.size(), 2U);
+  EXPECT_EQ(config.log, LogLevel::info);
+  EXPECT_TRUE(has(refusal_of_file("shared = on\nlease = soon"), "'soon' for the setting lease"));
+  for (const char* const line : {"salt = a#b", "salt = it's", "salt =", "salt: a", "remote = [a]",
+                                 "shared = no", "colour = red"}) {
+    EXPECT_TRUE(has(refusal_of_file(std::string("shared = on\n") + line), "line 2: ")) << line;
+  }
+}
+
+TEST_F(SettingsTest, APastedSpaceIsASpace) {
+  const auto config = load_file(
+      "memory_size = '1.5\u00a0GiB'\nshared = '\u200bon\u3000'\n"
+      "remote = 'file:///a\u00a0file:///caf\u00e0'\nmax_size =\u00a02\u202fG");
+  EXPECT_EQ(config.memory_size, 1'610'612'736U);
+  EXPECT_EQ(config.max_size, 2'000'000'000U);
+  EXPECT_TRUE(config.shared);
+  ASSERT_EQ(config.remotes.size(), 2U);
+  EXPECT_EQ(config.remotes[1].path, "/caf\u00e0");
+}
+
+TEST_F(SettingsTest, AnEmptyValueInTheFileIsUnset) {
+  const auto config = load_file("dir = ''\nmemory_size = ' '");
+  EXPECT_EQ(config.dir, std::nullopt);
+  EXPECT_EQ(origin_of(config, "memory_size"), "default");
+}
+
+TEST_F(SettingsTest, APathThatNoShellExpandedIsRefused) {
+  EXPECT_TRUE(has(refusal_of_file("dir = '$HOME/kernels'"), "such as ~/.cache/hotstart"));
+  write_file(file, "");
+  const Variable quoted("HOTSTART_DIR", "\"/scratch\"");
+  EXPECT_TRUE(has(message_of<UsageError>([] { load_config(); }), "(from HOTSTART_DIR)"));
+}
+
 TEST_F(SettingsTest, ABadValueNamesTheSettingItsSourceAndAValidValue) {
   EXPECT_TRUE(has(refusal_of_file("\nlease = 'soon'"),
                   "'soon' for the setting lease (from " + file.native() +
                       ", line 2): it must be a time above zero, such as 30s"));
-  EXPECT_TRUE(has(refusal_of_file("\n\nmax_size = 10GiB"), "line 3"));
+  EXPECT_TRUE(has(refusal_of_file("\n\nmax_size = '10GiB"), "line 3"));
   EXPECT_TRUE(has(refusal_of_file("shared = [1]"), "on or off"));
   EXPECT_TRUE(has(refusal_of_file(std::string_view("\xFF\xFE"
                                                    "d\0i\0",
