@@ -55,6 +55,7 @@ class Layout {
   [[nodiscard]] std::string temporaries() const { return root_ + "tmp/"; }
   [[nodiscard]] std::string leases() const { return root_ + "leases/"; }
   [[nodiscard]] std::string counters() const { return root_ + "counters/"; }
+  [[nodiscard]] std::string runs() const { return root_ + "runs/"; }
   [[nodiscard]] std::string usage() const { return root_ + "usage"; }
   [[nodiscard]] std::string pins() const { return root_ + "pins"; }
 

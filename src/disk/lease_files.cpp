@@ -1,6 +1,8 @@
 #include "disk/lease_files.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -138,6 +140,27 @@ class FileLease final : public lease::Lease {
 
 std::unique_ptr<lease::Lease> LeaseFiles::bid(const Digest& key) const {
   return std::make_unique<FileLease>(layout_, key, silence_, use_locks_);
+}
+
+std::optional<std::vector<lease::Holding>> LeaseFiles::holdings() const {
+  std::map<Digest, unsigned> generations;
+  for (const std::string_view name : os::list_directory(layout_->leases())) {
+    const std::size_t dot = name.find('.');
+    const auto key = wire::from_hex<Digest>(name.substr(0, dot));
+    if (!key || dot == std::string_view::npos) continue;
+    unsigned generation = 0;
+    if (std::from_chars(name.data() + dot + 1, name.end(), generation).ptr != name.end()) continue;
+    generations[*key] = std::max(generations[*key], generation);
+  }
+  std::vector<lease::Holding> held;
+  for (const auto& [key, generation] : generations) {
+    const std::string path =
+        layout_->leases() + wire::hex(wire::bytes_of(key)) + '.' + std::to_string(generation);
+    auto record = os::read_file(path, lease::Record::kMaxSize);
+    const auto file = os::status(path);
+    if (record && file) held.push_back({key, std::move(*record), os::wall_now() - file->modified});
+  }
+  return held;
 }
 
 }  // namespace hotstart::disk

@@ -30,6 +30,7 @@ class LeaseFiles final : public lease::LeaseStore {
         use_locks_(locks == Locks::if_local && !layout_->mount().network) {}
 
   [[nodiscard]] std::unique_ptr<lease::Lease> bid(const Digest& key) const override;
+  [[nodiscard]] std::optional<std::vector<lease::Holding>> holdings() const override;
 
  private:
   std::shared_ptr<const Layout> layout_;

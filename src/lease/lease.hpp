@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "hotstart/key.hpp"
 #include "os/clock.hpp"
@@ -40,11 +42,24 @@ class Lease {
   }
 };
 
+/// A lease as an onlooker finds it.
+struct Holding {
+  Digest key{};
+  /// What its holder wrote, for Record::parse.
+  std::string record;
+  /// Since the last heartbeat, by this host's wall clock. Zero where a silent lease expires.
+  os::Duration silence{};
+};
+
 class LeaseStore {
  public:
   virtual ~LeaseStore() = default;
 
   [[nodiscard]] virtual std::unique_ptr<Lease> bid(const Digest& key) const = 0;
+  /// For people: it may scan the whole store, and writes nothing. Nothing if it cannot list.
+  [[nodiscard]] virtual std::optional<std::vector<Holding>> holdings() const {
+    return std::nullopt;
+  }
 };
 
 }  // namespace hotstart::lease

@@ -72,14 +72,20 @@ void add_to_run(const RunCounts& counts) noexcept {
 
 void add_to_run(RunEvent::Kind kind, const RunEvent::KeyDigest& key, std::string_view name,
                 Duration duration) noexcept {
+  if (inherited() == nullptr) return;
+  RunEvent event{wall_now() - duration, duration, key, ::getpid(), ::gettid(), {}, kind};
+  name.copy(event.name.data(), event.name.size() - 1);
+  add_to_run(event);
+}
+
+void add_to_run(const RunEvent& event) noexcept {
   Counters* const counters = inherited();
   if (counters == nullptr) return;
   const std::uint64_t index = std::atomic_ref(counters->events).fetch_add(1);
   if (index >= RunTally::kMaxEvents) return;
-  RunEvent& event = reinterpret_cast<RunEvent*>(counters + 1)[index];
-  event = {wall_now() - duration, duration, key, ::getpid(), ::gettid()};
-  name.copy(event.name.data(), event.name.size() - 1);
-  std::atomic_ref(event.kind).store(kind, std::memory_order_release);
+  RunEvent& slot = reinterpret_cast<RunEvent*>(counters + 1)[index];
+  slot = {event.start, event.duration, event.key, event.process, event.thread, event.name};
+  std::atomic_ref(slot.kind).store(event.kind, std::memory_order_release);
 }
 
 RunTally::RunTally() : memory_(create_anonymous("hotstart-run")) {

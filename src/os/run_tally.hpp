@@ -42,6 +42,8 @@ void add_to_run(const RunCounts& counts) noexcept;
 /// For what has just ended.
 void add_to_run(RunEvent::Kind kind, const RunEvent::KeyDigest& key, std::string_view name,
                 Duration duration = {}) noexcept;
+/// For an event of a run inside this one.
+void add_to_run(const RunEvent& event) noexcept;
 
 class RunTally {
  public:

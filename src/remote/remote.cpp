@@ -195,4 +195,13 @@ std::unique_ptr<lease::Lease> Remote::bid(const Digest& key) {
   return std::make_unique<GuardedLease>(shared_from_this(), leases->bid(key));
 }
 
+std::optional<std::vector<lease::Holding>> Remote::holdings() {
+  require_readable();
+  Breaker listings;
+  return guarded(listings, [&] {
+    const lease::LeaseStore* const leases = store().leases();
+    return leases != nullptr ? leases->holdings() : std::vector<lease::Holding>();
+  });
+}
+
 }  // namespace hotstart::remote

@@ -58,6 +58,8 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
 
   /// Null if it is not writable or cannot hold leases. The lease's `poll` throws Fault.
   std::unique_ptr<lease::Lease> bid(const Digest& key);
+  /// Empty if it cannot hold leases, and nothing if it cannot list them.
+  std::optional<std::vector<lease::Holding>> holdings();
 
  private:
   class GuardedLease;
