@@ -6,5 +6,10 @@ HOTSTART_DIR=$(mktemp -d)
 export HOTSTART_DIR
 trap 'rm -rf "$HOTSTART_DIR"' EXIT
 
-"$@" | tee /dev/stderr | grep -E '\b[1-9][0-9]* compiles' >/dev/null
-"$@" | tee /dev/stderr | grep -E '\b0 compiles' >/dev/null
+for compiles in '[1-9][0-9]*' 0; do
+  status=0
+  said=$("$@") || status=$?
+  echo "$said"
+  ((status == 0))
+  grep -qE "\b$compiles compiles" <<<"$said"
+done
