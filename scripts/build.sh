@@ -48,6 +48,7 @@ run_demo() {
 run_wheel() {
   need_packages "${build_packages[@]}"
   need_tools_env
+  need_daemons nginx
   local PATH=$tools_env/bin:$PATH
   # Exported for the tests too, which install from source and find every object in ccache.
   CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=$(compiler_launcher) -DHOTSTART_WERROR=$(werror)"

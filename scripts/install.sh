@@ -137,17 +137,22 @@ need_frameworks_env() {
 install_servers() { install_conda "$servers_env" tests/remote/conda-packages.txt; }
 
 # The tests start their own servers, so a service that comes with a new package is switched off.
-need_servers() {
+need_daemons() {
   local service new=() as_root=()
   ((EUID == 0)) || as_root=(sudo)
-  for service in nginx redis-server; do
+  for service; do
     is_installed "$service" || new+=("$service")
   done
-  need_packages nginx redis-server openssl curl
+  need_packages "$@" openssl
   for service in "${new[@]}"; do
     is_installed "$service" || continue
     "${as_root[@]}" invoke-rc.d --quiet "$service" stop >&2
     "${as_root[@]}" update-rc.d "$service" disable >&2
   done
+}
+
+need_servers() {
+  need_daemons nginx redis-server
+  need_packages curl
   provision "$servers_env" "$(<tests/remote/conda-packages.txt)" install_servers
 }

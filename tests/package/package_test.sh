@@ -19,6 +19,17 @@ install_package() {
   mv installed "$prefix"
 }
 
+# Signing needs the network module, so only a program that finds it can use this remote.
+with_signed_remote() {
+  printf 'ed25519-secret:%064d\n' 1 >"$work/secret"
+  HOTSTART_SIGNING_KEY=$work/secret HOTSTART_REMOTE=file://$work/remote "$@"
+}
+
+expect_finds_net_module() {
+  expect "$(with_signed_remote "$1" "$work/one")" 'code, 1 compiled, memo 49, lru 64, refused'
+  expect "$(with_signed_remote "$1" "$work/two")" 'code, 0 compiled, memo 49, lru 64, refused'
+}
+
 expect_compiles_once() {
   expect "$("$1" "$work/cache")" 'code, 1 compiled, memo 49, lru 64, refused'
   expect "$("$1" "$work/cache")" 'code, 0 compiled, memo 49, lru 64, refused'
@@ -29,6 +40,7 @@ test_find_package() {
   cmake -S consumer -B build -DCMAKE_PREFIX_PATH="$prefix" -DVERSION="$VERSION"
   cmake --build build
   expect_compiles_once build/consumer
+  expect_finds_net_module build/consumer
   expect "$(objdump -p build/consumer | grep -o 'libhotstart.*')" "libhotstart.so.${VERSION%.*}"
 }
 
@@ -49,6 +61,7 @@ test_add_subdirectory() {
   cmake -S consumer -B hotstart/build/outer -DCHECKOUT="$work/hotstart" -DHOTSTART_WERROR="$WERROR"
   cmake --build hotstart/build/outer --target consumer
   expect_compiles_once hotstart/build/outer/consumer
+  expect_finds_net_module hotstart/build/outer/consumer
 }
 
 # Each exported function's name, and the class or namespace that holds it, is in a public header.
@@ -58,6 +71,8 @@ test_exports() {
     sed -E 's/^(typeinfo|typeinfo name|vtable|TLS init function) for //; s/(\(|\[abi|operator).*//' |
     sort -u >symbols
   grep -qx 'hotstart::Cache::claim' symbols
+  expect "$(nm --dynamic --defined-only --format=just-symbols \
+    "$prefix/$LIBDIR/libhotstart-net-$VERSION.so")" hotstart_net_module
   expect "$(grep -v '^hotstart::' symbols)" ''
   grep -rhow '\w*' "$prefix/include" | sort -u >declared
   expect "$(grep -ow '\w*' symbols | sort -u | comm -23 - declared)" ''
@@ -86,6 +101,8 @@ test_headers() {
 test_command_line() {
   install_package
   expect "$("$prefix/bin/hotstart" --version)" "hotstart $VERSION"
+  HOTSTART_DIR=$work/cache with_signed_remote "$prefix/bin/hotstart" exec --output out -- touch out
+  compgen -G 'remote/parcels/v1/??/*'
 }
 
 # A C program names only the library whose soname never changes.

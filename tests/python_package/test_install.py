@@ -5,6 +5,7 @@ TEST_WHEEL names a repaired wheel to test; without it, one is built.
 """
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -117,6 +118,33 @@ def test_the_wheel_needs_only_the_runtimes_of_c_and_cpp(wheel, prefix):
             name, _, found = line.strip().partition(" => ")
             if found and name.split(".so")[0] not in runtimes:
                 assert found.startswith(str(prefix)), f"{binary} needs {line}"
+
+
+def test_the_wheel_verifies_tls_with_its_own_libraries(wheel, prefix, tmp_path):
+    install(prefix, wheel)
+    (module,) = prefix.glob("lib/*/site-packages/hotstart/_bin/libhotstart-net-*.so")
+    for name in ("libcurl", "libssl", "libcrypto"):
+        (line,) = (line for line in run("ldd", module).splitlines() if name in line.split()[0])
+        assert str(prefix) in line
+
+    def host(name, *command, **variables):
+        variables |= {"HOTSTART_REMOTE": server.url, "HOTSTART_DIR": str(tmp_path / name)}
+        options = {"cwd": tmp_path, "capture_output": True, "text": True, "check": True}
+        return subprocess.run(command, env={"PATH": os.defpath, **variables}, **options)
+
+    python = [prefix / "bin/python", "-c", USE_THE_CACHE]
+    command = [prefix / "bin/hotstart", "exec", "--output", "out", "--", "touch", "out"]
+    with runpy.run_path(str(CHECKOUT / "tests/remote/servers.py"))["start"]("nginx_tls") as server:
+        trust = {"SSL_CERT_FILE": server.environment["SSL_CERT_FILE"]}
+        assert host("a", *python, **trust).stdout == "made 1\n"
+        assert host("b", *python, **trust).stdout == "made 0\n"
+        assert host("c", *command, **trust).stderr == ""
+
+        # The system's certificates are read, and do not vouch for this server.
+        distrustful = host("d", *python)
+        assert distrustful.stdout == "made 1\n"
+        assert "SSL certificate" in distrustful.stderr
+        assert "SSL certificate" in host("e", *command).stderr
 
 
 def test_the_wheel_holds_only_the_package_its_libraries_and_the_command(wheel):
