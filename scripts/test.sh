@@ -53,8 +53,9 @@ run_sanitizers() {
     CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
       -DCMAKE_CXX_FLAGS="-gline-tables-only ${flags[$tree]}"
     build "$tree"
-    # An outside project would need the same flags to link with such a library.
-    run_ctest "$tree" --label-exclude package
+    # An outside project would need the same flags to link with such a library. The two tests of
+    # sheer size take minutes here, and reach no code that others do not.
+    run_ctest "$tree" --label-exclude package --exclude-regex 'FiftyThousand|BeyondFourGiB'
   done
 }
 
