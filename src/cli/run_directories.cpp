@@ -40,7 +40,7 @@ mirror::Writer writer_after(const os::Outcome& outcome) {
 struct MirroredVariable {
   MirroredVariable(mirror::Store& store, const std::string& variable, const Key& scope)
       : name(variable),
-        site(store.config(),
+        site(store,
              fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
         mirror(store, scope, site) {}
 

@@ -112,7 +112,7 @@ Tree Publisher::changed_files(const Tree& tree) const {
 }
 
 void Publisher::keep_finished(Tree& files, Writer writer) {
-  Tree busy;
+  std::set<std::string> busy;
   std::set<std::string, std::less<>> unfinished_folders;
   left_doubts_ = false;
   std::erase_if(files, [&](const auto& item) {
@@ -121,7 +121,7 @@ void Publisher::keep_finished(Tree& files, Writer writer) {
     if (status.is_file()) {
       os::attempt([&] { is_open = os::open_for_reading(directory_ + '/' + path).has_writers(); });
     }
-    if (is_open) busy.insert(item);
+    if (is_open) busy.insert(path);
     if (!is_open && is_finished(path, status, writer)) return false;
     left_doubts_ = left_doubts_ || !is_open;
     if (!parent_of(path).empty()) unfinished_folders.emplace(parent_of(path));
@@ -143,7 +143,7 @@ bool Publisher::is_finished(const std::string& path, const os::Status& status,
     case Writer::succeeded:
       return true;
     case Writer::failed:
-      return status.size > 0 && !has_unchanged(busy_, path, status);
+      return status.size > 0 && !busy_.contains(path);
     case Writer::killed:
       break;
   }

@@ -63,7 +63,7 @@ class Publisher {
   /// Files that are not to be published as they are.
   Tree refused_;
   /// Files that were open for writing at the last look.
-  Tree busy_;
+  std::set<std::string> busy_;
   bool left_doubts_ = false;
 };
 

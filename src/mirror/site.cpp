@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "disk/layout.hpp"
 #include "os/scratch.hpp"
@@ -50,24 +51,29 @@ std::filesystem::path sites_directory(const settings::Config& config, bool creat
 
 }  // namespace
 
-Site::Site(const settings::Config& config, const std::string& name) {
-  const std::filesystem::path sites = sites_directory(config, true);
+Site::Site(Store& store, const std::string& name) {
+  const std::filesystem::path sites = sites_directory(store.config(), true);
   os::make_directories(sites, 0700);
   path_ = sites / name;
-  await_turn(os::saturate(config.max_wait));
+  await_turn(store);
   alone_ = jobs_.try_lock_byte(kUseByte);
   if (!jobs_.try_share_byte(kUseByte)) throw os::Error(EBUSY, "use", path_);
   set_mark();
   os::make_directory(path_, 0700);
 }
 
-void Site::await_turn(os::Duration limit) {
+void Site::await_turn(Store& store) {
   const std::string jobs = path_ + std::string(kJobsSuffix);
+  bool announced = false;
   for (const os::Duration start = os::monotonic_now();;) {
     jobs_ = os::LockFile([&] { return os::open_or_create(jobs, 0600); });
     // A sweep may have removed the file before the lock was had.
     if (jobs_.try_lock_byte(kTurnByte) && jobs_.fd().status().links > 0) return;
-    if (os::monotonic_now() - start > limit) {
+    const os::Duration waited = os::monotonic_now() - start;
+    if (waited > os::saturate(store.config().lease) && !std::exchange(announced, true)) {
+      store.warn(path_, "waiting for another job, which is filling " + path_);
+    }
+    if (waited >= os::saturate(store.config().max_wait)) {
       throw os::Error(ETIMEDOUT, "wait any longer for another job to fill", path_);
     }
     os::sleep_for(std::chrono::milliseconds(5));

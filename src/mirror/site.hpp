@@ -12,6 +12,7 @@
 #include <set>
 #include <string>
 
+#include "mirror/store.hpp"
 #include "os/lock_file.hpp"
 #include "settings/config.hpp"
 
@@ -21,7 +22,7 @@ namespace hotstart::mirror {
 class Site {
  public:
   /// Makes the directory if need be, and waits for the turn to fill it. Throws os::Error.
-  Site(const settings::Config& config, const std::string& name);
+  Site(Store& store, const std::string& name);
 
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// Whether no other job uses it. That stays so until `end_turn`.
@@ -36,7 +37,7 @@ class Site {
   void leave_in_order();
 
  private:
-  void await_turn(os::Duration limit);
+  void await_turn(Store& store);
   void set_mark();
 
   std::string path_;

@@ -36,7 +36,7 @@ inline Contents contents_of(const fs::path& directory) {
 /// One `hotstart run --dir`, whose tool is the test itself.
 struct Job {
   explicit Job(const Settings& settings)
-      : store(settings), site(store.config(), "tool"), mirror(store, Key("tool"), site) {}
+      : store(settings), site(store, "tool"), mirror(store, Key("tool"), site) {}
 
   [[nodiscard]] fs::path path(std::string_view name) const { return fs::path(site.path()) / name; }
   [[nodiscard]] Contents contents() const { return contents_of(site.path()); }

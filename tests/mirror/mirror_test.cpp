@@ -151,6 +151,7 @@ TEST_F(MirrorTest, AFailureKeepsWhatWasFinishedAndADeathAddsNothing) {
     const os::Fd half = os::create_exclusive(directory / "half", 0600);
     half.write_at(0, "ha");
     publisher.publish(Writer::running);
+    half.write_at(2, "l");
   }
   test::write_file(directory / "whole", "1");
   test::write_file(directory / "empty", "");

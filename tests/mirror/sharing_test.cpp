@@ -22,6 +22,16 @@ TEST_F(MirrorTest, AJobThatJoinsAnotherOnlyAddsFiles) {
             (Contents{{"edited", "newer"}, {"build.lock", ""}, {"a/from_there", "1"}}));
 }
 
+TEST_F(MirrorTest, TheWaitForAJobThatIsStuckFillingTheDirectoryHasABound) {
+  Settings impatient = here();
+  impatient.max_wait = std::chrono::milliseconds(20);
+  Store store(impatient);
+  Site stuck(store, "tool");
+  EXPECT_THROW(Site(store, "tool"), os::Error);
+  stuck.end_turn();
+  EXPECT_FALSE(Site(store, "tool").alone());
+}
+
 TEST_F(MirrorTest, JobsThatShareADirectoryPublishAFileOnce) {
   Job first(here());
   Job second(here());

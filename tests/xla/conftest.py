@@ -57,6 +57,8 @@ def run(request, tmp_path):
         processes = [json.loads(line) for line in done.stdout.splitlines()]
         assert processes
         *warnings, summary = re.findall(r"hotstart: .*", done.stderr)
+        # Importing torch_xla imports Inductor, whose adapter needs a later torch.
+        warnings = [text for text in warnings if "the adapter does not fit torch 2." not in text]
         return Outcome(processes, warnings, tuple(map(int, SUMMARY.fullmatch(summary).groups())))
 
     return run
