@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <mutex>
 #include <utility>
 
@@ -13,6 +14,8 @@
 
 namespace hotstart::net {
 namespace {
+
+constexpr os::Duration kListingGrace = std::chrono::seconds(30);
 
 std::string chosen_endpoint(const settings::Url& url, const AwsProfile& profile) {
   std::string endpoint = url.option("endpoint");
@@ -127,6 +130,31 @@ S3Bucket::Answer S3Bucket::send_to(std::string_view region, Request request,
   }
   if (blames_credentials(answer.code)) session_.discard(credentials);
   return answer;
+}
+
+void S3Bucket::list(const std::string& start,
+                    const std::function<void(std::string_view, std::uint64_t)>& visit) const {
+  const std::string query = "list-type=2&prefix=" + percent_encode(prefix_ + start);
+  for (std::string resume;;) {
+    const Answer answer = send({.url = '?' + resume + query, .grace = kListingGrace});
+    answer.require_success();
+    const AwsXml page(answer.body);
+    if (!page.is("ListBucketResult")) throw not_s3("list the bucket");
+    for (const auto object : page.root().children("Contents")) {
+      const std::string_view name = object.child_value("Key");
+      if (!name.starts_with(prefix_)) continue;
+      visit(name.substr(prefix_.size()), object.child("Size").text().as_ullong());
+    }
+    if (!page.root().child("IsTruncated").text().as_bool()) return;
+    const std::string token = percent_encode(page.root().child_value("NextContinuationToken"));
+    const std::string next = fmt::format("continuation-token={}&", token);
+    if (token.empty() || std::exchange(resume, next) == next) throw not_s3("list the bucket");
+  }
+}
+
+remote::Fault not_s3(std::string_view action) {
+  return {remote::Fault::Kind::refused,
+          fmt::format("cannot {}: the server does not answer as S3 does", action)};
 }
 
 }  // namespace hotstart::net

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,14 +33,16 @@ class S3Bucket {
 
   S3Bucket(const settings::Url& url, os::Duration timeout);
 
-  /// The URL's path: empty, or with a slash at its end and none at its start.
-  [[nodiscard]] const std::string& prefix() const noexcept { return prefix_; }
-  /// The part of a URL that names the object `prefix() + name`.
+  /// The part of a URL that names an object. All names are relative to the remote's own path.
   [[nodiscard]] std::string path_of(std::string_view name) const;
 
   /// `request.url` is relative to the bucket. Any query is sorted, encoded, and has a `=` in each
   /// part, since libcurl signs it as it is. Throws remote::Fault only if there is no answer.
   Answer send(Request request, Dialect dialect = Dialect::amazon) const;  // NOLINT(*-nodiscard)
+
+  /// Visits each object whose name starts with `start`.
+  void list(const std::string& start,
+            const std::function<void(std::string_view name, std::uint64_t size)>& visit) const;
 
  private:
   S3Bucket(const settings::Url& url, os::Duration timeout, const AwsProfile& profile);
@@ -54,5 +59,8 @@ class S3Bucket {
   AwsSession session_;
   HttpClient client_;
 };
+
+/// For a successful answer that lacks what S3 would have put in it.
+remote::Fault not_s3(std::string_view action);
 
 }  // namespace hotstart::net

@@ -1,5 +1,6 @@
 #include "net/s3_leases.hpp"
 
+#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,6 +20,11 @@
 namespace hotstart::net {
 namespace {
 
+/// `free <token>` has at most this many bytes, and a record has more.
+constexpr std::uint64_t kLongestFreeMark = 26;
+
+std::string lease_folder() { return "leases/" + format_namespace(); }
+
 /// An object that is only written on condition.
 class GuardedObject {
  public:
@@ -32,7 +38,7 @@ class GuardedObject {
 
   GuardedObject(std::shared_ptr<const S3Bucket> bucket, std::string_view name, Dialect dialect)
       : bucket_(std::move(bucket)),
-        path_(bucket_->path_of(fmt::format("leases/{}{}", format_namespace(), name))),
+        path_(bucket_->path_of(lease_folder().append(name))),
         dialect_(dialect) {}
 
   [[nodiscard]] S3Bucket::Answer get() const { return bucket_->send({.url = path_}); }
@@ -264,6 +270,22 @@ std::unique_ptr<lease::Lease> S3Leases::bid(const Digest& key) const {
       verdict_ == Verdict::google ? S3Bucket::Dialect::google : S3Bucket::Dialect::amazon;
   return std::make_unique<S3Lease>(GuardedObject(bucket_, wire::hex(wire::bytes_of(key)), dialect),
                                    silence_);
+}
+
+std::optional<std::vector<lease::Holding>> S3Leases::holdings() const {
+  std::vector<lease::Holding> held;
+  bucket_->list(lease_folder(), [&](std::string_view name, std::uint64_t size) {
+    const auto key = wire::from_hex<Digest>(name.substr(name.rfind('/') + 1));
+    if (!key || size <= kLongestFreeMark) return;
+    const S3Bucket::Answer answer = bucket_->send({.url = bucket_->path_of(name)});
+    if (!answer.absent()) answer.require_success();
+    if (!lease::Record::parse(answer.body)) return;
+    const std::chrono::seconds written(
+        curl_getdate(answer.header("last-modified").c_str(), nullptr));
+    const os::Duration silence = os::wall_now() - os::saturate(written);
+    held.push_back({*key, answer.body, std::max(silence, os::Duration())});
+  });
+  return held;
 }
 
 }  // namespace hotstart::net

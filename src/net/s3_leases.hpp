@@ -30,6 +30,7 @@ class S3Leases final : public lease::LeaseStore {
 
   /// Only once `probe` has said yes.
   [[nodiscard]] std::unique_ptr<lease::Lease> bid(const Digest& key) const override;
+  [[nodiscard]] std::optional<std::vector<lease::Holding>> holdings() const override;
 
  private:
   enum class Verdict : std::uint8_t { unknown, unfit, amazon, google };

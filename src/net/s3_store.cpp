@@ -20,14 +20,8 @@ namespace {
 constexpr std::size_t kPartSize = 16 << 20;
 constexpr std::size_t kLargestSinglePut = 2 * kPartSize;
 constexpr std::size_t kMostParts = 10'000;
-/// To join the parts, or to gather a page of names.
-constexpr os::Duration kSlowCallGrace = std::chrono::seconds(30);
+constexpr os::Duration kJoiningGrace = std::chrono::seconds(30);
 constexpr const char* kBinaryType = "Content-Type: application/octet-stream";
-
-[[noreturn]] void not_s3(std::string_view action) {
-  throw remote::Fault(remote::Fault::Kind::refused,
-                      fmt::format("cannot {}: the server does not answer as S3 does", action));
-}
 
 /// Aborts itself unless it is completed, since parts that are left behind are paid for.
 class MultipartUpload {
@@ -38,7 +32,7 @@ class MultipartUpload {
         bucket_.send({.method = "POST", .url = path_ + "?uploads=", .headers = {kBinaryType}});
     answer.require_success();
     id_ = percent_encode(AwsXml(answer.body).root().child_value("UploadId"));
-    if (id_.empty()) not_s3("start an upload");
+    if (id_.empty()) throw not_s3("start an upload");
   }
   MultipartUpload(const MultipartUpload&) = delete;
   MultipartUpload& operator=(const MultipartUpload&) = delete;
@@ -65,7 +59,7 @@ class MultipartUpload {
                                       .url = url(),
                                       .headers = {"Content-Type: application/xml"},
                                       .body = text.view(),
-                                      .grace = kSlowCallGrace});
+                                      .grace = kJoiningGrace});
     answer.require_success();
     completed_ = AwsXml(answer.body).is("CompleteMultipartUploadResult");
     if (!completed_) {
@@ -128,21 +122,11 @@ class S3Store final : public remote::Store {
 
   std::optional<std::vector<Digest>> list() override {
     std::vector<Digest> keys;
-    const std::string query =
-        "list-type=2&prefix=" + percent_encode(bucket_->prefix() + format_namespace());
-    for (std::string resume;;) {
-      const auto answer = bucket_->send({.url = '?' + resume + query, .grace = kSlowCallGrace});
-      answer.require_success();
-      const AwsXml page(answer.body);
-      if (!page.is("ListBucketResult")) not_s3("list the bucket");
-      for (const auto object : page.root().children("Contents")) {
-        if (const auto key = key_of(object.child_value("Key"))) keys.push_back(*key);
-      }
-      if (!page.root().child("IsTruncated").text().as_bool()) return keys;
-      const std::string token = percent_encode(page.root().child_value("NextContinuationToken"));
-      const std::string next = fmt::format("continuation-token={}&", token);
-      if (token.empty() || std::exchange(resume, next) == next) not_s3("list the bucket");
-    }
+    bucket_->list(format_namespace(), [&](std::string_view name, std::uint64_t /*size*/) {
+      const auto key = wire::from_hex<Digest>(name.substr(name.rfind('/') + 1));
+      if (key && name == object_name(*key)) keys.push_back(*key);
+    });
+    return keys;
   }
 
   const lease::LeaseStore* leases() override {
@@ -154,11 +138,6 @@ class S3Store final : public remote::Store {
  private:
   [[nodiscard]] std::string path_of(const Digest& key) const {
     return bucket_->path_of(object_name(key));
-  }
-
-  [[nodiscard]] std::optional<Digest> key_of(std::string_view name) const {
-    const auto key = wire::from_hex<Digest>(name.substr(name.rfind('/') + 1));
-    return key && name == bucket_->prefix() + object_name(*key) ? key : std::nullopt;
   }
 
   [[nodiscard]] bool found(const S3Bucket::Answer& answer) const {

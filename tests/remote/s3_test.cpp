@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <thread>
 
 #include "net/aws_address.hpp"
 #include "remote/web_fixture.hpp"
@@ -61,7 +62,14 @@ TEST_F(S3, AListingGoesOnPastItsFirstPage) {
   const auto store = open(on("garage", "bucket/" + digits));
   std::vector<Digest> keys(1001);
   std::ranges::generate(keys, fresh_key);
-  for (const Digest& each : keys) store->put(each, "x");
+  std::vector<std::jthread> writers(4);
+  std::atomic<std::size_t> next = 0;
+  for (auto& writer : writers) {
+    writer = std::jthread([&] {
+      for (std::size_t i = next++; i < keys.size(); i = next++) store->put(keys[i], "x");
+    });
+  }
+  writers.clear();
   std::ranges::sort(keys);
   EXPECT_TRUE(store->list() == keys);
 }
@@ -134,6 +142,18 @@ TEST_F(S3, AnUploadInPartsIsAbortedIfAPartOrItsCompletionFails) {
 TEST_F(S3, AServerThatFailsTheProbeSaysSo) {
   EXPECT_EQ(open(use("garage").url())->leases(), nullptr);
   EXPECT_TRUE(has(warnings.at(0), "conditional writes"));
+}
+
+TEST_F(S3, OnlyLeasesThatAreHeldAreListed) {
+  const auto store = open(on("minio", "bucket/" + digits));
+  const auto held = store->leases()->bid(key);
+  ASSERT_EQ(held->poll(), Poll::acquired);
+  ASSERT_EQ(store->leases()->bid(fresh_key())->poll(), Poll::acquired);
+  const auto holdings = store->leases()->holdings().value();
+  ASSERT_EQ(holdings.size(), 1);
+  EXPECT_EQ(holdings[0].key, key);
+  EXPECT_TRUE(holdings[0].record.starts_with("hotstart-lease-1 "));
+  EXPECT_LT(holdings[0].silence, std::chrono::minutes(1));
 }
 
 /// A bucket that honours conditions, with the mishaps that real ones cannot be made to have.

@@ -48,6 +48,6 @@ busy.wait()
 
 def test_a_process_exits_cleanly_while_threads_are_in_tls(tmp_path):
     with servers.start("nginx_tls") as server:
-        for _ in range(3):
+        for _ in range(6):
             ended = host(tmp_path, server, EXIT_IN_MID_TRANSFER)
             assert ended.returncode == 0, ended.stderr
