@@ -26,3 +26,31 @@ def test_each_value_has_its_own_entry_which_another_process_finds(tmp_path):
         return subprocess.check_output([sys.executable, "-c", PROGRAM], env=environment, text=True)
 
     assert [run(), run()] == ["0 17 17\n", "17 0 17\n"]
+
+
+DECORATORS = """
+import jax, numba, triton
+from hotstart._fingerprint import fingerprint
+
+def kernel(x):
+    return x
+
+def decorated(n):
+    yield numba.njit(fastmath=bool(n))(kernel)
+    yield jax.jit(kernel, static_argnums=range(n))
+    yield triton.jit(noinline=bool(n))(kernel)
+    yield triton.autotune([triton.Config({"BLOCK": n})], key=[])(triton.jit(kernel))
+    yield triton.heuristics({"BLOCK": lambda args: n})(triton.jit(kernel))
+
+for first, same, other in zip(decorated(0), decorated(0), decorated(1)):
+    assert fingerprint(first) == fingerprint(same) != fingerprint(other), type(first)
+for function in list(decorated(0))[:2]:
+    before = fingerprint(function)
+    function(1.0)
+    assert fingerprint(function) == before, type(function)
+"""
+
+
+def test_the_options_of_a_compilers_decorator_count_but_not_what_it_has_compiled(tmp_path):
+    (tmp_path / "program.py").write_text(DECORATORS)
+    subprocess.run([sys.executable, tmp_path / "program.py"], check=True)

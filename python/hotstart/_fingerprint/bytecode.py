@@ -148,7 +148,9 @@ def _uses(steps: list[_Step]) -> Iterator[Use]:
     updated = [
         arg
         for i, (op, arg) in enumerate(steps)
-        if op in _STORES and steps[i - 1].op == "BINARY_OP" and steps[i - 1].arg.endswith("=")
+        if op in _STORES - {"STORE_NAME"}  # A class body loads a global, and stores an attribute.
+        and steps[i - 1].op == "BINARY_OP"
+        and steps[i - 1].arg.endswith("=")
     ]
     for i, (op, name) in enumerate(steps):
         if op not in _GLOBAL_LOADS and op not in _LOCAL_LOADS:

@@ -31,6 +31,20 @@ _PARTS: dict[type, tuple[str, ...]] = {
 }
 
 
+# The attributes that hold a decorator's arguments. The others hold what it has compiled so far.
+_OPTIONS = {
+    "numba.Dispatcher": ("targetoptions",),
+    "triton.Autotuner": ("configs", "keys"),
+    "triton.Heuristics": ("values",),
+    "triton.JITFunction": (
+        "debug",
+        "do_not_specialize",
+        "do_not_specialize_on_alignment",
+        "noinline",
+    ),
+}
+
+
 class NoStateError(Exception):
     """The object's state is hidden, or is an address."""
 
@@ -44,8 +58,12 @@ def state_of(value: Any, *, is_own: bool) -> object:
     for base in kind.__mro__:
         if base in _PARTS:
             return tuple(getattr(value, part) for part in _PARTS[base])
-    if not is_own and (wrapped := _wrapped(value)) is not None:
-        return wrapped
+    if (
+        not is_own
+        and "functools.partial" not in lineage
+        and (wrapped := _wrapped(value)) is not None
+    ):
+        return wrapped, _options(value, lineage)
     if "_thread._local" in lineage:
         return vars(value)
     if "_contextvars.ContextVar" in lineage:
@@ -83,6 +101,16 @@ def _wrapped(value: object) -> object:
         return object.__getattribute__(value, name)
     except AttributeError:
         return None
+
+
+def _options(decorated: Any, lineage: frozenset[str]) -> list[object]:
+    """What a compiler's decorator was given beside the function."""
+    if "jaxlib.PjitFunction" in lineage and hasattr(decorated, "_jit_info"):
+        # By their text, since a sharding holds devices. The rest says where the function stands.
+        given = decorated._jit_info._asdict()
+        return [repr(value) for name, value in given.items() if not name.startswith("fun_")]
+    kinds = sorted(lineage & _OPTIONS.keys())
+    return [getattr(decorated, name, None) for kind in kinds for name in _OPTIONS[kind]]
 
 
 def _has_value(variable: Any) -> bool:

@@ -6,6 +6,7 @@ afterwards, which ends cycles and keeps addresses out.
 """
 
 import copy
+import functools
 import hashlib
 import importlib
 import struct
@@ -33,6 +34,8 @@ _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 # is bookkeeping, with line numbers, caches and addresses in it.
 _DECLARATIONS = frozenset({"__dataclass_fields__", "__pydantic_fields__", "__slots__"})
 _CLASS_CACHES = frozenset({"_abc_impl", "_value2member_map_", "_hashable_values_"})
+_BOUND = (classmethod, staticmethod)
+_PLAIN = (bool, bytes, float, int, str)
 
 
 class Walk:
@@ -55,7 +58,8 @@ class Walk:
         self._numbers: dict[int, tuple[int, object]] = {}
         # Code waits its turn here, so a long chain of calls does not exhaust the stack.
         self._pending: deque[FunctionType | type] = deque()
-        # Attributes that their owner's code adds to. They count only if some code reads them.
+        # Attributes that their owner's code adds to, or that may be a class's bookkeeping. They
+        # count only if some code reads them.
         self._tallies: list[tuple[str, object]] = []
         self._reads: set[str] = set()
 
@@ -248,10 +252,15 @@ class Walk:
         }
         if "__dataclass_fields__" not in members:  # A dataclass's holds its defaults' addresses.
             members["__doc__"] = cls.__doc__
-        functions = [getattr(m, "__func__", m) for m in members.values() if _is_method(m)]
+        functions = [m.__func__ if isinstance(m, _BOUND) else m for m in members.values()]
         self._add_annotations(cls)
         is_own = library is None and cls.__module__ in sys.modules
         self._add_attributes(cls, members, functions, strictly=is_own)
+        self._tallies += [
+            (name, member)
+            for name, member in vars(cls).copy().items()
+            if name not in members and name not in vars(type) and type(member) in _PLAIN
+        ]
 
     def _add_function(self, function: FunctionType) -> None:
         code, namespace = function.__code__, function.__globals__
@@ -375,9 +384,8 @@ def _is_special(name: str) -> bool:
 
 
 def _is_method(member: object) -> bool:
-    return isinstance(member, FunctionType | classmethod | staticmethod | property) or (
-        callable(member) and hasattr(member, "__wrapped__")
-    )
+    descriptors = (classmethod, property, functools.partialmethod, functools.singledispatchmethod)
+    return isinstance(member, descriptors) or (callable(member) and not isinstance(member, type))
 
 
 def _is_container(value: object) -> bool:
