@@ -268,6 +268,39 @@ def test_recursion_under_another_spelling_raises(afresh):
         build(1, compile_args=build)
 
 
+def test_functions_of_one_name_keep_their_places_in_a_map(afresh):
+    class Passes:
+        def __init__(self, **passes):
+            self.passes = passes
+
+        def __hotstart_key__(self):
+            return self.passes
+
+    one, two = (lambda: "1"), (lambda: "2")
+    build = afresh(lambda given: given.passes["first"]())
+    assert build(Passes(first=one, second=two)) == "1"
+    assert build(Passes(second=one, first=two)) == "2"
+    assert build(Passes(second=two, first=one)) == "1"
+    assert build.cache_info().misses == 2
+
+
+def test_require_hit_forbids_a_compile_however_many_entries_are_refused(afresh, monkeypatch):
+    writer = afresh(echo, serializer=Driver("1"))
+    strict = afresh(echo, {"require_hit": True}, serializer=Driver("2"))
+    writer(compile_args="first")
+    later = ["second", "third"]
+
+    def reject_while_another_publishes(key, why):
+        Cache.reject(strict.cache, key, why)
+        if later:
+            afresh(echo, serializer=Driver("1"))(compile_args=later.pop())
+
+    monkeypatch.setattr(strict.cache, "reject", reject_while_another_publishes)
+    with pytest.raises(MissError):
+        strict(compile_args="forbidden")
+    assert not later
+
+
 def test_require_hit_forbids_a_compile(afresh):
     with pytest.raises(MissError):
         afresh(echo, {"require_hit": True})(compile_args=b"")

@@ -11,9 +11,6 @@ from hotstart._shared_cache import shared_cache
 
 _log = logging.getLogger("hotstart")
 
-# The second lookup finds what another process compiled once the first entry was rejected.
-_LOOKUPS = 2
-
 
 class Outcome(NamedTuple):
     """What the native decorator expects of a persistent function."""
@@ -58,7 +55,8 @@ class PersistentFunction:
 
     def _load_or_compile(self, key: Key, compile: Callable[[], object]) -> tuple[object, bool]:
         cache = shared_cache() if self._cache is None else self._cache
-        for _ in range(_LOOKUPS):
+        # A rejected entry never comes back, so each further round is another caller's new result.
+        while True:
             with cache.claim(key) as claim:
                 entry = claim.entry
                 if entry is None:
@@ -67,8 +65,6 @@ class PersistentFunction:
                 return self._load(entry), False
             except Exception as error:
                 cache.reject(key, f"{self._name}() could not load it: {error!r}")
-        # The entry is in a tier that it cannot be dropped from.
-        return self._store(cache, key, compile(), lambda files: cache.put(key, files)), True
 
     def _store(
         self, cache: Cache, key: Key, result: object, publish: Callable[[Files], Entry]

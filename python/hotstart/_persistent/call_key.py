@@ -141,8 +141,15 @@ class _Describer:
         return [self.describe(value) for value in values]
 
     def _unordered(self, values: Iterable[object]) -> list[object]:
-        items: list[Any] = self._each(values)
-        return sorted(items, key=lambda item: Key("item", value=item).digest)
+        # An item's code moves with it: two functions of one name differ only by their position.
+        outer = self._code
+        items: list[tuple[Any, list[tuple[str, object]]]] = []
+        for value in values:
+            self._code = []
+            items.append((self.describe(value), self._code))
+        items.sort(key=lambda item: Key("item", value=item[0]).digest)
+        self._code = outer + [pair for _, code in items for pair in code]
+        return [description for description, _ in items]
 
     def _by_code(self, label: str, value: object) -> str:
         self._code.append((label, value))
