@@ -143,7 +143,10 @@ class Inquiry {
     return *path;
   }
 
-  void add_step(const Words& step) {
+  void add_step(const Words& given) {
+    Words response_files;  // Of the tool's own, as from -Wl,@FILE.
+    const Words step = expand_response_files(given, response_files);
+    for (const std::string& path : response_files) inputs_.add_file(path);
     add_tool(step[0]);
     for (std::size_t i = 1; i < step.size(); ++i) {
       // The values of these are names, not files to read.

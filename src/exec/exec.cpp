@@ -215,7 +215,8 @@ class Job {
   }
 
   [[nodiscard]] bool is_tied(const os::Outcome& outcome) const {
-    return hides_paths(arguments_) || roots_.appear_in(outcome.out) ||
+    // Every path starts with the root directory's name, so a search for it would tell nothing.
+    return directory_[0] == "/" || hides_paths(arguments_) || roots_.appear_in(outcome.out) ||
            roots_.appear_in(outcome.err) || std::ranges::any_of(outputs_, [&](const auto& path) {
              return roots_.appear_in_file(path);
            });

@@ -29,18 +29,25 @@ struct Mention {
 
 struct Scan {
   std::set<Mention> mentions;
+  /// What `.include` and `.incbin` name. A name that is not spelled out in one piece is empty.
+  std::set<std::string> assembled;
   /// The directories of files with an `#include MACRO`.
   std::set<std::string> computing_directories;
 
   void add_file(const std::string& path) {
     const auto status = peek(path);
-    if (!status || status->size > kLargestSource) return;
+    if (!status || !status->is_file() || status->size > kLargestSource) return;
     const std::string text = os::read_file(path).value_or("");
     const std::string directory = directory_of(path);
     for (const std::string_view keyword : {"include", "import", "embed", "incbin"}) {
       for (std::size_t at = 0; (at = text.find(keyword, at)) != kNone; at += keyword.size()) {
-        const std::string_view all = text;
-        add_directive(all.substr(0, at), all.substr(at + keyword.size()), directory);
+        const std::string_view before = std::string_view(text).substr(0, at);
+        const std::string_view after = std::string_view(text).substr(at + keyword.size());
+        if (!before.ends_with('.')) {
+          add_directive(before, after, directory);
+        } else if (keyword.starts_with("inc")) {
+          add_assembly(before.substr(0, at - 1), after);
+        }
       }
     }
   }
@@ -49,12 +56,10 @@ struct Scan {
   void add_directive(std::string_view before, std::string_view after,
                      const std::string& directory) {
     const bool is_test = before.ends_with("__has_");
-    const bool is_assembly = before.ends_with('.');
     const bool is_include = before.substr(0, before.find_last_not_of(" \t") + 1).ends_with('#');
-    if (!is_test && !is_assembly && !is_include) return;
+    if (!is_test && !is_include) return;
     if (after.starts_with("_next")) after.remove_prefix(std::string_view("_next").size());
     after.remove_prefix(std::min(after.find_first_not_of(" \t(\\"), after.size()));
-
     const bool is_quoted = after.starts_with('"');
     if (!is_quoted && !after.starts_with('<')) {
       if (is_include) computing_directories.insert(directory);
@@ -62,8 +67,22 @@ struct Scan {
     }
     const std::size_t end = after.find_first_of(is_quoted ? "\"\\\n" : ">\n", 1);
     if (end == kNone || end == 1 || after[end] == '\n') return;
-    const std::string first = is_assembly ? "." : directory;
-    mentions.insert({std::string(after.substr(1, end - 1)), is_quoted ? first : "", !is_include});
+    mentions.insert({std::string(after.substr(1, end - 1)), is_quoted ? directory : "", is_test});
+  }
+
+  void add_assembly(std::string_view before, std::string_view after) {
+    // Unlike a member of a C++ object, a directive starts a statement, perhaps inside a string.
+    const bool starts = before.empty() || before.ends_with("\\n") || before.ends_with("\\t") ||
+                        std::string_view(" \t\n\";:").find(before.back()) != kNone;
+    if (!starts || !starts_with_any(after, {" ", "\t", "\"", "\\"})) return;
+    after.remove_prefix(std::min(after.find_first_not_of(" \t"), after.size()));
+    if (after.starts_with("\\t")) after.remove_prefix(2);
+    if (starts_with_any(after, {"=", "(", "{"})) return;  // An initializer, or a chain of calls.
+    const std::string_view quote = after.starts_with('\\') ? "\\\"" : "\"";
+    const std::size_t end = after.find_first_of("\"\\\n", quote.size());
+    const bool whole =
+        after.starts_with(quote) && end != kNone && after.substr(end).starts_with(quote);
+    assembled.emplace(whole ? after.substr(quote.size(), end - quote.size()) : "");
   }
 };
 
@@ -152,6 +171,52 @@ Scan forced_includes(const Words& arguments) {
   return scan;
 }
 
+/// Where the assembler looks after the working directory.
+Words assembler_directories(const Words& arguments, Words directories) {
+  Words words = arguments;
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with("-Wa,")) append(words, split(argument, ","));
+  }
+  append(directories, option_values(words, {"-I"}));
+  return directories;
+}
+
+/// Records the files that the assembler includes, and those that they include. False if one of
+/// them cannot be found.
+bool add_assembled(std::set<std::string> names, const Words& directories, Inputs& inputs) {
+  bool complete = !names.contains("");
+  for (std::set<std::string> followed{""}; !names.empty();) {
+    const std::string name = std::move(names.extract(names.begin()).value());
+    if (!followed.insert(name).second) continue;
+    Scan nested;
+    bool found = false;
+    for (const std::string& place : places_of({name, "."}, directories, inputs)) {
+      if (!inputs.look(place)) continue;
+      found = true;
+      nested.add_file(place);
+    }
+    complete = complete && found && !nested.assembled.contains("");
+    names.merge(nested.assembled);
+  }
+  return complete;
+}
+
+/// The sources that no preprocessor reads, and so none lists.
+Scan unpreprocessed_sources(const Words& arguments) {
+  const Words languages = option_values(arguments, {"-x"});
+  const bool any_name = std::ranges::any_of(languages, [](const std::string& language) {
+    return language == "assembler" || language.ends_with("cpp-output");
+  });
+  Scan scan;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
+    const bool is_source =
+        any_name || word.ends_with(".s") || word.ends_with(".i") || word.ends_with(".ii");
+    if (is_source && i > 0 && arguments[i - 1] != "-o") scan.add_file(word);
+  }
+  return scan;
+}
+
 }  // namespace
 
 Words include_directories(const Words& arguments) {
@@ -168,6 +233,11 @@ void add_headers(const Words& read, const Words& directories, const Words& argum
     scan.add_file(path);
   }
   for (const Mention& mention : scan.mentions) replay.follow(mention);
+  scan.assembled.merge(unpreprocessed_sources(arguments).assembled);
+  if (!add_assembled(scan.assembled, assembler_directories(arguments, directories), inputs)) {
+    throw Uncacheable(
+        "cannot tell which file an .incbin or .include reads; spell out its name in one string");
+  }
 
   scan.computing_directories.insert("");
   for (const std::string& path : files) {
@@ -202,6 +272,7 @@ void guess_headers(const Words& arguments, Inputs& inputs) {
       if (inputs.look(place)) add(place);
     }
   }
+  add_assembled(scan.assembled, assembler_directories(words, directories), inputs);
 }
 
 }  // namespace hotstart::exec

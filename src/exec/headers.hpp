@@ -10,7 +10,7 @@ Words include_directories(const Words& arguments);
 
 /// Records the files that a preprocessor says it `read`, and what its list leaves out: each place
 /// in `directories` that it tried first, the answers that `__has_include` got, precompiled headers,
-/// and what the assembler includes. Throws Uncacheable if one of the files is not there.
+/// and what the assembler includes. Throws Uncacheable if one of the files cannot be found.
 void add_headers(const Words& read, const Words& directories, const Words& arguments,
                  Inputs& inputs);
 

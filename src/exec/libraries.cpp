@@ -136,6 +136,7 @@ Words add_linked_libraries(const Words& command, Inputs& inputs) {
     if (starts_with_any(command[i], {"-static", "-Bstatic", "-dn"})) link.wants_archives = true;
     if (command[i - 1] != "-o") link.add(command[i]);
   }
+  for (const std::string& script : option_values(command, {"-T", "--script"})) link.add(script);
   Words missing;
   for (const std::string& name : option_values(command, {"-l", "--library="})) {
     if (!link.add_library(name)) missing.push_back(name);

@@ -57,6 +57,51 @@ TEST_F(ExecGcc, DebugInformationNamesTheRightDirectory) {
   }
 }
 
+TEST_F(ExecGcc, DebugInformationFromTheRootDirectoryStaysThere) {
+  const std::string compile = "gcc -g -c " + write("g.c", "int x;") + " -o " + path("g.o");
+  const std::string cached = "$X --output " + path("g.o") + " -- " + compile;
+  shell("(cd /; " + cached + "); cd a; " + cached + "; mv ../g.o cached.o; " + compile +
+        "; cmp ../g.o cached.o");
+}
+
+TEST_F(ExecGcc, WhatOnlyTheAssemblerOrTheLinkerReadsIsChecked) {
+  write("plain.s", ".include \"value.inc\"\n");
+  write("plain.txt", ".include \"value.inc\"\n");
+  write("nested.S", ".include \"plain.s\"\n");
+  write("elsewhere.s", "\t.incbin \"far.bin\"\n");
+  write("preprocessed.i", R"(asm("nop\n\t.include \"value.inc\"");)");
+  write("empty.s", "");
+  write("outer.ld", "INCLUDE inner.ld\n");
+  write("outer.rsp", "@inner.rsp");
+  write("members.cpp", "struct { bool include; } a{ .include = 1}; bool b = a.include && 1;");
+  const auto set_value = [&](const std::string& value) {
+    write("value.inc", ".byte " + value + "\n");
+    write("far/far.bin", value);
+    write("inner.ld", "value = " + value + ";\n");
+    write("inner.rsp", "--defsym=value=" + value);
+  };
+  for (const std::string arguments :
+       {"-c plain.s", "-c -x assembler plain.txt", "-c nested.S", "-c -Wa,-I,far elsewhere.s",
+        "-c preprocessed.i", "-shared -fPIC -nostdlib members.cpp -Wl,@outer.rsp",
+        "-shared -nostdlib empty.s -Wl,--script=outer.ld"}) {
+    const std::string command = "$X --output out -- gcc -o out " + arguments;
+    set_value("1");
+    shell(command);
+    EXPECT_TRUE(hits(command)) << arguments;
+    set_value("2");
+    EXPECT_FALSE(hits(command)) << arguments;
+  }
+}
+
+TEST_F(ExecGcc, AFileThatAMacroNamesToTheAssemblerIsNotGuessed) {
+  write("data.bin", "1");
+  for (const char* const name : {R"(\"" NAME "\"")", R"(\"data" ".bin\"")", R"(" QUOTED)"}) {
+    write("m.c", "#define NAME \"data.bin\"\n#define QUOTED \"\\\"data.bin\\\"\"\nasm(\".incbin " +
+                     std::string(name) + ");");
+    EXPECT_TRUE(is_not_cached("$X --output m.o -- gcc -c m.c", ".incbin")) << name;
+  }
+}
+
 TEST_F(ExecGcc, WarningsAreReplayed) {
   write("w.c", "#warning look here\n");
   const std::string command = "$X --output w.o -- gcc -c w.c";
