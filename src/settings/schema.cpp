@@ -34,6 +34,8 @@ std::optional<fs::path> parse_path(std::string_view text) {
   return text;
 }
 
+bool has_url(std::string_view text) { return text.find("://") != std::string_view::npos; }
+
 /// What is wrong with a value of `remote`, if anything.
 std::optional<std::string> url_problem(std::string_view text) {
   try {
@@ -54,7 +56,7 @@ constexpr auto kAny = [](const auto& /*value*/) { return true; };
 constexpr auto kPositive = [](const auto& value) { return value > decltype(+value){}; };
 constexpr auto kNotNegative = [](milliseconds value) { return value.count() >= 0; };
 constexpr auto kIsPath = [](const fs::path& path) {
-  return !path.empty() && path.native().find('\0') == std::string::npos;
+  return !path.empty() && path.native().find('\0') == std::string::npos && !has_url(path.native());
 };
 constexpr auto kIsRemote = [](const std::string& text) { return !url_problem(text); };
 constexpr auto kIsKeyFile = [](const fs::path& path) {
@@ -101,8 +103,8 @@ constexpr Definition define_switch(std::string_view name) {
 }
 
 constexpr std::array kDefinitions{
-    define<&Settings::dir, parse_path, kAsText, kIsPath>("dir",
-                                                         "a path, such as ~/.cache/hotstart"),
+    define<&Settings::dir, parse_path, kAsText, kIsPath>(
+        "dir", "a path, such as ~/.cache/hotstart; a URL belongs in the setting remote"),
     define<&Settings::max_size, parse_size, exact_size, kPositive>(
         "max_size", "a size above zero, such as 10GiB or 500M"),
     define<&Settings::max_entries, parse_count, kAsCount, kPositive>(
@@ -135,7 +137,8 @@ constexpr std::array kDefinitions{
 }  // namespace
 
 void Definition::refuse(std::string_view text, std::string_view origin) const {
-  const bool may_be_secret = name == "remote" || name == "signing_key" || name == "trusted_keys";
+  const bool may_be_secret =
+      name == "remote" || name == "signing_key" || name == "trusted_keys" || has_url(text);
   const std::string value = may_be_secret ? "value" : fmt::format("value '{:.200}'", text);
   const auto problem = name == "remote" ? url_problem(text) : std::nullopt;
   throw UsageError(fmt::format("bad {} for the setting {}{}: {}", value, name,

@@ -52,6 +52,16 @@ bool consists_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+/// As a path, the second URL would be shown with its password.
+bool runs_into_another(std::string_view text) {
+  const std::string lower = lower_case(text);
+  return std::ranges::any_of(kSchemes, [&](const Scheme& scheme) {
+    return std::ranges::any_of(std::string_view(",;"), [&](char separator) {
+      return lower.find(fmt::format("{}{}://", separator, scheme.name)) != std::string::npos;
+    });
+  });
+}
+
 class UrlParser {
  public:
   explicit UrlParser(std::size_t number) : number_(number) {}
@@ -64,6 +74,7 @@ class UrlParser {
       take_scheme(text);
     }
     url_.kind = scheme_->kind;
+    if (runs_into_another(text)) refuse("runs into the next one. Separate URLs by spaces");
     const std::string_view authority = text.substr(0, text.find_first_of("/?"));
     text.remove_prefix(authority.size());
     if (is_server() && text.find_first_of("@#") != std::string_view::npos) {

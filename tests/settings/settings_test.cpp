@@ -188,6 +188,13 @@ TEST_F(SettingsTest, ASecretIsNeverShown) {
   EXPECT_TRUE(has(message, "URL 2 has no valid host. A valid one is redis://"));
 }
 
+TEST_F(SettingsTest, AUrlIsNotTakenForADirectory) {
+  const Variable dir("HOTSTART_DIR", "redis://:hunter2@cache");
+  const std::string message = message_of<UsageError>([] { load_config(); });
+  EXPECT_TRUE(has(message, "a URL belongs in the setting remote"));
+  EXPECT_FALSE(has(message, "hunter2"));
+}
+
 TEST_F(SettingsTest, AMistypedNameGetsTheNearestOne) {
   const Variable mistyped("HOTSTART_CACHE_DIR", "/somewhere");
   const auto config = load_file("maxsize = '1G'\n[cache]\ndir = '/x'");

@@ -61,6 +61,8 @@ TEST(Url, AMalformedOneSaysWhyAndShowsAValidOneButNotItself) {
            {"s3://bucket?hunter2", "readonly, endpoint, region, profile"},
            {"http://h?token=hunter2%0D%0AX:y", "control character"},
            {"http://h?layout=hunter2", "nginx or bazel"},
+           {"file:///a,redis://:hunter2@h", "by spaces"},
+           {"s3://bucket/a;HTTP://h?token=hunter2", "by spaces"},
            {"hf://hunter2", "owner/repo"},
        }) {
     const std::string message = message_of<UsageError>([url = text] { only_url(url); });
