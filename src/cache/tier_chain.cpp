@@ -201,8 +201,7 @@ entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
 void TierChain::reject(const Key& key, std::string_view why) {
   std::vector<Checksum> entries;
   for (const Link& link : links_) {
-    // What a remote gave is in a tier before it, if there is one that could keep it.
-    if (link.is_remote && !entries.empty()) continue;
+    // Remotes too: each may hold another entry of the key, which would be the next hit.
     os::attempt([&] {
       if (const auto image = link.tier->get(key.digest()))
         entries.push_back(image->header().head_checksum);

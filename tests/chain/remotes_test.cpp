@@ -137,6 +137,17 @@ TEST_F(Remotes, ARejectedEntryIsNotFetchedAgainFromATierThatKeepsIt) {
   }
 }
 
+TEST_F(Remotes, ARejectionCoversTheEntryOfEachRemote) {
+  const auto second = std::make_shared<MapTier>();
+  build({}, "bad");
+  build({.tiers = {second}}, "also bad");
+  tier->is_readonly = second->is_readonly = true;
+  Cache cache = new_host({.tiers = {tier, second}});
+  ASSERT_TRUE(cache.get(key));
+  cache.reject(key, "it does not load");
+  EXPECT_EQ(cache.get_or_compile(key, compiler("good")).text("out"), "good");
+}
+
 TEST_F(Remotes, ADamagedEntryIsReplaced) {
   build();
   tier->set(key.digest(), tier->at(key.digest()).substr(0, 250));
