@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "hotstart/error.hpp"
 #include "os/file.hpp"
 #include "os/fork.hpp"
 #include "os/thread.hpp"
@@ -14,6 +15,9 @@ namespace {
 bool is_running(const std::shared_future<Entry>& future) {
   return future.valid() && future.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
+
+/// The job that this thread is running, by its owner's state and its name.
+thread_local std::pair<const void*, std::string_view> own_job;
 
 }  // namespace
 
@@ -32,6 +36,11 @@ BackgroundCompiles::~BackgroundCompiles() {
 
 std::shared_future<Entry> BackgroundCompiles::start(const std::string& name,
                                                     std::function<Entry()> job) {
+  if (own_job.first == state_.get() && own_job.second == name) {
+    throw CycleError(
+        "a compile that get_or_start is running asked for its own result. Give the inner compile "
+        "a key of its own");
+  }
   const auto promise = std::make_shared<std::promise<Entry>>();
   std::shared_future<Entry> future = promise->get_future().share();
   std::shared_future<Entry> finished;  // It may hold a user's exception, so it dies unlocked.
@@ -44,11 +53,13 @@ std::shared_future<Entry> BackgroundCompiles::start(const std::string& name,
 
   const auto run = [state = state_, name, promise,
                     shared_job = std::make_shared<std::function<Entry()>>(std::move(job))] {
+    const auto outer = std::exchange(own_job, {state.get(), name});
     try {
       promise->set_value((*shared_job)());
     } catch (...) {
       promise->set_exception(std::current_exception());
     }
+    own_job = outer;
     std::shared_future<Entry> done;
     const std::lock_guard lock(state->mutex);
     if (const auto current = state->running().find(name);

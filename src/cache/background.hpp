@@ -23,6 +23,7 @@ class BackgroundCompiles {
   ~BackgroundCompiles();
 
   /// Runs `job`, unless one of that name is running. If no thread can be had, it runs here.
+  /// Throws CycleError if the running one is the caller.
   std::shared_future<Entry> start(const std::string& name, std::function<Entry()> job);
 
  private:

@@ -78,6 +78,15 @@ TEST_F(Threads, AskingForAKeyInsideItsOwnCompileNamesTheCycle) {
   EXPECT_TRUE(leftovers().empty());
 }
 
+TEST_F(Threads, AStartedCompileThatStartsItselfIsAnErrorAndNotAHang) {
+  Cache cache = open();
+  const auto future = cache.get_or_start(key, [&] {
+    static_cast<void>(cache.get_or_start(key, compiler()));
+    return Files{};
+  });
+  EXPECT_THROW(future.get(), CycleError);
+}
+
 TEST_F(Threads, LeasesNestAndMoveAcrossThreads) {
   Cache cache = open();
   Claim outer = cache.claim(key);
