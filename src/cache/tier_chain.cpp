@@ -4,6 +4,7 @@
 #include "key/file_digest.hpp"
 #include "key/key_data.hpp"
 #include "os/run_tally.hpp"
+#include "pack/pack.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -63,6 +64,10 @@ TierChain::TierChain(const settings::Config& config, const settings::DirectoryCh
   if (config.remotes.empty() && config.tiers.empty()) return;
   remote::Context outside = context(config);
   for (const settings::Url& url : config.remotes) {
+    if (url.kind == settings::Url::Kind::pack) {
+      add(std::make_shared<pack::Pack>(url.path, outside));
+      continue;
+    }
     outside.store.warn = [witness = witness_, name = url.name](std::string_view message) {
       witness->logger.warn_once(name, "{}: {}", name, message);
     };

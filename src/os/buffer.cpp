@@ -1,7 +1,9 @@
 #include "os/buffer.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstdint>
 #include <memory>
 #include <new>
 
@@ -38,8 +40,9 @@ Buffer Buffer::map(const Fd& file, std::size_t size) {
 void Buffer::load() const {
 #ifdef MADV_POPULATE_READ
   if (kind_ != Kind::file) return;
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(data_) % ::getpagesize();
   // EINVAL is a kernel before 5.14, which loads each page when it is first read.
-  const auto call = [&] { return ::madvise(block_, size_, MADV_POPULATE_READ); };
+  const auto call = [&] { return ::madvise(data_ - lead, lead + size_, MADV_POPULATE_READ); };
   if (through_seam(Call::read, "", call) < 0 && errno != EINVAL) {
     throw Error(errno == EFAULT ? EIO : errno, "read");
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -18,12 +19,20 @@ class Buffer {
   static Buffer allocate(std::size_t size);
   /// Read-only. If the file is later cut in place, reading the lost part raises SIGBUS.
   static Buffer map(const Fd& file, std::size_t size);
+  /// A part of a mapped file, which stays mapped for as long as any part of it is held.
+  static Buffer borrow(std::shared_ptr<const Buffer> mapping, std::string_view part) noexcept {
+    Buffer borrowed(nullptr, mapping->data_ + (part.data() - mapping->data_), part.size(),
+                    Kind::file);
+    borrowed.lender_ = std::move(mapping);
+    return borrowed;
+  }
 
   Buffer(Buffer&& other) noexcept
       : block_(std::exchange(other.block_, nullptr)),
         data_(other.data_),
         size_(other.size_),
-        kind_(other.kind_) {}
+        kind_(other.kind_),
+        lender_(std::move(other.lender_)) {}
   Buffer& operator=(Buffer&&) = delete;
   ~Buffer();
 
@@ -44,6 +53,7 @@ class Buffer {
   char* data_;
   std::size_t size_;
   Kind kind_;
+  std::shared_ptr<const Buffer> lender_;
 };
 
 }  // namespace hotstart::os

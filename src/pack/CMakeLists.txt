@@ -1,0 +1,6 @@
+hotstart_add_layer(
+  format.cpp
+  hub_index.cpp
+  pack.cpp
+  writer.cpp
+)

@@ -1,0 +1,64 @@
+#pragma once
+
+// Invariants:
+//  - Opening reads the header alone, and a lookup only its own slots and parcel.
+//  - Where signatures are required, the bytes that were checked are a private copy, so that whoever
+//    can write to the file cannot change them afterwards.
+// Drawback: if a mapped pack is cut in place, later lookups notice, but an entry that is held by
+// then raises SIGBUS in its holder.
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "entry/tier.hpp"
+#include "pack/format.hpp"
+#include "remote/remote.hpp"
+
+namespace hotstart::pack {
+
+/// A pack as a read-only tier. It keeps the file that it opened, even if that is replaced.
+class Pack final : public entry::Tier {
+ public:
+  struct Listing {
+    /// In the order of the file.
+    std::vector<Digest> keys;
+    std::uint64_t damaged_slots = 0;
+  };
+
+  /// A file that is missing or no whole pack is not an error here: see `failure`.
+  Pack(std::string path, remote::Context context);
+
+  [[nodiscard]] const std::string& name() const noexcept override { return path_; }
+  /// Why it could not be opened, which `get` and `list` throw as a remote::Fault.
+  [[nodiscard]] const std::optional<std::string>& failure() const noexcept { return failure_; }
+  [[nodiscard]] bool serves_in_place() const noexcept override { return mapping_ != nullptr; }
+
+  /// Also throws remote::Untrusted.
+  entry::ImagePtr get(const Digest& key) override;
+  void put(const entry::ImagePtr& /*image*/) override {}
+  void remove(const Digest& /*key*/) override {}
+
+  Listing list();
+
+ private:
+  void open();
+  void require_whole();
+  /// Nothing if it is damaged.
+  [[nodiscard]] std::optional<Extent> read_slot(std::uint64_t number) const;
+  [[nodiscard]] entry::ImagePtr read_entry(const Extent& extent) const;
+  [[nodiscard]] entry::ImagePtr copy_entry(const Extent& extent) const;
+
+  std::string path_;
+  remote::Context context_;
+  std::optional<std::string> failure_;
+  os::Fd file_;
+  Header header_;
+  std::shared_ptr<const os::Buffer> mapping_;
+  std::atomic<os::Duration> last_seen_whole_{os::Duration::zero()};
+};
+
+}  // namespace hotstart::pack
