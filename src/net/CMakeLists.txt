@@ -10,6 +10,7 @@ add_library(hotstart_net MODULE
   ed25519.cpp
   http_client.cpp
   http_store.cpp
+  hub_store.cpp
   libraries.cpp
   module.cpp
   s3_bucket.cpp

@@ -230,6 +230,7 @@ Response HttpClient::send(const Request& request) const {
       throw status_fault(request, response, "It redirects to an address without TLS");
     }
     with_secrets = with_secrets && origin == origin_of(request.url);
+    if (request.on_redirect) request.on_redirect(response, target);
     url = std::move(target);
   }
 }

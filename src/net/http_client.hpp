@@ -35,6 +35,8 @@ struct Request {
   remote::Store::Sink sink{};
   /// Sees the status and headers of a 2xx response before `sink` gets a byte. It may throw too.
   std::function<void(const struct Response&)> inspect{};
+  /// Sees each redirect that is followed, and where it leads.
+  std::function<void(const struct Response&, const std::string& target)> on_redirect{};
   /// How much longer than the timeout the server may think, once it has the whole request.
   os::Duration grace{};
 };

@@ -2,6 +2,7 @@
 
 #include "net/ed25519.hpp"
 #include "net/http_store.hpp"
+#include "net/hub_store.hpp"
 #include "net/s3_store.hpp"
 #include "remote/net_module.hpp"
 
@@ -19,6 +20,8 @@ class Module final : public remote::NetModule {
         return open_http_store(url, options);
       case Kind::s3:
         return open_s3_store(url, options);
+      case Kind::hub:
+        return open_hub_store(url, options);
       default:
         throw remote::Fault(remote::Fault::Kind::refused, "it is not the URL of a server");
     }
