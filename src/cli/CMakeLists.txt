@@ -9,8 +9,10 @@ add_executable(hotstart_cli
   command_line.cpp
   config_command.cpp
   exec_command.cpp
+  keygen_command.cpp
   load_settings.cpp
   main.cpp
+  progress_bar.cpp
   reading_commands.cpp
   removing_commands.cpp
   report.cpp
@@ -18,10 +20,12 @@ add_executable(hotstart_cli
   report_text.cpp
   run_directories.cpp
   run_command.cpp
+  transfer_commands.cpp
   xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
-  hotstart_cli_text hotstart_exec hotstart_mirror CLI11::CLI11 nlohmann_json::nlohmann_json)
+  hotstart_cli_text hotstart_exec hotstart_mirror hotstart_transfer
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

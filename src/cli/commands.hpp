@@ -15,6 +15,11 @@ Command clear_command();
 Command config_command();
 Command exec_command();
 Command run_command();
+Command export_command();
+Command import_command();
+Command push_command();
+Command pull_command();
+Command keygen_command();
 /// `all` must outlive it.
 Command completion_command(const std::vector<Command>& all);
 

@@ -30,6 +30,11 @@ int run(std::vector<std::string> arguments) {
         gc_command(),
         rm_command(),
         clear_command(),
+        export_command(),
+        import_command(),
+        push_command(),
+        pull_command(),
+        keygen_command(),
         config_command(),
         completion_command(commands),
     };

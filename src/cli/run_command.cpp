@@ -19,6 +19,7 @@
 #include "os/process.hpp"
 #include "os/run_tally.hpp"
 #include "settings/config.hpp"
+#include "transfer/label_keeper.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -72,7 +73,8 @@ void print_summary(const os::RunCounts& counts) {
 }
 
 int run(const RunOptions& options) {
-  settings::load_config();  // A bad setting is an error now, and not a warning in each process.
+  // A bad setting is an error now, and not a warning in each process.
+  const settings::Config config = settings::load_config();
 
   os::Launch launch{.words = options.command,
                     .environment = adapter_variables(),
@@ -80,9 +82,8 @@ int run(const RunOptions& options) {
                     .inherit_output = true,
                     .relay_signals = true};
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
-  RunDirectories directories(options.directories, options.label, launch);
   std::optional<os::RunTally> tally;
-  if (!options.quiet) {
+  if (!options.quiet || !options.label.empty()) {
     try {
       tally.emplace();
       launch.environment.push_back(fmt::format("{}={}", os::RunTally::kVariable, tally->address()));
@@ -90,6 +91,9 @@ int run(const RunOptions& options) {
       print_message(fmt::format("hits will not be counted: {}", error.what()));
     }
   }
+  std::optional<transfer::LabelKeeper> keeper;
+  if (tally && !options.label.empty()) keeper.emplace(config, options.label, *tally);
+  RunDirectories directories(options.directories, options.label, launch);
 
   os::Outcome outcome;
   try {
@@ -99,11 +103,12 @@ int run(const RunOptions& options) {
     return os::status_of_failed_start(error);
   }
   directories.finish(outcome, options.quiet);
+  if (keeper) keeper->finish();
 
   if (tally) {
     const os::RunCounts counts = tally->read();
     os::add_to_run(counts);  // This run may be a part of another.
-    print_summary(counts);
+    if (!options.quiet) print_summary(counts);
   }
   if (outcome.signal != 0) os::die_by(outcome.signal);
   return outcome.status;
@@ -119,7 +124,8 @@ Command run_command() {
                           &options->quiet},
                          {"--dir", "A variable that names a tool's cache directory, to be kept",
                           &options->directories, "VAR"},
-                         {"--label", "A name for this kind of job", &options->label, "NAME"}},
+                         {"--label", "Names this kind of job, to prefetch its entries",
+                          &options->label, "NAME"}},
           .wrapped = &options->command,
           .run = [options] { return run(*options); },
           .examples =

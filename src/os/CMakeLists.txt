@@ -1,6 +1,7 @@
 hotstart_add_layer(
   buffer.cpp
   clock.cpp
+  companion.cpp
   file.cpp
   fork.cpp
   identity.cpp

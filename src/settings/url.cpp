@@ -87,6 +87,7 @@ class UrlParser {
       parse_option(take_until(text, '&'));
     }
     if (is_bare_path && url_.kind != Kind::pack) refuse("is a directory without file://");
+    url_.takes_pushes = !url_.readonly && url_.kind != Kind::pack;
     if (url_.kind == Kind::pack || url_.kind == Kind::hub) url_.readonly = true;
     return std::move(url_);
   }

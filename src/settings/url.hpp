@@ -30,6 +30,8 @@ struct Url {
   /// Empty, or starts with a slash. Only the root directory ends with one.
   std::string path;
   bool readonly = false;
+  /// Whether `hotstart push` writes to it. It alone writes to the Hub.
+  bool takes_pushes = false;
   /// How long an entry is kept after its last use; zero for no limit.
   std::chrono::milliseconds ttl{};
   /// All but `readonly` and `ttl`.

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "os/clock.hpp"
+#include "transfer/tally.hpp"
+
+namespace hotstart::cli {
+
+/// One line on stderr, if that is a terminal. It is erased at the end.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::string verb);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { erase(); }
+
+  [[nodiscard]] bool shown() const noexcept { return columns_ != 0; }
+  void update(const transfer::Tally::Counts& counts);
+
+ private:
+  void erase();
+
+  std::string verb_;
+  /// 0 without a terminal.
+  std::size_t columns_;
+  bool drawn_ = false;
+  os::Duration next_draw_{};
+};
+
+}  // namespace hotstart::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "transfer/selection.hpp"
+#include "transfer/tally.hpp"
+
+namespace hotstart::transfer {
+
+struct PushOptions {
+  /// Sends even the entries that a remote has.
+  bool replace = false;
+  /// Lets huggingface_hub draw its own progress on stderr.
+  bool on_terminal = false;
+};
+
+/// Sends entries to each remote that takes pushes. Throws UsageError if none does.
+void push(const Site& site, const Filter& filter, const PushOptions& options, Tally& tally);
+
+/// One commit of a pack and the index, made again for as long as others commit first. Throws if it
+/// fails, and then nothing that `tally` counted as copied has arrived.
+void push_to_hub(const Site& site, const settings::Url& url, const Selection& selection,
+                 const PushOptions& options, Tally& tally);
+
+}  // namespace hotstart::transfer

@@ -1,0 +1,67 @@
+#include "transfer/selection.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "disk/maintenance.hpp"
+#include "hotstart/error.hpp"
+
+namespace hotstart::transfer {
+namespace {
+
+bool passes(const disk::Description& entry, const Filter& filter, os::Duration now) {
+  const auto matches = [name = std::string(entry.key.name)](const std::string& pattern) {
+    return name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  };
+  return (filter.names.empty() || std::ranges::any_of(filter.names, matches)) &&
+         (!filter.used_within || now - entry.last_used <= *filter.used_within);
+}
+
+}  // namespace
+
+Selection select(const Site& site, const Filter& filter) {
+  if (filter.label) {
+    const Label label = find_label(site, *filter.label);
+    return {label.keys(), {label}};
+  }
+  Selection selection;
+  const disk::Layout& layout = site.disk().layout();
+  const os::Duration now = os::wall_now();
+  for (const Digest& key : disk::list_keys(layout)) {
+    // What cannot be read is selected, so that its failure is reported.
+    bool is_entry = true;
+    os::attempt([&] {
+      const auto found = disk::describe(layout, key);
+      if (!found || !passes(*found, filter, now)) {
+        is_entry = false;
+      } else if (found->key.name == Label::kKeyName) {
+        if (auto image = site.local().get(key)) selection.labels.emplace_back(std::move(image));
+        is_entry = false;
+      }
+    });
+    if (is_entry) selection.keys.push_back(key);
+  }
+  return selection;
+}
+
+Label find_label(const Site& site, std::string_view name) {
+  Label label(name, site.config().salt);
+  label.absorb(label.copy_in(site.local()));
+  for (const Site::Outside& source : site.outside()) {
+    try {
+      if (auto image = source.tier->get(label.digest())) label.absorb(Label(std::move(image)));
+    } catch (const std::runtime_error& error) {
+      site.logger().log(LogLevel::warning, "cannot read the label from {}: {}", source.url.name,
+                        error.what());
+    }
+  }
+  if (!label.empty()) return label;
+  throw Error(fmt::format(
+      "no keys are known for the label '{}'. `hotstart run --label` records them, under its salt",
+      name));
+}
+
+}  // namespace hotstart::transfer

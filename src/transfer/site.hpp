@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "cache/tier_chain.hpp"
+#include "transfer/label.hpp"
+
+namespace hotstart::transfer {
+
+/// This machine's directory and the tiers outside it, for work by digest and in bulk. Unlike a
+/// Cache, it counts no hits and hides no faults. Thread-safe.
+class Site {
+ public:
+  enum class Use : std::uint8_t { reading, writing };
+
+  /// One word of the `remote` setting.
+  struct Outside {
+    settings::Url url;
+    std::shared_ptr<entry::Tier> tier;
+    /// The same object, or null for a pack.
+    remote::Remote* remote = nullptr;
+  };
+
+  /// Throws Error if there is no directory, or if it is for writing and `readonly` is set.
+  Site(settings::Config config, Use use);
+
+  [[nodiscard]] const settings::Config& config() const noexcept { return config_; }
+  [[nodiscard]] const remote::Context& context() const noexcept { return context_; }
+  [[nodiscard]] const std::vector<Outside>& outside() const noexcept { return outside_; }
+  [[nodiscard]] detail::Logger& logger() const noexcept { return chain_.witness().logger; }
+  [[nodiscard]] disk::DiskTier& disk() const noexcept { return *chain_.disk(); }
+  /// The directory as a tier whose reads do not count as uses.
+  [[nodiscard]] entry::Tier& local() const noexcept { return *local_; }
+
+  /// Null if there is no intact one.
+  [[nodiscard]] entry::ImagePtr intact_entry(const Digest& key) const;
+  /// Throws if it cannot stay.
+  void store(const entry::ImagePtr& image) const;
+  /// A bid for a lease among this machine's processes.
+  [[nodiscard]] std::unique_ptr<lease::Lease> bid(const Digest& key) const;
+
+  // These add a label's keys to a tier's own copy, holding its lease meanwhile if the tier has
+  // leases. False if it knew them all.
+  bool merge_here(const Label& label) const;
+  bool merge_into(remote::Remote& remote, const Label& label) const;
+
+ private:
+  settings::Config config_;
+  detail::TierChain chain_;
+  remote::Context context_;
+  std::shared_ptr<entry::Tier> local_;
+  std::vector<Outside> outside_;
+};
+
+/// Tries to take `lease` for at most `limit`. False if it is still busy then, or its store fails.
+bool await_lease(lease::Lease& lease, os::Duration limit) noexcept;
+
+}  // namespace hotstart::transfer
