@@ -1,0 +1,3 @@
+hotstart_add_test(pack_test label_test.cpp pack_test.cpp)
+target_link_libraries(pack_test PRIVATE hotstart_transfer)
+hotstart_use_net_module(pack_test)

@@ -1,0 +1,157 @@
+"""`hf://` on a mock of the Hub. Pushes go through the real huggingface_hub."""
+
+import copy
+import json
+import sys
+import threading
+
+import pytest
+from hosts import JOB, Host, counts
+from mock_hub import TOKEN, Hub, refusal
+
+URL = "hf://owner/repo"
+
+
+def host_of(hub, directory, **variables):
+    # The mock has Git LFS, and not Xet.
+    usual = {"HF_ENDPOINT": hub.endpoint, "HF_HUB_DISABLE_XET": 1, "HF_HUB_DISABLE_TELEMETRY": 1}
+    return Host(directory, **(usual | {"remote": URL} | variables))
+
+
+@pytest.fixture(scope="module")
+def pushed(tmp_path_factory):
+    """The files of a repository to which the kernels 0 to 19 were pushed."""
+    with Hub() as hub:
+        writer = host_of(hub, tmp_path_factory.mktemp("writer") / "cache", HF_TOKEN=TOKEN)
+        assert counts(writer.fill(range(20)).report("push")) == {"copied": 20}
+        assert counts(writer.report("push")) == {"present": 20}
+        assert (hub.commits, len(hub.files)) == (1, 2)
+        return hub.files, hub.blobs
+
+
+@pytest.fixture
+def hub(pushed):
+    with Hub() as hub:
+        hub.files, hub.blobs = copy.deepcopy(pushed)
+        yield hub
+
+
+def test_a_process_asks_the_hub_once_for_the_index_and_once_for_each_pack(hub, tmp_path):
+    assert host_of(hub, tmp_path / "a").job(25) == (5, "")
+    assert (len(hub.resolved), hub.commits) == (2, 0)
+    puller = host_of(hub, tmp_path / "b")
+    assert counts(puller.report("pull")) == {"copied": 20}
+    assert puller.kernels() == list(range(20))
+
+
+def test_an_expired_address_is_asked_for_again(hub, tmp_path):
+    twice = f"{JOB}sys.stdout.flush(); input(); sys.argv[1:] = [20]{JOB}"
+    same_cache = twice.replace("hotstart.Cache()", "globals().get('cache') or hotstart.Cache()")
+    with host_of(hub, tmp_path / "a").start(sys.executable, "-c", same_cache, 10) as job:
+        assert job.stdout.readline() == "0\n"
+        hub.signature += 1
+        assert job.communicate("\n", timeout=120) == ("0\n", "")
+    assert len(hub.resolved) == 3
+
+
+@pytest.mark.parametrize(
+    ("variables", "file"),
+    [
+        ({"HF_TOKEN": TOKEN, "HUGGING_FACE_HUB_TOKEN": "wrong"}, None),
+        ({"HUGGING_FACE_HUB_TOKEN": TOKEN}, None),
+        ({"HF_TOKEN_PATH": "~/mine", "HF_HOME": "~/hf"}, "mine"),
+        ({"HF_HOME": "~/hf"}, "hf/token"),
+        ({}, ".cache/huggingface/token"),
+    ],
+)
+def test_the_token_is_found_and_stays_with_the_hub(hub, tmp_path, variables, file):
+    hub.private = True
+    if file:
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text(TOKEN + "\n")
+    assert counts(host_of(hub, tmp_path / "a", **variables).report("pull")) == {"copied": 20}
+    assert set(hub.cdn_tokens) == {None}
+
+
+@pytest.mark.parametrize(
+    ("variables", "answer", "cause"),
+    [
+        ({"remote": "hf://owner/absent"}, None, "does not exist, or is private"),
+        ({"remote": URL + "@absent"}, None, "no such branch"),
+        ({}, refusal(401), "set HF_TOKEN"),
+        ({"HF_TOKEN": TOKEN}, refusal(403, "GatedRepo"), "accept its terms"),
+        ({"HF_TOKEN": TOKEN, "HF_HUB_DISABLE_IMPLICIT_TOKEN": 1}, refusal(401), "set HF_TOKEN"),
+        ({}, refusal(429, RateLimit='"resolvers";r=0;t=120'), "used up for the next 1"),
+        ({}, refusal(404), "status 404"),
+        ({"HF_HUB_OFFLINE": 1}, refusal(500), "HF_HUB_OFFLINE is set"),
+    ],
+)
+def test_a_refusal_is_one_warning_that_says_what_to_do(hub, tmp_path, variables, answer, cause):
+    asked = []
+    hub.before_resolve = lambda: asked.append(1) or answer
+    host = host_of(hub, tmp_path / "a", **variables)
+    compiles, errors = host.job(5)
+    assert (compiles, errors.count("\n")) == (5, 1)
+    assert cause in errors
+    assert TOKEN not in errors
+    assert len(asked) <= ("HF_HUB_OFFLINE" not in variables)
+    assert cause in host.refusal("pull")
+
+
+def test_a_passing_failure_is_retried(hub, tmp_path):
+    answers = [refusal(503), refusal(429)]
+    hub.before_resolve = lambda: answers.pop() if answers else None
+    assert host_of(hub, tmp_path / "a").job(5) == (0, "")
+
+
+def test_damage_is_a_miss_and_a_damaged_index_is_not_overwritten(hub, tmp_path):
+    hub.alter(".hotpack", lambda pack: pack[:100])
+    compiles, errors = host_of(hub, tmp_path / "a").job(5)
+    assert (compiles, errors.count("\n")) == (5, 1)
+    assert "is damaged" in errors
+
+    mender = host_of(hub, tmp_path / "a", HF_TOKEN=TOKEN)
+    assert counts(mender.report("push", "--replace")) == {"copied": 5}
+    assert host_of(hub, tmp_path / "b").job(5) == (0, "")
+
+    hub.alter("/index", lambda index: index[:-64])
+    assert "hotstart/v1/index is damaged" in mender.fill([50]).refusal("push")
+    assert hub.commits == 1
+
+
+def test_pushes_at_the_same_time_lose_no_entry_and_no_key_of_a_label(tmp_path):
+    url = "hf://datasets/owner/repo@refs/pr/1"
+    with Hub("dataset", "refs/pr/1") as hub:
+        hub.private = True
+        arrivals, together = [], threading.Barrier(2, timeout=120)
+
+        def collide():
+            arrivals.append(1)
+            if not together.broken and len(arrivals) <= 2:
+                together.wait()
+
+        hub.before_commit = collide
+        hosts = [host_of(hub, tmp_path / str(n), remote=url, HF_TOKEN=TOKEN) for n in range(3)]
+        for n, host in enumerate(hosts[:2]):
+            assert host.job(5 * n, 5 * n + 5, label="job") == (5, "")
+        for push in [host.start("hotstart", "push", "--json") for host in hosts[:2]]:
+            output, errors = push.communicate(timeout=120)
+            assert (push.returncode, errors) == (0, "")
+            assert counts(json.loads(output)) == {"copied": 6}
+        assert (hub.commits, hub.conflicts) == (2, 1)
+        assert len(hub.uploaded) == len(set(hub.uploaded))
+        assert counts(hosts[2].report("pull", "--label", "job")) == {"copied": 11}
+        assert hosts[2].kernels() == list(range(10))
+
+
+def test_a_push_that_fails_says_why_and_counts_nothing_as_copied(hub, tmp_path):
+    host = host_of(hub, tmp_path / "a", HF_TOKEN="hf_wrong").fill(range(18, 22))
+    report = host.report("push", status=1)
+    assert counts(report) == {"present": 2, "failed": 2}
+    assert "401" in report["problems"][0]["reason"]
+    assert "hf_wrong" not in str(report)
+
+    (tmp_path / "huggingface_hub.py").write_text("raise ImportError('it is not installed')")
+    host.environment["PYTHONPATH"] = str(tmp_path)
+    assert "pip install 'hotstart[hub]'" in host.refusal("push")
+    assert hub.commits == 0
