@@ -13,6 +13,13 @@ add_library(hotstart_net MODULE
   hub_store.cpp
   libraries.cpp
   module.cpp
+  redis/client.cpp
+  redis/cluster.cpp
+  redis/connection.cpp
+  redis/leases.cpp
+  redis/names.cpp
+  redis/socket.cpp
+  redis/store.cpp
   s3_bucket.cpp
   s3_leases.cpp
   s3_store.cpp

@@ -3,6 +3,7 @@
 #include "net/ed25519.hpp"
 #include "net/http_store.hpp"
 #include "net/hub_store.hpp"
+#include "net/redis/store.hpp"
 #include "net/s3_store.hpp"
 #include "remote/net_module.hpp"
 
@@ -16,6 +17,8 @@ class Module final : public remote::NetModule {
       const settings::Url& url, const remote::StoreOptions& options) const override {
     using Kind = settings::Url::Kind;
     switch (url.kind) {
+      case Kind::redis:
+        return redis::open_store(url, options);
       case Kind::http:
         return open_http_store(url, options);
       case Kind::s3:

@@ -34,6 +34,10 @@ void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.kind; 
 
 constexpr auto kSubjects = std::to_array<Subject>({
     {.kind = "directory", .lists = true, .leases = true, .one_port = false},
+    {.kind = "redis", .lists = true, .leases = true},
+    {.kind = "redis_auth", .lists = true, .leases = true},
+    {.kind = "redis_tls", .lists = true, .leases = true},
+    {.kind = "redis_cluster", .lists = true, .leases = true, .one_port = false},
     {.kind = "nginx"},
     {.kind = "nginx_tls"},
     {.kind = "minio", .lists = true, .leases = true},

@@ -16,6 +16,7 @@
 #include "encoding/sha256.hpp"
 #include "os/identity.hpp"
 #include "remote/directory_store.hpp"
+#include "remote/listener.hpp"
 #include "remote/net_module.hpp"
 #include "settings/units.hpp"
 
@@ -98,6 +99,11 @@ Server::Server(const std::string& kind) {
 Server::~Server() {
   ::shutdown(channel_.get(), SHUT_WR);
   ::waitpid(pid_, nullptr, 0);
+}
+
+void Server::order(const std::string& word) const {
+  send_all(channel_, word + '\n');
+  read_line(channel_);
 }
 
 std::list<Variable> Server::environment() const {

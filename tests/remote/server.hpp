@@ -34,7 +34,14 @@ class Server {
   /// Sets the variables that `url` needs, for as long as the result lives.
   [[nodiscard]] std::list<Variable> environment() const;
 
+  /// Kills the process that `url` names.
+  void stop() const { order("stop"); }
+  /// Returns once it takes connections again, on the same port and in the same directory.
+  void start() const { order("start"); }
+
  private:
+  void order(const std::string& word) const;
+
   pid_t pid_ = -1;
   os::Fd channel_;
   std::string url_;

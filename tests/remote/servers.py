@@ -3,8 +3,8 @@
     with servers.start("minio") as server:
         ...  # server.url is for the setting `remote`, and needs server.environment
 
-As a program, it starts one kind, describes it, and stops it at the end of its input. That is how
-server.hpp uses it.
+As a program, it starts one kind, describes it, obeys the lines `stop` and `start`, and stops it at
+the end of its input. That is how server.hpp uses it.
 """
 
 import contextlib
@@ -112,12 +112,12 @@ class Server:
         return self.process.directory
 
 
-def make_certificate(directory):
-    """Returns a self-signed certificate for 127.0.0.1 alone, and its key."""
+def make_certificate(directory, name="IP:127.0.0.1"):
+    """Returns a self-signed certificate for that name alone, and its key."""
     certificate, key = directory / "certificate.pem", directory / "key.pem"
     run(
         *["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"],
-        *["-nodes", "-days", "2", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"],
+        *["-nodes", "-days", "2", "-subj", "/CN=test", "-addext", f"subjectAltName={name}"],
         *["-out", certificate, "-keyout", key],
     )
     return certificate, key
@@ -229,11 +229,75 @@ def garage(directory):
         yield s3_server(process)
 
 
+def redis_process(directory, options=(), certificate=None):
+    port = free_port()
+    ports = ["--port", port]
+    if certificate:
+        ports = ["--port", 0, "--tls-port", port, "--tls-auth-clients", "no"]
+        ports += ["--tls-cert-file", certificate[0], "--tls-key-file", certificate[1]]
+        ports += ["--tls-ca-cert-file", certificate[0]]
+    command = ["redis-server", "--bind", "127.0.0.1", "--save", "", *ports, *options]
+    return Process(command, port, directory)
+
+
+def ask_redis(process, *words, options=()):
+    return run("redis-cli", "-e", "-h", "127.0.0.1", "-p", process.port, *options, *words)
+
+
+@contextlib.contextmanager
+def redis(directory, *, tls=False, auth=False):
+    certificate = make_certificate(directory) if tls else None
+    options = ["--requirepass", "default-word", "--user", "user", "on", ">open/sesame"]
+    options = [*options, "~*", "&*", "+@all"] if auth else []
+    with redis_process(directory, options, certificate) as process:
+        address = f"127.0.0.1:{process.port}"
+        url = f"user:open%2Fsesame@{address}/2" if auth else address
+        environment = {"SSL_CERT_FILE": str(certificate[0])} if tls else {}
+        yield Server(f"redis{'s' * tls}://{url}", process, environment)
+
+
+@contextlib.contextmanager
+def redis_cluster(directory, *, tls=False):
+    """Three masters, of which the URL names the first. With TLS it has a password too."""
+    certificate = make_certificate(directory, "DNS:localhost") if tls else None
+    secure = ["--tls-cluster", "yes", "--requirepass", "word"] if tls else []
+    login = ["--tls", "--cacert", certificate[0], "--pass", "word"] if tls else []
+    nodes = {}
+
+    def cluster(node, *words):
+        return ask_redis(node, "CLUSTER", *words, options=login)
+
+    with contextlib.ExitStack() as stack:
+        for slots in ((0, 5460), (5461, 10922), (10923, 16383)):
+            bus = free_port()
+            options = ["--cluster-enabled", "yes", "--cluster-port", bus, *secure]
+            options += ["--cluster-config-file", f"{bus}.conf"]
+            options += ["--cluster-require-full-coverage", "no"]
+            node = stack.enter_context(redis_process(directory, options, certificate))
+            cluster(node, "SET-CONFIG-EPOCH", len(nodes) + 1)
+            cluster(node, "ADDSLOTSRANGE", *slots)
+            for other, its_bus in nodes.items():
+                cluster(node, "MEET", "127.0.0.1", other.port, its_bus)
+            nodes[node] = bus
+        ready = {"cluster_state:ok", "cluster_slots_ok:16384"}
+        for node in nodes:
+            node.wait_until(lambda node=node: ready <= set(cluster(node, "INFO").split()))
+        first = next(iter(nodes))
+        start = "rediss://:word@localhost" if tls else "redis://127.0.0.1"
+        environment = {"SSL_CERT_FILE": str(certificate[0])} if tls else {}
+        yield Server(f"{start}:{first.port}", first, environment)
+
+
 KINDS = {
     "nginx": nginx,
     "nginx_tls": lambda directory: nginx(directory, tls=True),
     "minio": minio,
     "garage": garage,
+    "redis": redis,
+    "redis_auth": lambda directory: redis(directory, auth=True),
+    "redis_tls": lambda directory: redis(directory, tls=True),
+    "redis_cluster": redis_cluster,
+    "redis_cluster_tls": lambda directory: redis_cluster(directory, tls=True),
 }
 
 
@@ -250,4 +314,6 @@ if __name__ == "__main__":
     with start(sys.argv[1]) as started:
         variables = [f"{name}={value}" for name, value in started.environment.items()]
         print(started.url, started.port, started.directory, *variables, "", sep="\n", flush=True)
-        sys.stdin.read()
+        for line in sys.stdin:
+            {"stop": started.process.stop, "start": started.process.start}[line.strip()]()
+            print(flush=True)
