@@ -171,7 +171,7 @@ class Remote::GuardedLease final : public lease::Lease {
 
   Poll poll() override {
     remote_->require_readable();
-    return remote_->guarded(remote_->leasing_, [&] { return lease_->poll(); });
+    return remote_->guarded(remote_->leasing_, [&] { return poll_patiently(); });
   }
   [[nodiscard]] std::string holder() const override { return lease_->holder(); }
   [[nodiscard]] os::Duration poll_interval(os::Duration waited) const override {
@@ -180,8 +180,28 @@ class Remote::GuardedLease final : public lease::Lease {
   bool await_news(os::Duration limit) override { return lease_->await_news(limit); }
 
  private:
+  // A waiter sits out a restart of the server, or each would begin the compile that is under way.
+  Poll poll_patiently() {
+    if (!asking_since_) asking_since_ = os::monotonic_now();
+    try {
+      const Poll state = lease_->poll();
+      asking_since_.reset();
+      is_waiting_ = state != Poll::acquired;
+      return state;
+    } catch (const Fault& fault) {
+      if (!is_waiting_ || fault.kind() == Fault::Kind::refused ||
+          os::monotonic_now() - *asking_since_ >= remote_->context_.store.timeout) {
+        throw;
+      }
+      return Poll::busy;
+    }
+  }
+
   std::shared_ptr<Remote> remote_;
   std::unique_ptr<Lease> lease_;
+  bool is_waiting_ = false;
+  /// When the first of the polls that have had no answer began.
+  std::optional<os::Duration> asking_since_;
 };
 
 std::unique_ptr<lease::Lease> Remote::bid(const Digest& key) {
