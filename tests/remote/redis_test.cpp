@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -215,6 +216,16 @@ TEST_F(Redis, AWaiterSubscribesAgainAfterLosingItsSubscription) {
   EXPECT_EQ(waiter->poll(), Poll::busy);
   holder.reset();
   EXPECT_TRUE(waiter->await_news(2min));
+}
+
+TEST_F(Redis, ItListsWhoHoldsWhichLease) {
+  store->put(fresh_key(), "not a lease");
+  const auto holder = bid();
+  ASSERT_EQ(holder->poll(), Poll::acquired);
+  const auto held = store->leases()->holdings().value_or(std::vector<lease::Holding>());
+  ASSERT_EQ(held.size(), 1);
+  EXPECT_EQ(held[0].key, key);
+  EXPECT_TRUE(has(held[0].record, std::to_string(getpid())));
 }
 
 TEST_F(Redis, LeasesWorkForAUserWithoutChannels) {

@@ -14,7 +14,6 @@ namespace hotstart::net::redis {
 namespace {
 
 using namespace std::chrono_literals;
-using remote::Fault;
 using std::chrono::milliseconds;
 
 // Arguments: our record, its life in milliseconds, and a record whose holder is dead. Returns the
@@ -146,7 +145,7 @@ class ExpiringLease final : public lease::Lease {
       subscription_ = ticket_->client().run_and_keep(
           name.slot, [&](Connection& connection) { connection.call({"SUBSCRIBE", name.text}); });
     } catch (const ErrorReply& reply) {
-      may_subscribe_ = reply.kind() == Fault::Kind::transient;
+      may_subscribe_ = reply.kind() == remote::Fault::Kind::transient;
     }
     return subscription_ != nullptr;
   }
@@ -184,6 +183,16 @@ class ExpiringLease final : public lease::Lease {
 std::unique_ptr<lease::Lease> Leases::bid(const Digest& key) const {
   return std::make_unique<ExpiringLease>(
       std::make_shared<Ticket>(client_, names_.of(key, kLeaseSuffix), silence_));
+}
+
+std::optional<std::vector<lease::Holding>> Leases::holdings() const {
+  std::vector<lease::Holding> held;
+  for (const Digest& key : names_.list(*client_, kLeaseSuffix)) {
+    const Name name = names_.of(key, kLeaseSuffix);
+    const std::string record = client_->call(name.slot, {"GET", name.text}).text;
+    if (!record.empty()) held.push_back({key, record.substr(0, lease::Record::kMaxSize)});
+  }
+  return held;
 }
 
 }  // namespace hotstart::net::redis

@@ -27,6 +27,7 @@ class Leases final : public lease::LeaseStore {
       : client_(std::move(client)), names_(std::move(names)), silence_(silence) {}
 
   [[nodiscard]] std::unique_ptr<lease::Lease> bid(const Digest& key) const override;
+  [[nodiscard]] std::optional<std::vector<lease::Holding>> holdings() const override;
 
  private:
   std::shared_ptr<Client> client_;
