@@ -16,10 +16,9 @@ bool is_lease(std::string_view name) {
          name.find_first_not_of("0123456789", dot + 1) == std::string_view::npos;
 }
 
-bool remove_if_abandoned(const Layout& layout, const std::string& path, os::Duration now,
-                         bool dry_run) {
+bool remove_if_abandoned(const std::string& path, os::Duration now, bool by_lock, bool dry_run) {
   os::LockFile lock;
-  if (!layout.mount().network && os::attempt([&] { lock = os::LockFile::take_abandoned(path); })) {
+  if (by_lock && os::attempt([&] { lock = os::LockFile::take_abandoned(path); })) {
     if (!lock) return false;
   } else {
     const auto file = os::link_status(path);
@@ -28,21 +27,30 @@ bool remove_if_abandoned(const Layout& layout, const std::string& path, os::Dura
   return dry_run || os::unlink(path);
 }
 
-}  // namespace
-
-std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
-                             std::size_t limit) {
+std::size_t sweep_leftovers(const Layout& layout, os::Duration now, bool by_lock, bool dry_run,
+                            std::size_t limit) {
   std::size_t removed = 0;
   const auto sweep = [&](const std::string& directory, bool (*is_ours)(std::string_view)) {
     for (const std::string& name : os::list_directory(directory, limit)) {
       if (!is_ours(name)) continue;
       os::attempt(
-          [&] { removed += remove_if_abandoned(layout, directory + name, now, dry_run) ? 1 : 0; });
+          [&] { removed += remove_if_abandoned(directory + name, now, by_lock, dry_run) ? 1 : 0; });
     }
   };
   sweep(layout.temporaries(), is_temporary);
   sweep(layout.leases(), is_lease);
   return removed;
+}
+
+}  // namespace
+
+std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
+                             std::size_t limit) {
+  return sweep_leftovers(layout, now, !layout.mount().network, dry_run, limit);
+}
+
+void remove_old_leftovers(const Layout& layout, os::Duration now, std::size_t limit) {
+  sweep_leftovers(layout, now, false, false, limit);
 }
 
 }  // namespace hotstart::disk

@@ -13,4 +13,7 @@ namespace hotstart::disk {
 std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
                              std::size_t limit = std::numeric_limits<std::size_t>::max());
 
+/// The same by age alone, for a directory whose live files need not be locked.
+void remove_old_leftovers(const Layout& layout, os::Duration now, std::size_t limit);
+
 }  // namespace hotstart::disk

@@ -326,6 +326,15 @@ TEST_P(LeaseContract, AHolderKeepsItForAsLongAsItLives) {
   }
 }
 
+TEST_P(LeaseContract, TheTidyingThatGoesWithUploadsSparesALease) {
+  const auto holder = bid();
+  ASSERT_EQ(holder->poll(), Poll::acquired);
+  Digest sweeping = fresh_key();
+  sweeping[1] = 0;
+  store->put(sweeping, "parcel");
+  EXPECT_NE(bid()->poll(), Poll::acquired);
+}
+
 TEST_P(LeaseContract, AKilledHolderIsSucceeded) {
   shorten_leases();
   SharedCounter steps;
