@@ -20,6 +20,6 @@ function(hotstart_add_remote_test name)
   set_tests_properties(Remote.${name} PROPERTIES TIMEOUT 600 LABELS remote)
 endfunction()
 
-hotstart_add_remote_test(fleet_test redis_cluster_test.cpp redis_test.cpp)
+hotstart_add_remote_test(fleet_test fleet_test.cpp redis_cluster_test.cpp redis_test.cpp)
 hotstart_add_remote_test(store_contract_test contract_test.cpp)
 hotstart_add_remote_test(web_test aws_credentials_test.cpp http_test.cpp s3_test.cpp)
