@@ -17,6 +17,7 @@ nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WAR
   bindings/parameters.cpp
   bindings/result_table.cpp
   bindings/value.cpp
+  bindings/workers.cpp
 )
 target_link_libraries(hotstart_native PRIVATE hotstart_mirror)
 # nanobind's own sources are not ours to warn about.

@@ -174,6 +174,8 @@ class UnlockedCache {
     without_gil([&, text = view_of(why)] { cache_->reject(key, text); });
   }
 
+  [[nodiscard]] bool has_remotes() const { return !cache_->config().remotes.empty(); }
+
   [[nodiscard]] nb::dict stats() const {
     const Stats stats = without_gil([&] { return cache_->stats(); });
     nb::dict fields;
@@ -232,6 +234,7 @@ void bind_cache(nb::module_& module) {
       .def("put", &UnlockedCache::put)
       .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
       .def("reject", &UnlockedCache::reject)
+      .def("has_remotes", &UnlockedCache::has_remotes)
       .def("stats", &UnlockedCache::stats);
   module.def("parse_max_wait", parse_max_wait);
   module.def("settings_in_force", settings_in_force);

@@ -14,4 +14,5 @@ NB_MODULE(_native, module) {
   python::bind_entry(module);
   python::bind_cache(module);
   python::bind_mirror(module);
+  python::bind_workers(module);
 }

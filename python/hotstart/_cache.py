@@ -65,6 +65,8 @@ class Cache:
                 if value is not None
             }
         )
+        if self._cache.has_remotes():
+            import hotstart._workers  # noqa: F401
 
     def get(self, key: Key, *, roots: Iterable[AnyPath] = ()) -> Entry | None:
         """The entry, or None. Never waits for a compile."""

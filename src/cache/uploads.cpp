@@ -27,6 +27,8 @@ constexpr std::uint64_t kWaitingMemory = std::uint64_t{256} << 20;
 constexpr std::size_t kWaitingUploads = 4096;
 
 constinit Mutex upload_mutex;
+/// While there are jobs, one more than the fork generation that they belong to.
+constinit std::atomic<std::uint64_t> uploading_generation{0};
 
 class UploadQueue {
  public:
@@ -55,6 +57,7 @@ class UploadQueue {
     if (jobs_.size() >= kWaitingUploads || memory_ >= kWaitingMemory) return false;
     memory_ += job.memory;
     jobs_.push_back(std::move(job));
+    uploading_generation = fork_generation_ + 1;
     if (threads_ == kUploadThreads) return true;
     ++threads_;
     lock.unlock();
@@ -105,6 +108,7 @@ class UploadQueue {
       lock.lock();
       memory_ -= job->memory;
       jobs_.erase(job);
+      if (jobs_.empty()) uploading_generation = 0;
       ++ended_;
       os::wake_all(ended_);
     }
@@ -135,5 +139,7 @@ std::size_t Uploads::finish() noexcept {
 void Uploads::finish_all() noexcept {
   if (UploadQueue* const queue = UploadQueue::current(false)) queue->finish(nullptr);
 }
+
+bool Uploads::none_left() noexcept { return uploading_generation != os::fork_generation() + 1; }
 
 }  // namespace hotstart::detail

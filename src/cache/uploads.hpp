@@ -31,6 +31,8 @@ class Uploads {
   std::size_t finish() noexcept;
   /// The same for every Cache, for a process that is about to end without `exit`.
   static void finish_all() noexcept;
+  /// Whether every Cache's uploads have ended. Safe in a signal handler.
+  static bool none_left() noexcept;
 
  private:
   std::shared_ptr<Batch> batch_;
