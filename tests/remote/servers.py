@@ -52,14 +52,15 @@ def free_port():
 
 
 class Process:
-    """A server's process, from when it accepts connections on `port`."""
+    """A server's process, from when it accepts connections on `port`, or else `is_ready`."""
 
-    def __init__(self, command, port, directory, environment=None):
+    def __init__(self, command, port, directory, environment=None, is_ready=None):
         self.command = [program(command[0]), *map(str, command[1:])]
         self.port = port
         self.directory = directory
         self.environment = {"HOME": str(directory), **(environment or {})}
         self.log = directory / f"{port}.log"
+        self.is_ready = is_ready or self.accepts
 
     def __enter__(self):
         self.start()
@@ -78,7 +79,7 @@ class Process:
                 stdout=log,
                 stderr=log,
             )
-        self.wait_until(self.accepts)
+        self.wait_until(self.is_ready)
 
     def stop(self):
         self.child.kill()
@@ -187,12 +188,14 @@ def minio(directory):
     environment |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
 
     def is_ready():
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        # It opens its port once to try it, and closes it again.
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        with contextlib.closing(connection), contextlib.suppress(ConnectionError):
             connection.request("GET", "/minio/health/cluster")
             return connection.getresponse().status == 200
+        return False
 
-    with Process(command, port, directory, environment) as process:
-        process.wait_until(is_ready)
+    with Process(command, port, directory, environment, is_ready) as process:
         yield s3_server(process)
 
 
