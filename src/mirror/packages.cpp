@@ -65,12 +65,32 @@ std::optional<std::string> python_of(const std::string& program) {
   return is_python(interpreter) ? std::optional(interpreter) : std::nullopt;
 }
 
+/// What pyenv's documented rules choose: a variable, the nearest file, or its default.
+std::string pyenv_version(const std::filesystem::path& root) {
+  std::optional<std::string> choice = os::environment("PYENV_VERSION");
+  auto directory = std::filesystem::absolute(os::environment("PYENV_DIR").value_or("."));
+  for (; !choice; directory = directory.parent_path()) {
+    choice = os::read_file(directory / ".python-version");
+    if (!directory.has_relative_path()) break;
+  }
+  if (!choice) choice = os::read_file(root / "version");
+  return choice ? choice->substr(0, choice->find_first_of(": \t\r\n")) : "";
+}
+
+/// pyenv and its like choose the interpreter when it is run. Asking takes as long as restoring
+/// thousands of files, so it is left for the cases that are not plain.
+std::string prefix_behind_shim(const std::filesystem::path& shim) {
+  const std::filesystem::path root = shim.parent_path().parent_path();
+  const std::filesystem::path prefix = root / "versions" / pyenv_version(root);
+  if (os::status(prefix / "bin" / shim.filename())) return prefix;
+  return std::string(first_line(os::run({{shim, "-Ic", "import sys; print(sys.prefix)"}}).out));
+}
+
 void add_prefixes_of(const std::string& python, Names& prefixes) {
   namespace fs = std::filesystem;
   const fs::path bin = fs::canonical(fs::absolute(python).parent_path());
-  // pyenv and its like choose the interpreter only when it is run.
   if (bin.filename() == "shims") {
-    prefixes.emplace(first_line(os::run({{python, "-Ic", "import sys; print(sys.prefix)"}}).out));
+    prefixes.insert(prefix_behind_shim(bin / fs::path(python).filename()));
     return;
   }
   // A virtual environment's python is a link to that of its base, which it usually hides.

@@ -77,6 +77,26 @@ TEST_F(RunDirTest, AsksAShimWhichPythonItStandsFor) {
   EXPECT_EQ(listed(), "");
 }
 
+TEST_F(RunDirTest, FollowsTheChoiceOfPyenvWithoutRunningIt) {
+  write_script("pyenv/shims/python3", "touch " + path("asked"));
+  put_first_on_path("pyenv/shims");
+  set_variable("PYENV_VERSION", std::nullopt);
+  set_variable("PYENV_DIR", std::nullopt);
+  for (const char* version : {"3.11", "3.12"}) {
+    const std::string prefix = std::string("pyenv/versions/").append(version);
+    write(prefix + "/bin/python3", "");
+    write(prefix + "/lib/python3/site-packages/tool-" + version + ".dist-info/METADATA", "");
+  }
+  write("pyenv/version", "3.11\n");
+  shell("$RUN -- sh -c 'echo 1 > $TOOL/a'");
+
+  write(".python-version", "3.12\n");
+  EXPECT_EQ(shell("mkdir below; cd below; $RUN -- sh -c 'ls $TOOL'"), "");
+  set_variable("PYENV_VERSION", "3.11:3.12");
+  EXPECT_EQ(listed(), "a\n");
+  EXPECT_FALSE(std::filesystem::exists(top / "asked"));
+}
+
 TEST_F(RunDirTest, PassesOnTheStatusAndPublishesNothingThatASignalMayHaveCut) {
   EXPECT_EQ(attempt("$RUN -- sh -c 'echo 1 > $TOOL/whole; exit 3'").status, 3);
   EXPECT_EQ(attempt("exec $RUN -- sh -c 'exec > $TOOL/half; echo ha; kill -9 $$'").signal, SIGKILL);
