@@ -1,6 +1,9 @@
 # `./dev bench`. The benchmark NAME is bench/NAME_bench.cpp or bench/NAME_bench.py. Those whose names
 # start with `frameworks` run in the frameworks' environment, and that name stands for them all.
-# Likewise `jit` stands for those that start with it, which are built with the optional components.
+# Likewise `jit` stands for those that start with it, which are built with the optional components,
+# and `remote` for those that start with it, which get real servers.
+
+needs_frameworks() { [[ $1 == frameworks* || $1 == remote_torch ]]; }
 
 benchmark_names() {
   local file
@@ -11,7 +14,7 @@ benchmark_names() {
 
 run_benchmark() {
   echo "dev: running the benchmark $1" >&2
-  if [[ $1 == frameworks* ]]; then
+  if needs_frameworks "$1"; then
     python_in frameworks "$frameworks_env" "bench/$1_bench.py"
   elif [[ -f bench/$1_bench.py ]]; then
     python_in release "$tools_env" "bench/$1_bench.py"
@@ -25,7 +28,7 @@ run_benchmarks() {
   for name; do
     if [[ $name == --json ]]; then
       format=(--json)
-    elif [[ $name == frameworks || $name == jit ]]; then
+    elif [[ $name == frameworks || $name == jit || $name == remote ]]; then
       mapfile -t -O "${#names[@]}" names < <(benchmark_names | grep "^$name")
     elif [[ -f bench/${name}_bench.cpp || -f bench/${name}_bench.py ]]; then
       names+=("$name")
@@ -33,13 +36,18 @@ run_benchmarks() {
       wrong_use "there is no benchmark '$name'. There are: $(benchmark_names | paste -sd ' ')"
     fi
   done
-  ((${#names[@]})) || mapfile -t names < <(benchmark_names | grep -v '^frameworks')
+  if ((${#names[@]} == 0)); then
+    for name in $(benchmark_names); do
+      needs_frameworks "$name" || names+=("$name")
+    done
+  fi
 
   # All is built first, so that nothing else runs beside a measurement.
   need_tools_env
   for name in "${names[@]}"; do
     if [[ $name == jit* ]]; then need_jit_toolkits; fi
-    if [[ $name == frameworks* ]]; then
+    if [[ $name == remote* ]]; then need_servers; fi
+    if needs_frameworks "$name"; then
       frameworks=true
     elif [[ -f bench/${name}_bench.py ]]; then
       targets+=(hotstart_python hotstart_cli)
