@@ -5,9 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:0] = [
-    str(Path(__file__).parents[1] / "tests" / name) for name in ("frameworks", "remote")
-]
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/frameworks"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/remote"))
 
 import servers
 from harness import Machine

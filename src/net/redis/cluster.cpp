@@ -96,7 +96,7 @@ void SlotMap::learn(Slot slot, const Address& owner) {
 
 void SlotMap::forget(const Address& node) {
   std::erase_if(ranges_, [&](const auto& range) { return range.second.owner == node; });
-  std::ranges::stable_partition(nodes_, [&](const Address& other) { return other != node; });
+  if (std::erase(nodes_, node) > 0) nodes_.push_back(node);
 }
 
 }  // namespace hotstart::net::redis
