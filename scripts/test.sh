@@ -33,6 +33,7 @@ run_remote_tests() {
 }
 
 run_framework_tests() {
+  need_servers
   build_for_frameworks
   python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks "$@"
 }

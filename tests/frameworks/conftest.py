@@ -1,8 +1,12 @@
 import itertools
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from harness import Machine
+
+sys.path.append(str(Path(__file__).parents[1] / "remote"))  # For `servers`.
 
 
 def pytest_addoption(parser):

@@ -6,6 +6,7 @@ import signal
 from dataclasses import dataclass
 
 import pytest
+import servers
 from harness import Machine, Outcome, is_close, race
 from programs import probe
 from subjects import all_subjects
@@ -74,6 +75,19 @@ def test_four_cold_processes_do_the_compiles_of_one(cold, new_machine):
 
     compiles = sorted(label for outcome in outcomes for label in outcome.compiles)
     assert compiles == cold.outcome.compiles
+
+
+def test_four_cold_hosts_do_the_compiles_of_one_and_a_fifth_does_none(cold, new_machine):
+    *hosts, fifth = (new_machine(cold.machine.subject) for _ in range(5))
+
+    with servers.start("redis") as server:
+        remote = {"HOTSTART_REMOTE": server.url, "HOTSTART_TIMEOUT": "60s"}
+        outcomes = [outcome.check(allow="waiting") for outcome in race(hosts, **remote)]
+        last = fifth.run(HOTSTART_REQUIRE_HIT="1", **remote).check()
+
+    compiles = sorted(label for outcome in outcomes for label in outcome.compiles)
+    assert compiles == cold.outcome.compiles
+    assert last.compiles == []
 
 
 def test_a_second_run_compiles_nothing(cold):
