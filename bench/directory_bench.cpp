@@ -24,7 +24,7 @@ constexpr int kFolders = 1000;
 constexpr std::array<std::size_t, 5> kFileSizes{512, 4 << 10, 8 << 10, 16 << 10, 64 << 10};
 
 void write_tree(const fs::path& top) {
-  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same tree each time.
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the same tree each time.
   for (int folder = 0; folder < kFolders; ++folder) {
     const fs::path directory = top / fmt::format("{:016x}", random());
     fs::create_directories(directory);

@@ -37,7 +37,7 @@ std::optional<std::string> find_startup_directory() {
   const auto root = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "..";
   // In a wheel; in a build tree or an installation.
   for (const char* place : {"_install/startup", "share/hotstart/startup"}) {
-    const std::string directory = (root / place).lexically_normal();
+    std::string directory = (root / place).lexically_normal();
     if (std::filesystem::exists(directory + "/sitecustomize.py", ignored)) return directory;
   }
   return std::nullopt;

@@ -27,7 +27,7 @@ TEST(Listing, HasTheDocumentedEncoding) {
 }
 
 TEST(Listing, MergesTheSameInAnyOrderAndAnyNumberOfTimes) {
-  std::mt19937 random(7);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
   const auto any_listing = [&] {
     Listing listing;
     for (int i = 0; i < 4; ++i) {
