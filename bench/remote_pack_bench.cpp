@@ -99,10 +99,16 @@ void hits(const fs::path& root, std::size_t kibibytes, std::size_t count) {
   pack::Pack pack(file, {});
   if (!pack.serves_in_place()) throw std::runtime_error("the pack is not on a local file system");
   Cache cache({.dir = root / "cache", .remote = file});
+  for (const Key& key : keys) {
+    keep(pack.get(key.digest()).get());
+    keep(cache.get(key).has_value());
+    keep(lmdb.get_and_hash(key.digest()).low);
+  }
   std::size_t next = 0;
   const auto next_key = [&]() -> const Key& { return keys[next++ % count]; };
+  // A round is short, so that many pass without the scheduler's interference.
   const auto [tier, whole, theirs] = best_times(
-      25, count,
+      2000, count / 100,
       [&] { keep(entry::make_entry(pack.get(next_key().digest()), nullptr)["out"].data()); },
       [&] { keep(cache.get(next_key()).value()["out"].data()); },
       [&] { keep(lmdb.get_and_hash(next_key().digest()).low); });

@@ -16,6 +16,17 @@ namespace {
 
 constexpr std::size_t kCopyChunk = 256 << 10;
 
+/// The parcel's header, the entry's head and its body are parsed in turn. Asking for them all at
+/// once makes their cache misses overlap.
+void prefetch_head(std::string_view parcel) noexcept {
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kPageAlignedBody = sizeof(remote::ParcelHeader) + 4096;
+  for (std::size_t at = 0; at < std::min(parcel.size(), 12 * kLine); at += kLine) {
+    __builtin_prefetch(parcel.data() + at);
+  }
+  if (parcel.size() > kPageAlignedBody) __builtin_prefetch(parcel.data() + kPageAlignedBody);
+}
+
 }  // namespace
 
 Pack::Pack(std::string path, remote::Context context)
@@ -89,6 +100,7 @@ entry::ImagePtr Pack::get(const Digest& key) {
 entry::ImagePtr Pack::read_entry(const Extent& extent) const {
   if (!mapping_) return copy_entry(extent);
   const std::string_view parcel = mapping_->view().substr(extent.offset, extent.size);
+  prefetch_head(parcel);
   const auto header = remote::ParcelHeader::parse(parcel, extent.key, context_.trust);
   if (header.codec != remote::Codec::none) return copy_entry(extent);
   const std::string_view payload = parcel.substr(sizeof header);
