@@ -74,6 +74,7 @@ void Site::store(const entry::ImagePtr& image) const {
   if (!disk().has_room_for(image->bytes().size())) {
     throw Error(fmt::format("it has {} bytes, more than max_size", image->bytes().size()));
   }
+  const std::lock_guard lane(write_lanes_[image->header().key[0] % write_lanes_.size()]);
   disk().put(image);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "cache/tier_chain.hpp"
@@ -52,6 +54,8 @@ class Site {
   remote::Context context_;
   std::shared_ptr<entry::Tier> local_;
   std::vector<Outside> outside_;
+  /// Writers poll for the ledger's lock, so more than a few at once only get in each other's way.
+  mutable std::array<std::mutex, 4> write_lanes_;
 };
 
 /// Tries to take `lease` for at most `limit`. False if it is still busy then, or its store fails.
