@@ -36,5 +36,9 @@ target_link_libraries(hotstart_net PRIVATE
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(hotstart_net PRIVATE
   LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete)
+# Or a missing symbol would show only at the first use of a server. A sanitizer's are the program's.
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(hotstart_net PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(hotstart_net PROPERTIES
   OUTPUT_NAME hotstart-net-${PROJECT_VERSION} LINK_DEPENDS ${exports})

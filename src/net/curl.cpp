@@ -183,9 +183,9 @@ CURLcode Curl::perform(os::Duration timeout, const std::function<os::Duration()>
     if (silence - (grace ? grace() : os::Duration()) >= timeout) {
       const LibraryCall call;
       curl_multi_remove_handle(multi_, easy_);
-      *fmt::format_to_n(error_.data(), error_.size() - 1, "no answer for {} ms",
-                        std::chrono::floor<milliseconds>(timeout).count())
-           .out = '\0';
+      error_.fill('\0');
+      fmt::format("no answer for {} ms", std::chrono::floor<milliseconds>(timeout).count())
+          .copy(error_.data(), error_.size() - 1);
       return CURLE_OPERATION_TIMEDOUT;
     }
     const os::Duration before = os::monotonic_now();
@@ -194,12 +194,9 @@ CURLcode Curl::perform(os::Duration timeout, const std::function<os::Duration()>
     }
     // Time that this process spends at work, or suspended, is not the peer's silence.
     silence += std::min<os::Duration>(os::monotonic_now() - before, slice);
-    if (count > 0) {
-      silence = {};
-    } else if (const std::int64_t left = CurlSockets::unsent(this);
-               left < std::exchange(unsent, left)) {
-      silence = {};
-    }
+    const std::int64_t left = count > 0 ? 0 : CurlSockets::unsent(this);
+    if (count > 0 || left < unsent) silence = {};
+    unsent = left;
   }
 }
 

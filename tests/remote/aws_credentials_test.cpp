@@ -217,10 +217,9 @@ TEST_F(AwsCredentials, ThoseThatTheServerCallsExpiredAreReplaced) {
 
 TEST_F(AwsCredentials, AProcessThatHangsDoesNotHangItsCaller) {
   options.timeout = std::chrono::milliseconds(20);
-  write_file(directory / "config",
-             fmt::format("[default]\ncredential_process = cd '{}'; touch on; "
-                         "while [ -f on ]; do sleep 0.1; done",
-                         directory.path().native()));
+  write_file(directory / "config", fmt::format("[default]\ncredential_process = cd '{}'; touch on; "
+                                               "while [ -f on ]; do sleep 0.1; done",
+                                               directory.path().native()));
   EXPECT_TRUE(says(failure(), Kind::unreachable, "credential_process"));
   await([&] { return exists(directory / "on"); });
 }

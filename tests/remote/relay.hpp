@@ -40,12 +40,13 @@ class Relay {
     while (::poll(ends.data(), ends.size(), -1) > 0) {
       const bool upward = ends[0].revents != 0;
       const std::string bytes = receive_some(upward ? client : server);
-      if (bytes.empty() || (allowance_ -= std::ssize(bytes)) < 0) break;
-      if (!send_all(upward ? server : client, bytes)) break;
+      if (bytes.empty()) return;
+      if (allowance_.fetch_sub(std::ssize(bytes)) < std::ssize(bytes)) break;
+      if (!send_all(upward ? server : client, bytes)) return;
     }
     // A reset, so that a client that is still sending does not wait for room.
     const sockaddr nowhere{AF_UNSPEC, {}};
-    (void)::connect(client.get(), &nowhere, sizeof nowhere);
+    [[maybe_unused]] const int result = ::connect(client.get(), &nowhere, sizeof nowhere);
   }
 
   std::uint16_t target_;
