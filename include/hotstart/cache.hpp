@@ -7,6 +7,7 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -133,6 +134,11 @@ class HOTSTART_API Cache {
 
   /// Drops an entry that is intact but that its loader refused, so that the next call compiles.
   void reject(const Key& key, std::string_view why);
+
+  /// For people: why a lookup of `key` would miss, such as the fields in which it differs from the
+  /// nearest entry. If it would hit, where its entry is and why it last missed. It asks the remotes
+  /// too, and counts as neither hit nor miss.
+  [[nodiscard]] std::string why(const Key& key, const Options& options = {}) const;
 
   [[nodiscard]] Stats stats() const;
 

@@ -176,6 +176,11 @@ class UnlockedCache {
 
   [[nodiscard]] bool has_remotes() const { return !cache_->config().remotes.empty(); }
 
+  nb::str why(const Key& key, const nb::tuple& roots) {
+    const Options options = options_with(roots);
+    return decode(without_gil([&] { return cache_->why(key, options); }), kFileName);
+  }
+
   [[nodiscard]] nb::dict stats() const {
     const Stats stats = without_gil([&] { return cache_->stats(); });
     nb::dict fields;
@@ -235,6 +240,7 @@ void bind_cache(nb::module_& module) {
       .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
       .def("reject", &UnlockedCache::reject)
       .def("has_remotes", &UnlockedCache::has_remotes)
+      .def("why", &UnlockedCache::why)
       .def("stats", &UnlockedCache::stats);
   module.def("parse_max_wait", parse_max_wait);
   module.def("settings_in_force", settings_in_force);

@@ -124,6 +124,14 @@ class Cache:
         """Drops an entry that is intact but that its loader refused, so the next call compiles."""
         self._cache.reject(_checked(key), str(why).encode(errors="backslashreplace"))
 
+    def why(self, key: Key, *, roots: Iterable[AnyPath] = ()) -> str:
+        """For people: why a lookup of `key` would miss, or else where it is and why it last missed.
+
+        It names the fields in which the key differs from the nearest entry, the remotes' included.
+        It counts as neither hit nor miss.
+        """
+        return self._cache.why(_checked(key), _roots(roots))
+
     def stats(self) -> Stats:
         """What this object has done, and what its directory holds."""
         from hotstart._stats import Stats

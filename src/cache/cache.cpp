@@ -58,6 +58,10 @@ Claim Cache::claim(const Key& key, const Options& options) { return core_->claim
 
 void Cache::reject(const Key& key, std::string_view why) { core_->reject(key, why); }
 
+std::string Cache::why(const Key& key, const Options& options) const {
+  return core_->why(key, options);
+}
+
 Stats Cache::stats() const { return core_->stats(); }
 
 std::shared_future<Entry> Cache::start(const Key& key, std::function<Files(Claim&)> compile,

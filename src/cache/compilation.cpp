@@ -34,10 +34,19 @@ class Compilation::Wait {
   [[nodiscard]] os::Duration left() const { return limit_ - elapsed(); }
   [[nodiscard]] os::Duration waited() const { return begun_ ? elapsed() : os::Duration::zero(); }
 
+  /// Where the turn is asked for next. A wait counts for the tier in which it began.
+  void move_on_to(disk::TierKind tier) noexcept { tier_ = tier; }
+  void count_time() const {
+    core_.counters().add(account_, disk::Counter::microseconds_waiting, waited());
+  }
+
   /// Called over and over while `holder` has the turn. A wait that gets long becomes a warning,
   /// since by then the job looks hung.
   void waiting_for(const std::string& holder) {
-    if (!std::exchange(begun_, true)) core_.counters().add(disk::Counter::waits);
+    if (!std::exchange(begun_, true)) {
+      account_ = {key::adapter_of(key_), tier_};
+      core_.counters().add(account_, disk::Counter::waits);
+    }
     const bool is_long = elapsed() > os::saturate(core_.config_.lease);
     if (holder != announced_ || is_long != announced_as_long_) {
       announced_ = holder;
@@ -74,6 +83,8 @@ class Compilation::Wait {
   const std::function<void()>& on_wait_;
   os::Duration limit_;
   os::Duration start_ = os::monotonic_now();
+  disk::TierKind tier_ = disk::TierKind::memory;
+  disk::Account account_;
   bool begun_ = false;
   bool given_up_ = false;
   std::string announced_;
@@ -89,17 +100,20 @@ std::optional<Entry> Compilation::await_turn(Lookup first_miss, const Options& o
   if (!core_->config_.disable) {
     Wait wait(*core_, key_, options);
     await_threads(wait);
+    wait.move_on_to(disk::TierKind::disk);
     if (seat_) await_processes(wait);
+    wait.move_on_to(disk::TierKind::remote);
     if (!lookup_.image) await_hosts(wait);
+    wait.count_time();
     if (wait.waited() > 0s)
       os::add_to_run(os::RunEvent::Kind::wait, key_.digest(), key_.name(), wait.waited());
     if (lookup_.image) {
       if (seat_) seat_->flight().result = lookup_.image;
-      return core_->count_hit(lookup_.image, wait.waited());
+      return core_->count_hit(key_, lookup_, wait.waited());
     }
   }
   core_->count_miss(key_, lookup_);
-  miss_reason_ = core_->config_.disable ? "the cache is disabled" : lookup_.reason();
+  miss_reason_ = core_->config_.disable ? "the cache is disabled" : lookup_.cause.in_words();
   started_ = os::monotonic_now();
   started_by_wall_ = os::wall_now();
   return std::nullopt;
@@ -126,6 +140,7 @@ void Compilation::await_threads(Wait& wait) {
     if (look_again(Reach::near)) return;
     if (result && core_->tiers_.usable(*result, roots_, lookup_)) {
       lookup_.image = result;
+      lookup_.tier = disk::TierKind::memory;
       return;
     }
     if (!over) return wait.give_up(holder);

@@ -9,6 +9,7 @@
 #include "key/key_data.hpp"
 #include "os/identity.hpp"
 #include "os/run_tally.hpp"
+#include "why/explainer.hpp"
 
 namespace hotstart::detail {
 
@@ -39,16 +40,17 @@ auto CacheCore::with_salt(const Key& key, F use) {
 std::optional<Entry> CacheCore::get(const Key& key, const Options& options) {
   return with_salt(key, [&](const Key& stored) -> std::optional<Entry> {
     Lookup lookup = tiers_.get(stored, options.roots, Reach::everywhere);
-    if (lookup.image) return count_hit(std::move(lookup.image));
-    count_miss(stored, lookup);
+    if (lookup.image) return count_hit(stored, lookup);
+    count_miss(stored, lookup, /*is_probe=*/true);
     return std::nullopt;
   });
 }
 
 std::optional<Entry> CacheCore::peek(const Key& key, const Options& options) {
-  auto image = with_salt(
-      key, [&](const Key& stored) { return tiers_.get(stored, options.roots, Reach::near).image; });
-  return image ? std::optional(count_hit(std::move(image))) : std::nullopt;
+  return with_salt(key, [&](const Key& stored) {
+    Lookup lookup = tiers_.get(stored, options.roots, Reach::near);
+    return lookup.image ? std::optional(count_hit(stored, lookup)) : std::nullopt;
+  });
 }
 
 Entry CacheCore::put(const Key& key, const Files& files, const Options& options) {
@@ -65,18 +67,33 @@ Claim CacheCore::claim(const Key& key, const Options& options) {
     // Remotes are asked only with the machine's turn, so that its processes fetch an entry once.
     Lookup lookup =
         tiers_.get(stored, options.roots, config_.require_hit ? Reach::everywhere : Reach::near);
-    if (lookup.image) return Claim(count_hit(std::move(lookup.image)));
-    if (config_.require_hit && !config_.disable) {
-      count_miss(stored, lookup);
-      throw MissError(fmt::format(
-          "{} would have to be compiled, since {}, but require_hit is set. Run the job once "
-          "without it to fill the cache in {}",
-          key::label(stored), lookup.reason(), place_.dir ? place_.dir->native() : "memory"));
-    }
+    if (lookup.image) return Claim(count_hit(stored, lookup));
+    if (config_.require_hit && !config_.disable) refuse_to_compile(stored, lookup);
     auto compilation = std::make_unique<Compilation>(shared_from_this(), stored, options.roots);
     if (auto entry = compilation->await_turn(std::move(lookup), options))
       return Claim(std::move(*entry));
     return Claim(std::move(compilation));
+  });
+}
+
+void CacheCore::refuse_to_compile(const Key& key, Lookup& lookup) {
+  count_miss(key, lookup);
+  throw MissError(fmt::format(
+      "{} would have to be compiled, since {}\nThat is an error, as require_hit is set. Run the "
+      "job "
+      "once without it to fill the cache in {}",
+      key::label(key), why::Explainer(tiers_.tiers()).explain(key, lookup.cause).grounds(),
+      place_.dir ? place_.dir->native() : "memory"));
+}
+
+std::string CacheCore::why(const Key& key, const Options& options) {
+  return with_salt(key, [&](const Key& stored) {
+    if (config_.disable) return key::label(stored) + " would miss, since the cache is disabled";
+    std::string place;
+    const Lookup lookup = tiers_.find(stored, options.roots, place);
+    why::Explainer explainer(tiers_.tiers());
+    return lookup.image ? explainer.explain_presence(stored, place)
+                        : explainer.explain(stored, lookup.cause).text();
   });
 }
 
@@ -94,7 +111,7 @@ void CacheCore::reject(const Key& key, std::string_view why) {
     logger().warn_once("rejected", "the entry of {} was rejected, and will be made again: {}",
                        key::label(stored), why);
   });
-  counters().add(Counter::rejected);
+  counters().add({key::adapter_of(key)}, Counter::rejected);
   counters().flush();
 }
 
@@ -108,6 +125,7 @@ CacheCore::Stored CacheCore::store(const Key& key, const Files& files, entry::Ro
                            Access::compile_time(files).value_or(compile_time));
   if (inputs.doubt.empty()) return {tiers_.put(key, draft, std::move(lease)), true};
   logger().warn_once("doubt", "the result of {} is not stored: {}", key::label(key), inputs.doubt);
+  tiers_.witness().journal.note_loss(key, disk::Miss::unstored, inputs.doubt);
   return {draft.to_memory(), false};
 }
 
@@ -115,29 +133,35 @@ Entry CacheCore::make_entry(entry::ImagePtr image) const {
   return entry::make_entry(std::move(image), files_);
 }
 
-Entry CacheCore::count_hit(entry::ImagePtr image, os::Duration waited) {
+Entry CacheCore::count_hit(const Key& key, Lookup& lookup, os::Duration waited) {
   const os::Duration saved =
-      std::max(image->header().compile_time() - waited, os::Duration::zero());
-  counters().add(Counter::hits);
-  counters().add(Counter::microseconds_saved, saved);
+      std::max(lookup.image->header().compile_time() - waited, os::Duration::zero());
+  const disk::Account account{key::adapter_of(key), lookup.tier};
+  counters().add(account, Counter::hits);
+  counters().add(account, Counter::microseconds_saved, saved);
+  if (lookup.tier != disk::TierKind::memory) {
+    counters().add(account, Counter::bytes_read, lookup.image->bytes().size());
+  }
   counters().flush_if_due();
   os::add_to_run({.hits = 1, .saved = saved});
-  return make_entry(std::move(image));
+  return make_entry(std::move(lookup.image));
 }
 
-void CacheCore::count_miss(const Key& key, const Lookup& lookup) {
-  counters().add(Counter::misses);
-  if (lookup.miss == Lookup::Miss::damaged) counters().add(Counter::damaged);
-  if (lookup.miss == Lookup::Miss::stale) counters().add(Counter::stale);
+void CacheCore::count_miss(const Key& key, Lookup& lookup, bool is_probe) {
+  const disk::Miss found = lookup.cause.miss;
+  tiers_.witness().journal.note_miss(key, lookup.cause, is_probe);
+  const disk::TierKind tier = lookup.cause.miss == found ? lookup.tier : disk::TierKind::disk;
+  counters().add({key::adapter_of(key), tier}, counter_of(lookup.cause.miss));
   counters().flush_if_due();
   if (config_.log <= LogLevel::info) {
-    logger().log(LogLevel::info, "miss on {}: {}", key::label(key), lookup.reason());
+    logger().log(LogLevel::info, "miss on {}: {}", key::label(key), lookup.cause.in_words());
   }
 }
 
 void CacheCore::count_compile(const Key& key, os::Duration time, os::Duration elapsed) {
-  counters().add(Counter::compiles);
-  counters().add(Counter::microseconds_compiling, time);
+  const disk::Account account{key::adapter_of(key)};
+  counters().add(account, Counter::compiles);
+  counters().add(account, Counter::microseconds_compiling, time);
   counters().flush();
   os::add_to_run({.compiles = 1});
   os::add_to_run(os::RunEvent::Kind::compile, key.digest(), key.name(), elapsed);

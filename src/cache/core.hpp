@@ -21,6 +21,7 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   Entry put(const Key& key, const Files& files, const Options& options);
   Claim claim(const Key& key, const Options& options);
   void reject(const Key& key, std::string_view why);
+  std::string why(const Key& key, const Options& options);
   Stats stats() { return tiers_.stats(); }
 
   /// Each tier's own entry of a key whose entry is replaced as time goes on, such as a list, for
@@ -49,8 +50,10 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
                std::unique_ptr<lease::Lease> lease);
   [[nodiscard]] disk::Counters& counters() const noexcept { return tiers_.witness().counters; }
   Entry make_entry(entry::ImagePtr image) const;
-  Entry count_hit(entry::ImagePtr image, os::Duration waited = {});
-  void count_miss(const Key& key, const Lookup& lookup);
+  Entry count_hit(const Key& key, Lookup& lookup, os::Duration waited = {});
+  /// It may make the cause more exact. A probe is a lookup that no compile has to follow.
+  void count_miss(const Key& key, Lookup& lookup, bool is_probe = false);
+  [[noreturn]] void refuse_to_compile(const Key& key, Lookup& lookup);
   void count_compile(const Key& key, os::Duration time, os::Duration elapsed);
 
   settings::Config config_;

@@ -25,20 +25,24 @@ Bid Fleet::bid(const Digest& key) {
   return {};
 }
 
-template <class F>
-void Fleet::write(const Digest& key, std::size_t count, std::uint64_t memory, F action) {
-  std::vector<std::shared_ptr<remote::Remote>> targets;
+template <class F, class G>
+void Fleet::write(const Digest& key, std::size_t count, std::uint64_t memory, F action, G finish) {
+  Remotes targets;
   std::ranges::copy_if(std::span(remotes_).first(count), std::back_inserter(targets),
                        &remote::Remote::writable);
   if (targets.empty()) return;
-  auto send = [witness = witness_, targets = std::move(targets), action = std::move(action)] {
+  auto send = [witness = witness_, targets = std::move(targets), action = std::move(action),
+               finish = std::move(finish)]() mutable {
+    Remotes written;
     for (const auto& remote : targets) {
       try {
         action(*remote);
+        written.push_back(remote);
       } catch (const std::exception& error) {
         witness->report(remote->name(), error);
       }
     }
+    finish(written);
   };
   if (!uploads_.add(key, memory, std::move(send))) {
     witness_->logger.warn_once(
@@ -48,14 +52,26 @@ void Fleet::write(const Digest& key, std::size_t count, std::uint64_t memory, F 
 
 void Fleet::upload(const entry::ImagePtr& image, std::size_t count,
                    std::unique_ptr<lease::Lease> lease) {
-  write(image->header().key, count, image->maps_file() ? 0 : image->bytes().size(),
-        [image, held = std::shared_ptr<lease::Lease>(std::move(lease))](remote::Remote& remote) {
-          remote.put(image);
-        });
+  write(
+      image->header().key, count, image->maps_file() ? 0 : image->bytes().size(),
+      [image](remote::Remote& remote) { remote.put(image); },
+      [image, witness = witness_,
+       held = std::shared_ptr<lease::Lease>(std::move(lease))](const Remotes& written) mutable {
+        held.reset();
+        const disk::Account account{key::adapter_of(image->head().key_record),
+                                    disk::TierKind::remote};
+        for (const auto& remote : written) {
+          witness->counters.add(account, disk::Counter::bytes_written, image->bytes().size());
+          remote->announce(image->head());
+        }
+        witness->counters.flush_if_due();
+      });
 }
 
 void Fleet::remove(const Digest& key) {
-  write(key, remotes_.size(), 0, [key](remote::Remote& remote) { remote.remove(key); });
+  write(
+      key, remotes_.size(), 0, [key](remote::Remote& remote) { remote.remove(key); },
+      [](const Remotes& /*written*/) {});
 }
 
 }  // namespace hotstart::detail

@@ -39,11 +39,14 @@ class Fleet {
   void remove(const Digest& key);
 
  private:
-  template <class F>
-  void write(const Digest& key, std::size_t count, std::uint64_t memory, F action);
+  using Remotes = std::vector<std::shared_ptr<remote::Remote>>;
+
+  /// In the background, `action` for each remote, then `finish` with those where it did not throw.
+  template <class F, class G>
+  void write(const Digest& key, std::size_t count, std::uint64_t memory, F action, G finish);
 
   std::shared_ptr<Witness> witness_;
-  std::vector<std::shared_ptr<remote::Remote>> remotes_;
+  Remotes remotes_;
   Uploads uploads_;
 };
 

@@ -1,5 +1,7 @@
 #include "cache/tier_chain.hpp"
 
+#include <algorithm>
+
 #include "encoding/wire.hpp"
 #include "key/file_digest.hpp"
 #include "key/key_data.hpp"
@@ -9,8 +11,8 @@
 namespace hotstart::detail {
 namespace {
 
-using disk::Counter;
-using Miss = Lookup::Miss;
+using disk::Miss;
+using disk::TierKind;
 
 std::shared_ptr<disk::DiskTier> open_disk(const settings::Config& config,
                                           const settings::DirectoryChoice& place) {
@@ -22,28 +24,10 @@ std::shared_ptr<disk::DiskTier> open_disk(const settings::Config& config,
 
 /// The first tier's reason stands.
 void note(Lookup& lookup, Miss miss, std::string detail) {
-  if (lookup.miss == Miss::absent) lookup = {nullptr, miss, std::move(detail)};
+  if (lookup.cause.miss == Miss::absent) lookup.cause = {miss, std::move(detail)};
 }
 
 }  // namespace
-
-std::string Lookup::reason() const {
-  switch (miss) {
-    case Miss::damaged:
-      return "its entry is damaged: " + detail;
-    case Miss::stale:
-      return "an input differs: " + detail;
-    case Miss::unreadable:
-      return detail;
-    case Miss::rejected:
-      return "its entry was rejected: " + detail;
-    case Miss::untrusted:
-      return "its entry is not trusted: " + detail;
-    case Miss::absent:
-      break;
-  }
-  return "it has no entry";
-}
 
 TierChain::TierChain(const settings::Config& config, const settings::DirectoryChoice& place)
     : disk_(open_disk(config, place)),
@@ -54,6 +38,7 @@ TierChain::TierChain(const settings::Config& config, const settings::DirectoryCh
   if (config.memory_size > 0) add(memory_ = std::make_shared<MemoryTier>(config.memory_size));
   if (disk_) {
     add(disk_);
+    disk_->count_in(std::shared_ptr<disk::Counters>(witness_, &witness_->counters));
     digests_ =
         std::make_shared<key::DigestTable>(*place.dir / key::kDigestTableName, config.file_mode());
     key::offer_digest_table(digests_);
@@ -86,13 +71,23 @@ remote::Context TierChain::context(const settings::Config& config) const {
 }
 
 void TierChain::add(std::shared_ptr<entry::Tier> tier) {
-  links_.push_back({std::move(tier), fleet_.remotes().size()});
+  const bool is_directory = dynamic_cast<const disk::DiskTier*>(tier.get()) != nullptr;
+  TierKind kind = is_directory ? TierKind::disk : TierKind::pack;
+  if (tier == memory_) kind = TierKind::memory;
+  links_.push_back({std::move(tier), fleet_.remotes().size(), false, kind});
 }
 
 void TierChain::add_remote(std::shared_ptr<remote::Remote> remote) {
   add(remote);
   links_.back().is_remote = true;
+  links_.back().kind = TierKind::remote;
   fleet_.add(std::move(remote));
+}
+
+std::vector<std::shared_ptr<entry::Tier>> TierChain::tiers() const {
+  std::vector<std::shared_ptr<entry::Tier>> all(links_.size());
+  std::ranges::transform(links_, all.begin(), &Link::tier);
+  return all;
 }
 
 bool TierChain::usable(const entry::Image& image, entry::Roots roots, Lookup& why_not) {
@@ -103,8 +98,10 @@ bool TierChain::usable(const entry::Image& image, entry::Roots roots, Lookup& wh
   return !change;
 }
 
-entry::ImagePtr TierChain::get_from(entry::Tier& tier, const Key& key, entry::Roots roots,
+entry::ImagePtr TierChain::get_from(const Link& link, const Key& key, entry::Roots roots,
                                     Lookup& lookup) {
+  entry::Tier& tier = *link.tier;
+  if (lookup.cause.miss == Miss::absent) lookup.tier = link.kind;
   try {
     entry::ImagePtr image = tier.get(key.digest());
     if (image && usable(*image, roots, lookup)) return image;
@@ -122,7 +119,7 @@ entry::ImagePtr TierChain::get_from(entry::Tier& tier, const Key& key, entry::Ro
     note(lookup, Miss::unreadable, error.what());
   } catch (const remote::Fault& fault) {
     witness_->report(tier.name(), fault);
-    note(lookup, Miss::unreadable, fmt::format("{} is failing: {}", tier.name(), fault.what()));
+    note(lookup, Miss::unreachable, fmt::format("{} is failing: {}", tier.name(), fault.what()));
   }
   return nullptr;
 }
@@ -132,8 +129,9 @@ Lookup TierChain::get(const Key& key, entry::Roots roots, Reach reach) {
   for (const Link& link : links_) {
     if (link.is_remote && reach == Reach::near) break;
     const os::Duration start = link.is_remote ? os::monotonic_now() : os::Duration::zero();
-    lookup.image = get_from(*link.tier, key, roots, lookup);
+    lookup.image = get_from(link, key, roots, lookup);
     if (!lookup.image) continue;
+    lookup.tier = link.kind;
     if (link.tier == memory_) {
       if (disk_) disk_->touch(*lookup.image);
       return lookup;
@@ -147,17 +145,33 @@ Lookup TierChain::get(const Key& key, entry::Roots roots, Reach reach) {
     }
     return lookup;
   }
+  note_rejection(key, lookup);
+  return lookup;
+}
+
+Lookup TierChain::find(const Key& key, entry::Roots roots, std::string& place) {
+  Lookup lookup;
+  for (const Link& link : links_) {
+    lookup.image = get_from(link, key, roots, lookup);
+    if (!lookup.image) continue;
+    place = link.tier->name();
+    return lookup;
+  }
+  note_rejection(key, lookup);
+  return lookup;
+}
+
+void TierChain::note_rejection(const Key& key, Lookup& lookup) {
   if (auto why = any_rejected_ ? rejections_.reason(key.digest()) : std::nullopt) {
     note(lookup, Miss::rejected, std::move(*why));
   }
-  return lookup;
 }
 
 std::vector<entry::ImagePtr> TierChain::get_each(const Key& key) {
   std::vector<entry::ImagePtr> images;
   for (const Link& link : links_) {
     Lookup ignored;
-    auto image = link.tier != memory_ ? get_from(*link.tier, key, {}, ignored) : nullptr;
+    auto image = link.tier != memory_ ? get_from(link, key, {}, ignored) : nullptr;
     if (image) images.push_back(std::move(image));
   }
   return images;
@@ -170,11 +184,13 @@ void TierChain::promote(const Link& source, const entry::ImagePtr& image) {
   fleet_.upload(image, source.remotes_before);
 }
 
-void TierChain::put_in(entry::Tier& tier, const entry::ImagePtr& image) {
+std::string TierChain::put_in(entry::Tier& tier, const entry::ImagePtr& image) {
   try {
     tier.put(image);
+    return {};
   } catch (const os::Error& error) {
     witness_->report(tier.name(), error);
+    return error.what();
   }
 }
 
@@ -182,23 +198,26 @@ entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
                                std::unique_ptr<lease::Lease> lease) {
   entry::ImagePtr image;
   bool disk_done = false;
+  std::string not_stored;
   if (disk_ && !disk_->has_room_for(draft.size())) {
     witness_->logger.warn_once("too large",
                                "the entry of {} has {} bytes, more than max_size, and is not kept",
                                key::label(key), draft.size());
+    not_stored = fmt::format("its {} bytes are more than max_size", draft.size());
   } else if (disk_ && draft.size() >= os::Buffer::kLarge) {
     try {
       image = disk_->put_streaming(draft);
       disk_done = image != nullptr;
     } catch (const os::Error& error) {
       witness_->report(disk_->name(), error);
+      not_stored = error.what();
       disk_done = true;
     }
   }
   if (!image) image = draft.to_memory();
   if (memory_) memory_->put(image);
-  if (disk_ && !disk_done) put_in(*disk_, image);
-  if (disk_) witness_->counters.add(Counter::evictions, disk_->take_evictions());
+  if (disk_ && !disk_done) not_stored += put_in(*disk_, image);
+  if (!not_stored.empty()) witness_->journal.note_loss(key, Miss::unstored, not_stored);
   fleet_.upload(image, fleet_.remotes().size(), std::move(lease));
   return image;
 }
@@ -219,13 +238,13 @@ void TierChain::reject(const Key& key, std::string_view why) {
   }
   rejections_.add(key.digest(), std::move(entries), std::string(why));
   any_rejected_ = true;
+  witness_->journal.note_loss(key, Miss::rejected, why);
   fleet_.remove(key.digest());
 }
 
 Stats TierChain::stats() {
-  if (disk_) witness_->counters.add(Counter::evictions, disk_->take_evictions());
   witness_->counters.flush();
-  Stats stats = witness_->counters.stats();
+  Stats stats = witness_->counters.counts().total().stats();
   if (disk_) {
     const disk::Usage usage = disk::Ledger::read_total(disk_->layout());
     stats.entries = usage.entries;

@@ -20,14 +20,11 @@
 namespace hotstart::detail {
 
 struct Lookup {
-  enum class Miss : std::uint8_t { absent, damaged, stale, unreadable, rejected, untrusted };
-
   /// Null on a miss.
   entry::ImagePtr image{};
-  Miss miss = Miss::absent;
-  std::string detail{};
-
-  [[nodiscard]] std::string reason() const;
+  why::Cause cause{};
+  /// The tier that had the entry or gave the cause, else the last that was asked.
+  disk::TierKind tier = disk::TierKind::none;
 };
 
 enum class Reach : std::uint8_t {
@@ -44,6 +41,8 @@ class TierChain {
   /// The first entry that is intact and whose inputs are unchanged, which is then also copied to
   /// the tiers before its own.
   Lookup get(const Key& key, entry::Roots roots, Reach reach);
+  /// The same without copying it. On a hit, `place` becomes the name of the tier.
+  Lookup find(const Key& key, entry::Roots roots, std::string& place);
   /// What each tier but memory has for `key`, without copying any.
   std::vector<entry::ImagePtr> get_each(const Key& key);
   /// Stores it wherever it can, and returns it in any case. `lease` is held until the remotes have
@@ -57,6 +56,8 @@ class TierChain {
 
   /// Null without a directory.
   [[nodiscard]] const std::shared_ptr<disk::DiskTier>& disk() const noexcept { return disk_; }
+  /// In lookup order.
+  [[nodiscard]] std::vector<std::shared_ptr<entry::Tier>> tiers() const;
   [[nodiscard]] key::DigestTable* digests() const noexcept { return digests_.get(); }
   [[nodiscard]] Fleet& fleet() noexcept { return fleet_; }
   [[nodiscard]] Witness& witness() const noexcept { return *witness_; }
@@ -71,13 +72,16 @@ class TierChain {
     /// How many remotes come before it.
     std::size_t remotes_before = 0;
     bool is_remote = false;
+    disk::TierKind kind = disk::TierKind::disk;
   };
 
   void add(std::shared_ptr<entry::Tier> tier);
   void add_remote(std::shared_ptr<remote::Remote> remote);
-  entry::ImagePtr get_from(entry::Tier& tier, const Key& key, entry::Roots roots, Lookup& lookup);
+  entry::ImagePtr get_from(const Link& link, const Key& key, entry::Roots roots, Lookup& lookup);
   void promote(const Link& source, const entry::ImagePtr& image);
-  void put_in(entry::Tier& tier, const entry::ImagePtr& image);
+  /// Returns why the tier could not take it; empty if it could.
+  std::string put_in(entry::Tier& tier, const entry::ImagePtr& image);
+  void note_rejection(const Key& key, Lookup& lookup);
 
   std::shared_ptr<disk::DiskTier> disk_;
   std::shared_ptr<Witness> witness_;

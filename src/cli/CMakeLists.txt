@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(hotstart_cli_text STATIC completion.cpp help.cpp readable.cpp terminal.cpp)
+add_library(hotstart_cli_text STATIC completion.cpp help.cpp terminal.cpp)
 target_link_libraries(hotstart_cli_text PUBLIC hotstart_core)
 
 add_executable(hotstart_cli
@@ -13,6 +13,7 @@ add_executable(hotstart_cli
   load_settings.cpp
   main.cpp
   progress_bar.cpp
+  prometheus.cpp
   reading_commands.cpp
   removing_commands.cpp
   report.cpp
@@ -21,6 +22,8 @@ add_executable(hotstart_cli
   run_directories.cpp
   run_command.cpp
   transfer_commands.cpp
+  stats_command.cpp
+  why_command.cpp
   xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE

@@ -20,8 +20,9 @@ std::uint64_t at_least_zero(std::int64_t number) { return std::max<std::int64_t>
 
 }  // namespace
 
-CacheDirectory CacheDirectory::for_reading() {
-  const settings::Config config = load_settings();
+CacheDirectory CacheDirectory::for_reading() { return of(load_settings()); }
+
+CacheDirectory CacheDirectory::of(const settings::Config& config) {
   if (!config.dir) throw Error("the cache has no directory. Name one with HOTSTART_DIR");
   if (const auto found = os::status(*config.dir); found && !found->is_directory()) {
     throw Error(fmt::format("{} is no directory. See hotstart config", config.dir->native()));
@@ -39,15 +40,23 @@ CacheDirectory CacheDirectory::for_removing() {
   return cache;
 }
 
-Digest CacheDirectory::find_key(std::string_view prefix) const {
-  const std::string digits = settings::lower_case(prefix);
+std::string key_digits(std::string_view prefix) {
+  std::string digits = settings::lower_case(prefix);
   if (!wire::is_hex(digits) || digits.size() < kShortestPrefix ||
       digits.size() > 2 * sizeof(Digest)) {
     throw UsageError(fmt::format(
         "'{}' is not a key. Give {} to 64 of its hexadecimal digits, as hotstart ls shows them",
         prefix, kShortestPrefix));
   }
-  const std::vector<Digest> keys = disk::list_keys(layout, digits);
+  return digits;
+}
+
+Digest CacheDirectory::find_key(std::string_view prefix) const {
+  const std::string digits = key_digits(prefix);
+  return only_key(digits, disk::list_keys(layout, digits));
+}
+
+Digest CacheDirectory::only_key(std::string_view digits, const std::vector<Digest>& keys) const {
   if (keys.size() == 1) return keys.front();
   if (keys.empty()) throw Error(fmt::format("there is no entry {} in {}", digits, layout.dir()));
 

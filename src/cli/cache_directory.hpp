@@ -2,9 +2,11 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/report.hpp"
 #include "disk/maintenance.hpp"
+#include "settings/config.hpp"
 
 namespace hotstart::cli {
 
@@ -12,16 +14,22 @@ namespace hotstart::cli {
 struct CacheDirectory {
   /// Throws if the cache has no directory, or if something else has its name.
   static CacheDirectory for_reading();
+  static CacheDirectory of(const settings::Config& config);
   /// Also throws under `readonly`.
   static CacheDirectory for_removing();
 
   /// The one key that starts with `prefix`. Throws UsageError if no key could, and Error if none or
   /// several do.
   [[nodiscard]] Digest find_key(std::string_view prefix) const;
+  /// The same among `keys`, which are those that start with `digits`.
+  [[nodiscard]] Digest only_key(std::string_view digits, const std::vector<Digest>& keys) const;
 
   disk::Layout layout;
   disk::Budget budget;
 };
+
+/// In lower case. Throws UsageError if no key could start with `prefix`.
+std::string key_digits(std::string_view prefix);
 
 /// Twelve digits tell apart the entries of a full cache, all but once in 14,000 caches.
 inline constexpr std::size_t kKeyDigits = 12;

@@ -6,6 +6,7 @@ namespace hotstart::cli {
 
 // Each is listed in main.cpp.
 Command stats_command();
+Command why_command();
 Command ls_command();
 Command show_command();
 Command verify_command();

@@ -24,6 +24,7 @@ int run(std::vector<std::string> arguments) {
         run_command(),
         exec_command(),
         stats_command(),
+        why_command(),
         ls_command(),
         show_command(),
         verify_command(),

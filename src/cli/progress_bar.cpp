@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "cli/readable.hpp"
+#include "encoding/readable.hpp"
 #include "os/identity.hpp"
 
 namespace hotstart::cli {

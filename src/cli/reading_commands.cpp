@@ -1,4 +1,4 @@
-// The commands that only look: stats, ls and show.
+// The commands that look at entries: ls and show.
 
 #include <fmt/core.h>
 
@@ -12,34 +12,6 @@
 
 namespace hotstart::cli {
 namespace {
-
-Report statistics() {
-  const CacheDirectory cache = CacheDirectory::for_reading();
-  const Stats stats = disk::directory_stats(cache.layout);
-  Report::Datum hit_rate;
-  if (const std::uint64_t lookups = stats.hits + stats.misses; lookups != 0) {
-    hit_rate = Report::Share{static_cast<double>(stats.hits) / static_cast<double>(lookups)};
-  }
-  return {.facts = {
-              {{"dir", "Directory"}, cache.layout.dir()},
-              {{"entries", "Entries"}, stats.entries},
-              {{"max_entries", "  at most"}, cache.budget.entries},
-              {{"bytes", "Size"}, Report::Size{stats.bytes}},
-              {{"max_size", "  at most"}, Report::Size{cache.budget.bytes}},
-              {{"hits", "Hits"}, stats.hits},
-              {{"misses", "Misses"}, stats.misses},
-              {{"damaged", "  damaged"}, stats.damaged},
-              {{"stale", "  stale"}, stats.stale},
-              {{"hit_rate", "Hit rate"}, hit_rate},
-              {{"compiles", "Compiles"}, stats.compiles},
-              {{"waits", "Waits"}, stats.waits},
-              {{"rejected", "Rejected"}, stats.rejected},
-              {{"evictions", "Evictions"}, stats.evictions},
-              {{"errors", "Errors"}, stats.errors},
-              {{"seconds_compiling", "Time compiling"}, Report::Seconds(stats.seconds_compiling)},
-              {{"seconds_saved", "Time saved"}, Report::Seconds(stats.seconds_saved)},
-          }};
-}
 
 /// As many digits as tell the sorted `keys` apart.
 std::size_t digits_needed(const std::vector<Digest>& keys) {
@@ -133,10 +105,6 @@ Report show_entry(std::string_view prefix) {
 }
 
 }  // namespace
-
-Command stats_command() {
-  return reporting_command("stats", "Show hits, compiles, time saved and size", {}, statistics);
-}
 
 Command ls_command() {
   return reporting_command("ls", "List the entries, last used first", {}, list_entries)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cli/readable.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
+#include "encoding/readable.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -31,8 +31,7 @@ struct CellOf {
   Cell operator()(Report::Size size) const { return {readable_size(size.bytes), true}; }
   Cell operator()(Report::Seconds time) const { return {readable_duration(time), true}; }
   Cell operator()(Report::Moment moment) const {
-    const Report::Seconds age = now - moment.since_1970;
-    return {age.count() < 1 ? "just now" : readable_duration(age) + " ago", true};
+    return {readable_age(now - moment.since_1970), true};
   }
   Cell operator()(Report::Share share) const {
     return {fmt::format("{:.1f}%", share.fraction * 100), true};

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "cli/readable.hpp"
 #include "cli/run_directories.hpp"
 #include "cli/terminal.hpp"
+#include "encoding/readable.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
 #include "os/process.hpp"

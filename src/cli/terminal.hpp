@@ -4,11 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace hotstart::cli {
+#include "encoding/readable.hpp"
 
-/// `text` with nothing that a terminal would act on: control characters, marks that reorder text
-/// and bytes that are not UTF-8 become `\xNN`.
-std::string printable(std::string_view text);
+namespace hotstart::cli {
 
 /// Colours text for stdout, if that is a terminal and neither NO_COLOR nor TERM=dumb forbids it.
 class Palette {

@@ -11,7 +11,7 @@
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
-#include "cli/readable.hpp"
+#include "encoding/readable.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
 #include "hotstart/error.hpp"

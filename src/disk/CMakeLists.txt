@@ -1,8 +1,10 @@
 hotstart_add_layer(
   counters.cpp
+  counts.cpp
   disk_tier.cpp
   entry_file.cpp
   eviction.cpp
+  history.cpp
   item.cpp
   layout.cpp
   lease_files.cpp

@@ -1,10 +1,18 @@
+// slot = checksum(cells) string(cells)
+// cell = number(adapter << 16 | tier << 8 | counter) number(value)
+//
+// A cell of a later version is kept, and not counted.
+
 #include "disk/counters.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "encoding/wire.hpp"
 #include "hotstart/detail/mutex.hpp"
@@ -16,34 +24,58 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kSlots = 16;
+/// Twice what every cell takes at its largest.
+constexpr std::size_t kMaxSlotSize = 48 << 10;
 
-/// A process may flush in a burst, and then once in each interval.
-struct Pace {
-  os::Duration interval;
-  int burst;
+struct Cell {
+  std::uint64_t place;
+  std::uint64_t value;
 };
-/// A local flush takes a few microseconds, and one over a network a few milliseconds.
-constexpr Pace kLocalPace{20ms, 100};
-constexpr Pace kNetworkPace{5s, 1};
+using Cells = std::vector<Cell>;
 
-struct Slot {
-  Counters::Values values{};
-  Checksum check;
+Account account_at(std::size_t index) noexcept {
+  return {static_cast<key::Adapter>(index / kTierNames.size()),
+          static_cast<TierKind>(index % kTierNames.size())};
+}
 
-  /// A damaged slot reads as zeros.
-  bool load(const os::Fd& file) {
-    const bool intact = file.read_at(0, this, sizeof *this) == sizeof *this &&
-                        check == checksum(wire::bytes_of(values));
-    if (!intact) values = {};
-    return intact;
+std::uint64_t place_of(Account account, std::size_t counter) noexcept {
+  return (static_cast<std::uint64_t>(account.adapter) << 16) |
+         (static_cast<std::uint64_t>(account.tier) << 8) | counter;
+}
+
+/// Nothing if it is damaged.
+std::optional<Cells> load_slot(const os::Fd& file) {
+  const auto bytes = std::make_unique_for_overwrite<char[]>(kMaxSlotSize);
+  wire::Reader slot({bytes.get(), file.read_at(0, bytes.get(), kMaxSlotSize)});
+  Cells cells;
+  if (slot.done()) return cells;
+  try {
+    const auto check = slot.plain<Checksum>();
+    wire::Reader payload(slot.string());
+    if (checksum(payload.rest()) != check) return std::nullopt;
+    while (!payload.done()) cells.push_back({payload.number(), payload.number()});
+  } catch (const wire::Malformed&) {
+    return std::nullopt;
   }
-};
+  return cells;
+}
+
+void save_slot(const os::Fd& file, const Cells& cells) {
+  std::string payload;
+  for (const Cell& cell : cells) {
+    wire::put_number(payload, cell.place);
+    wire::put_number(payload, cell.value);
+  }
+  std::string slot(wire::bytes_of(checksum(payload)));
+  wire::put_string(slot, payload);
+  file.write_at(0, slot);
+}
 
 std::string slot_path(const Layout& layout, unsigned index) {
   return layout.counters() + std::to_string(index % kSlots);
 }
 
-bool add_to_free_slot(const Layout& layout, const Counters::Values& amounts) {
+bool add_to_free_slot(const Layout& layout, const Cells& amounts) {
   const auto first = static_cast<unsigned>(::getpid());
   for (unsigned step = 0; step < kSlots; ++step) {
     const os::LockFile file = layout.open_lock_file(slot_path(layout, first + step));
@@ -51,36 +83,40 @@ bool add_to_free_slot(const Layout& layout, const Counters::Values& amounts) {
     bool busy = false;
     os::attempt([&] { busy = !file.try_lock(); });
     if (busy) continue;
-    Slot slot;
-    slot.load(file.fd());
-    std::ranges::transform(slot.values, amounts, slot.values.begin(), std::plus());
-    slot.check = checksum(wire::bytes_of(slot.values));
-    file.fd().write_at(0, wire::bytes_of(slot));
+    Cells cells = load_slot(file.fd()).value_or(Cells());
+    for (const Cell& amount : amounts) {
+      const auto cell = std::ranges::find(cells, amount.place, &Cell::place);
+      if (cell == cells.end()) {
+        cells.push_back(amount);
+      } else {
+        cell->value += amount.value;
+      }
+    }
+    save_slot(file.fd(), cells);
     return true;
   }
   return false;
 }
 
-Stats to_stats(const Counters::Values& values) noexcept {
-  const auto count = [&](Counter counter) { return values[static_cast<std::size_t>(counter)]; };
-  const auto seconds = [&](Counter counter) { return static_cast<double>(count(counter)) / 1e6; };
-  return {.hits = count(Counter::hits),
-          .misses = count(Counter::misses),
-          .compiles = count(Counter::compiles),
-          .waits = count(Counter::waits),
-          .damaged = count(Counter::damaged),
-          .stale = count(Counter::stale),
-          .rejected = count(Counter::rejected),
-          .evictions = count(Counter::evictions),
-          .errors = count(Counter::errors),
-          .seconds_compiling = seconds(Counter::microseconds_compiling),
-          .seconds_saved = seconds(Counter::microseconds_saved)};
+void add_cells(Counts& counts, const Cells& cells) {
+  for (const auto& [place, value] : cells) {
+    const std::uint64_t adapter = place >> 16;
+    const std::uint64_t tier = (place >> 8) & 0xff;
+    const std::uint64_t counter = place & 0xff;
+    if (tier >= kTierNames.size() || counter >= kCounters) continue;
+    const Account account{
+        static_cast<key::Adapter>(adapter < key::kAdapterNames.size() ? adapter : 0),
+        static_cast<TierKind>(tier)};
+    counts.accounts[account].values.at(counter) += value;
+  }
 }
 
 }  // namespace
 
+// A local flush takes a few microseconds, and one over a network a few milliseconds.
 Counters::Counters(std::optional<Layout> layout)
     : layout_(layout && layout->writable() ? std::move(layout) : std::nullopt),
+      pace_(layout_ && layout_->mount().network ? Pace(5s, 1) : Pace(20ms, 100)),
       fork_generation_(os::fork_generation()) {}
 
 // What a child inherits is the parent's to flush.
@@ -90,70 +126,72 @@ void Counters::forget_parent() noexcept {
   static constinit detail::Mutex first_in_child;
   const std::lock_guard lock(first_in_child);
   if (fork_generation_.load() == os::fork_generation()) return;
-  flushed_ = values();
+  for (std::size_t account = 0; account < kAccounts; ++account) flushed_[account] = tally(account);
   flushing_.store(false);
-  next_flush_.store(os::Duration::zero());
+  pace_.reset();
   fork_generation_.store(os::fork_generation());
 }
 
-void Counters::add(Counter counter, std::uint64_t amount) noexcept {
+void Counters::add(Account account, Counter counter, std::uint64_t amount) noexcept {
   forget_parent();
-  values_[static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
+  const std::size_t index = (static_cast<std::size_t>(account.adapter) * kTierNames.size()) +
+                            static_cast<std::size_t>(account.tier);
+  if (!used_[index].load(std::memory_order_relaxed)) used_[index].store(true);
+  values_[index][static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
 }
 
-void Counters::add(Counter counter, os::Duration time) noexcept {
+void Counters::add(Account account, Counter counter, os::Duration time) noexcept {
   const auto microseconds = std::chrono::floor<std::chrono::microseconds>(time).count();
-  if (microseconds > 0) add(counter, static_cast<std::uint64_t>(microseconds));
-}
-
-void Counters::flush_if_due() noexcept {
-  if (!layout_) return;
-  const Pace pace = layout_->mount().network ? kNetworkPace : kLocalPace;
-  const os::Duration now = os::coarse_wall_now();
-  const os::Duration due = next_flush_.load(std::memory_order_relaxed);
-  // A time further off than one interval means that the clock was set back.
-  if (now < due && due - now <= pace.interval) return;
-  const os::Duration earliest = now - ((pace.burst - 1) * pace.interval);
-  next_flush_.store(std::clamp(due, earliest, now) + pace.interval, std::memory_order_relaxed);
-  flush();
+  if (microseconds > 0) add(account, counter, static_cast<std::uint64_t>(microseconds));
 }
 
 void Counters::flush() noexcept {
   forget_parent();
   if (!layout_ || flushing_.exchange(true, std::memory_order_acquire)) return;
-  if (const Values current = values(); current != flushed_) {
-    Values amounts;
-    std::ranges::transform(current, flushed_, amounts.begin(), std::minus());
-    os::attempt([&] {
-      if (add_to_free_slot(*layout_, amounts)) flushed_ = current;
-    });
-  }
+  os::attempt([&] {
+    Cells amounts;
+    std::vector<std::pair<std::size_t, Tally>> current;
+    for (std::size_t account = 0; account < kAccounts; ++account) {
+      if (!used_[account].load(std::memory_order_relaxed)) continue;
+      const Tally& now = current.emplace_back(account, tally(account)).second;
+      for (std::size_t counter = 0; counter < kCounters; ++counter) {
+        const std::uint64_t amount = now.values[counter] - flushed_[account].values[counter];
+        if (amount != 0) amounts.push_back({place_of(account_at(account), counter), amount});
+      }
+    }
+    if (amounts.empty() || !add_to_free_slot(*layout_, amounts)) return;
+    for (const auto& [account, now] : current) flushed_[account] = now;
+  });
   flushing_.store(false, std::memory_order_release);
 }
 
-Counters::Values Counters::values() const noexcept {
-  Values current;
-  std::ranges::transform(values_, current.begin(),
+Tally Counters::tally(std::size_t account) const noexcept {
+  Tally current;
+  std::ranges::transform(values_[account], current.values.begin(),
                          [](const auto& value) { return value.load(std::memory_order_relaxed); });
   return current;
 }
 
-Stats Counters::stats() const noexcept { return to_stats(values()); }
+Counts Counters::counts() const {
+  Counts counts;
+  for (std::size_t account = 0; account < kAccounts; ++account) {
+    if (used_[account].load()) counts.accounts[account_at(account)] = tally(account);
+  }
+  return counts;
+}
 
-Stats Counters::read(const Layout& layout) {
-  Values sum{};
+Counts Counters::read(const Layout& layout) {
+  Counts counts;
   for (unsigned index = 0; index < kSlots; ++index) {
     os::attempt([&] {
       const os::Fd file = os::open_for_reading(slot_path(layout, index));
-      Slot slot;
+      std::optional<Cells> cells;
       // A read can meet a write.
-      for (int round = 0; file && round < 3; ++round) {
-        if (slot.load(file)) break;
-      }
-      std::ranges::transform(sum, slot.values, sum.begin(), std::plus());
+      for (int round = 0; file && !cells && round < 3; ++round) cells = load_slot(file);
+      if (cells) add_cells(counts, *cells);
     });
   }
-  return to_stats(sum);
+  return counts;
 }
 
 void Counters::reset(const Layout& layout) {

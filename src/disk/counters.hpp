@@ -5,62 +5,50 @@
 #include <cstdint>
 #include <optional>
 
+#include "disk/counts.hpp"
 #include "disk/layout.hpp"
-#include "hotstart/cache.hpp"
+#include "disk/pace.hpp"
 
 namespace hotstart::disk {
 
-/// Their numbers are their places in the slot files, so new ones go at the end.
-enum class Counter : std::uint8_t {
-  hits,
-  misses,
-  compiles,
-  waits,
-  damaged,
-  stale,
-  rejected,
-  evictions,
-  errors,
-  microseconds_compiling,
-  microseconds_saved,
-};
-
 /// What one Cache has done. The counts are also added to one of a few slot files, as they happen
 /// while they are few and at intervals when they are many, so a process that is killed loses
-/// little. Nothing here waits or throws.
+/// little. Counting and flushing neither wait nor throw.
 class Counters {
  public:
-  static constexpr std::size_t kCapacity = 32;
-  using Values = std::array<std::uint64_t, kCapacity>;
-
   /// Without a writable `layout` they are kept in memory only.
   explicit Counters(std::optional<Layout> layout);
   Counters(const Counters&) = delete;
   Counters& operator=(const Counters&) = delete;
   ~Counters() { flush(); }
 
-  void add(Counter counter, std::uint64_t amount = 1) noexcept;
-  void add(Counter counter, os::Duration time) noexcept;
-  void flush_if_due() noexcept;
+  void add(Account account, Counter counter, std::uint64_t amount = 1) noexcept;
+  void add(Account account, Counter counter, os::Duration time) noexcept;
+  void flush_if_due() noexcept {
+    if (layout_ && pace_.take()) flush();
+  }
   void flush() noexcept;
 
-  /// All but `entries` and `bytes`.
-  [[nodiscard]] Stats stats() const noexcept;
+  [[nodiscard]] Counts counts() const;
   /// The same for everything that has been flushed to a directory.
-  static Stats read(const Layout& layout);
+  static Counts read(const Layout& layout);
   static void reset(const Layout& layout);
 
  private:
+  static constexpr std::size_t kAccounts = key::kAdapterNames.size() * kTierNames.size();
+
   void forget_parent() noexcept;
-  [[nodiscard]] Values values() const noexcept;
+  [[nodiscard]] Tally tally(std::size_t account) const noexcept;
 
   std::optional<Layout> layout_;
-  std::array<std::atomic<std::uint64_t>, kCapacity> values_{};
-  std::atomic<os::Duration> next_flush_{os::Duration::zero()};
+  std::array<std::array<std::atomic<std::uint64_t>, kCounters>, kAccounts> values_{};
+  /// A process uses few of the accounts, and a flush looks at no others.
+  std::array<std::atomic<bool>, kAccounts> used_{};
+  Pace pace_;
   std::atomic<std::uint64_t> fork_generation_;
   /// Guards `flushed_`. A thread that finds it set leaves its counts for the next flush.
   std::atomic<bool> flushing_{false};
-  Values flushed_{};
+  std::array<Tally, kAccounts> flushed_{};
 };
 
 }  // namespace hotstart::disk

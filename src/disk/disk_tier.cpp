@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "disk/entry_file.hpp"
+#include "disk/history.hpp"
 #include "disk/leftovers.hpp"
 #include "disk/maintenance.hpp"
 #include "encoding/wire.hpp"
@@ -100,11 +101,11 @@ void DiskTier::put(const entry::ImagePtr& image) {
   if (!layout_.writable()) return;
   if (!has_room_for(image->bytes().size())) return remove(image->header().key);
   if (const auto staged = std::move(image->staged_file())) {
-    commit_entry(*staged, image->header());
+    commit_entry(*staged, image->head());
   } else {
     os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
     file.fd().write_at(0, image->bytes());
-    commit_entry(file, image->header());
+    commit_entry(file, image->head());
   }
   image->last_touch().store(os::coarse_wall_now(), std::memory_order_relaxed);
 }
@@ -121,14 +122,23 @@ entry::ImagePtr DiskTier::put_streaming(const entry::Draft& draft) {
   if (!file) return nullptr;
   draft.write_to(file->fd());
   auto image = std::make_shared<const entry::Image>(os::Buffer::map(file->fd(), draft.size()));
-  commit_entry(*file, image->header());
+  commit_entry(*file, image->head());
   return image;
 }
 
-void DiskTier::commit_entry(os::TemporaryFile& file, const entry::Header& header) {
+void DiskTier::commit_entry(os::TemporaryFile& file, const entry::Head& head) {
+  const entry::Header& header = head.header;
   if (header.compile_time() >= kSyncFrom) file.fd().sync();
   const ItemName item{header.key};
   commit(file, item, layout_.path(item), header.head_size + header.body_size);
+  note_stored(layout_, head);
+  count(key::adapter_of(head.key_record), Counter::bytes_written,
+        header.head_size + header.body_size);
+}
+
+void DiskTier::count(key::Adapter adapter, Counter counter, std::uint64_t amount) const noexcept {
+  if (const auto counters = counters_.lock())
+    counters->add({adapter, TierKind::disk}, counter, amount);
 }
 
 void DiskTier::commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
@@ -159,7 +169,9 @@ void DiskTier::make_room(Ledger& ledger, const ItemName& added, std::int64_t add
   };
   swap_idle();
   if (!evictor) evictor = std::make_unique<Evictor>(layout_, budget_);
-  evictions_ += evictor->make_room(ledger, added, added_bytes);
+  for (const key::Adapter adapter : evictor->make_room(ledger, added, added_bytes)) {
+    count(adapter, Counter::evictions, 1);
+  }
   swap_idle();
 }
 

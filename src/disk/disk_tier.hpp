@@ -10,7 +10,9 @@
 
 #include <atomic>
 #include <memory>
+#include <utility>
 
+#include "disk/counters.hpp"
 #include "disk/eviction.hpp"
 #include "disk/layout.hpp"
 #include "disk/pins.hpp"
@@ -52,8 +54,8 @@ class DiskTier final : public entry::Tier,
   [[nodiscard]] bool can_store_files() const noexcept;
   std::unique_ptr<Pin> pin(const entry::Header& header) override;
 
-  /// The entries evicted since the last call.
-  std::uint64_t take_evictions() noexcept { return evictions_.exchange(0); }
+  /// Where its writes and evictions are counted. To be called before any other thread has the tier.
+  void count_in(std::weak_ptr<Counters> counters) noexcept { counters_ = std::move(counters); }
 
  private:
   class PinnedFiles;
@@ -61,7 +63,8 @@ class DiskTier final : public entry::Tier,
   /// Renames `file` to `path`, which is or is in `item`, keeps the ledger, and evicts.
   void commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
               std::uint64_t size);
-  void commit_entry(os::TemporaryFile& file, const entry::Header& header);
+  void commit_entry(os::TemporaryFile& file, const entry::Head& head);
+  void count(key::Adapter adapter, Counter counter, std::uint64_t amount) const noexcept;
   void make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes);
   [[nodiscard]] bool trusts(const os::Status& file) const noexcept {
     return required_owner_.value_or(file.owner) == file.owner;
@@ -73,7 +76,7 @@ class DiskTier final : public entry::Tier,
   Budget budget_;
   std::optional<uid_t> required_owner_;
   Pins pins_;
-  std::atomic<std::uint64_t> evictions_{0};
+  std::weak_ptr<Counters> counters_;
   std::atomic<os::Duration> next_sweep_{os::Duration::min()};
   detail::Mutex evictor_mutex_;
   std::unique_ptr<Evictor> idle_evictor_;

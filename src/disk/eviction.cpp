@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "disk/history.hpp"
 #include "os/identity.hpp"
 
 namespace hotstart::disk {
@@ -79,12 +80,14 @@ Item Evictor::take_worst() {
   return worst;
 }
 
-std::uint64_t Evictor::make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes) {
+std::vector<key::Adapter> Evictor::make_room(Ledger& ledger, const ItemName& added,
+                                             std::int64_t added_bytes) {
   // The walk skips shards that are said to be empty, so one of those is checked each time.
   next_audit_ = (next_audit_ + 1) % kShards;
   if (ledger.of(next_audit_) == Usage{}) ledger.recount(next_audit_);
 
   Usage freed;
+  std::vector<key::Adapter> dropped;
   shards_left_ = kShards;
   for (int attempts = 0; budget_.exceeded_by(ledger.total()); ++attempts) {
     if (attempts >= kMaxAttempts && freed.bytes >= 2 * added_bytes) break;
@@ -97,15 +100,21 @@ std::uint64_t Evictor::make_room(Ledger& ledger, const ItemName& added, std::int
     os::attempt([&] {
       const auto now = measure(layout_, victim.name);
       if (!now || now->last_used != victim.last_used || now->usage != victim.usage) return;
+      const auto adapter =
+          victim.name.content ? key::Adapter::other : read_adapter(layout_, victim.name.key);
       const Usage removed = remove_item(layout_, victim);
       if (removed == Usage{}) return;
       ledger.add(victim.name.shard(), -removed);
       freed += removed;
+      if (removed.entries > 0) {
+        note_fate(layout_, victim.name.key, Fate::evicted);
+        dropped.push_back(adapter);
+      }
       // The walk ends after a whole round that frees nothing.
       shards_left_ = kShards;
     });
   }
-  return freed.entries;
+  return dropped;
 }
 
 }  // namespace hotstart::disk

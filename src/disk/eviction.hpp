@@ -26,8 +26,9 @@ class Evictor {
   Evictor(const Layout& layout, const Budget& budget);
 
   /// Evicts until the cache is within its budgets, sparing `added`. After a budget is lowered it
-  /// does only a share of the work. Returns the number of entries dropped.
-  std::uint64_t make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes);
+  /// does only a share of the work. Returns the adapter of each entry that it dropped.
+  std::vector<key::Adapter> make_room(Ledger& ledger, const ItemName& added,
+                                      std::int64_t added_bytes);
 
  private:
   bool refill_queue(Ledger& ledger);

@@ -55,6 +55,16 @@ std::optional<Item> examine(const Layout& layout, const ItemName& name) {
   return item ? item : measure(layout, name);
 }
 
+key::Adapter read_adapter(const Layout& layout, const Digest& key) noexcept {
+  std::array<char, 4096> bytes;
+  std::size_t count = 0;
+  os::attempt([&] {
+    const os::Fd file = os::open_for_reading(layout.path({key}));
+    if (file) count = file.read_at(0, bytes.data(), bytes.size());
+  });
+  return key::adapter_of({bytes.data(), count});
+}
+
 Usage count_shard(const Layout& layout, unsigned shard) {
   Usage usage;
   for (const ItemName& name : list_shard(layout, shard)) {

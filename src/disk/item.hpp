@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "disk/layout.hpp"
+#include "key/adapter.hpp"
 
 namespace hotstart::disk {
 
@@ -39,6 +40,9 @@ std::vector<ItemName> list_shard(const Layout& layout, unsigned shard,
 std::optional<Item> measure(const Layout& layout, const ItemName& name);
 /// `measure`, and an entry's header too.
 std::optional<Item> examine(const Layout& layout, const ItemName& name);
+
+/// Whose entry that key has, from the start of its file.
+key::Adapter read_adapter(const Layout& layout, const Digest& key) noexcept;
 
 Usage count_shard(const Layout& layout, unsigned shard);
 

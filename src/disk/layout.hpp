@@ -6,6 +6,7 @@
 // <dir>/v1/tmp/<16 hex>              a file being written
 // <dir>/v1/leases/<key>.<generation>
 // <dir>/v1/{usage, pins, digests, counters/<slot>}   bookkeeping, any of which may be lost
+// <dir>/v1/{history, misses, misses.old}             the same, for `hotstart why`
 
 #include <cstdint>
 #include <filesystem>
@@ -58,6 +59,9 @@ class Layout {
   [[nodiscard]] std::string runs() const { return root_ + "runs/"; }
   [[nodiscard]] std::string usage() const { return root_ + "usage"; }
   [[nodiscard]] std::string pins() const { return root_ + "pins"; }
+  [[nodiscard]] std::string history() const { return root_ + "history"; }
+  [[nodiscard]] std::string misses() const { return root_ + "misses"; }
+  [[nodiscard]] std::string old_misses() const { return root_ + "misses.old"; }
 
   /// Makes the cache directory and its tag, if they are missing.
   void create() const;

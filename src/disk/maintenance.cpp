@@ -5,6 +5,7 @@
 
 #include "disk/counters.hpp"
 #include "disk/entry_file.hpp"
+#include "disk/history.hpp"
 #include "disk/leftovers.hpp"
 #include "disk/pins.hpp"
 #include "encoding/sha256.hpp"
@@ -67,11 +68,22 @@ Collected remove_while(const Layout& layout, const std::vector<Item>& items, boo
 }  // namespace
 
 Stats directory_stats(const Layout& layout) {
-  Stats stats = Counters::read(layout);
+  Stats stats = Counters::read(layout).total().stats();
   const Usage usage = Ledger::read_total(layout);
   stats.entries = usage.entries;
   stats.bytes = usage.bytes;
   return stats;
+}
+
+std::map<key::Adapter, Usage> usage_by_adapter(const Layout& layout) {
+  std::map<key::Adapter, Usage> usage;
+  for (unsigned shard = 0; shard < kShards; ++shard) {
+    for (const ItemName& name : list_shard(layout, shard)) {
+      const auto item = measure(layout, name);
+      if (item) usage[read_adapter(layout, name.key)] += item->usage;
+    }
+  }
+  return usage;
 }
 
 std::vector<Digest> list_keys(const Layout& layout, std::string_view prefix) {
@@ -137,7 +149,11 @@ Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_r
   std::vector<Item> items = examine_all(layout);
   const std::size_t worthless = sort_for_eviction(items, budget);
   return remove_while(layout, items, dry_run, [&](std::size_t index, const Usage& remaining) {
-    return index < worthless || budget.exceeded_by(remaining);
+    if (index < worthless) return true;
+    const bool evicts = budget.exceeded_by(remaining);
+    const ItemName& name = items[index].name;
+    if (evicts && !dry_run && !name.content) note_fate(layout, name.key, Fate::evicted);
+    return evicts;
   });
 }
 
@@ -145,6 +161,9 @@ Collected clear(const Layout& layout) {
   const Collected result = remove_while(layout, examine_all(layout), false,
                                         [](std::size_t, const Usage&) { return true; });
   Counters::reset(layout);
+  for (const std::string& path : {layout.history(), layout.misses(), layout.old_misses()}) {
+    os::unlink(path);
+  }
   return result;
 }
 

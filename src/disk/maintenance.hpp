@@ -7,6 +7,7 @@
 //   const disk::Layout layout(*settings::choose_directory(config, false).dir, config.file_mode());
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ namespace hotstart::disk {
 
 /// The counters of every process that has used the directory, and what it holds. No scan.
 Stats directory_stats(const Layout& layout);
+
+/// What each adapter's entries take, with their members' files. It reads the start of every entry.
+std::map<key::Adapter, Usage> usage_by_adapter(const Layout& layout);
 
 /// The keys whose digests start with those hexadecimal digits, sorted.
 std::vector<Digest> list_keys(const Layout& layout, std::string_view prefix = {});
@@ -58,7 +62,8 @@ struct Collected {
 /// evicts in exact order down to `budget`, and corrects the ledger.
 Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_run);
 
-/// Removes every entry and resets the counters. Members' files that are in use stay.
+/// Removes every entry and forgets the counters and the history.
+/// Members' files that are in use stay.
 Collected clear(const Layout& layout);
 
 }  // namespace hotstart::disk

@@ -1,5 +1,6 @@
 hotstart_add_layer(
   checksum.cpp
+  readable.cpp
   sha256.cpp
 )
 if(HOTSTART_XXHASH_DISPATCH)

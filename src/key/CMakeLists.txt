@@ -1,9 +1,11 @@
 hotstart_add_layer(
+  adapter.cpp
   digest_table.cpp
   encoding.cpp
   file_digest.cpp
   host.cpp
   key.cpp
   key_stem.cpp
+  likeness.cpp
   value.cpp
 )

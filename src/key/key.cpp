@@ -75,6 +75,7 @@ std::shared_ptr<const KeyData> make_data(std::string_view name,
     add_files(*data, field.value);
   }
   data->record = encode(std::move(plain));
+  data->adapter = key::adapter_of(data->record);
   return data;
 }
 
@@ -83,6 +84,7 @@ Key extend(const KeyData& base, std::string_view field, const Value& value) {
   plain.fields.push_back({field, Access::encoding(value)});
   if (!field.empty()) check_field_count(plain.fields.size());
   auto data = std::make_shared<KeyData>(KeyData{encode(std::move(plain)), base.files});
+  data->adapter = key::adapter_of(data->record);
   add_files(*data, value);
   return Access::make<Key>(std::shared_ptr<const KeyData>(std::move(data)));
 }
@@ -109,6 +111,8 @@ std::string Key::hex() const { return wire::hex(wire::bytes_of(digest_)); }
 Key key::salted(const Key& plain, std::string_view salt) {
   return extend(Access::data(plain), {}, Value(salt));
 }
+
+key::Adapter key::adapter_of(const Key& key) noexcept { return Access::data(key).adapter; }
 
 std::string key::label(const Key& key) {
   return fmt::format("{:.100} ({:.12})", key.name(), key.hex());

@@ -25,6 +25,7 @@ Key Stem::with(const Value& value) const {
   data->record.reserve(start_.size() + encoding.size());
   data->record.append(start_).append(encoding);
   data->files = detail::Access::data(base_).files;
+  data->adapter = adapter_of(base_);
   return detail::Access::make<Key>(std::move(data), after_start_.finish_copy_with(encoding));
 }
 

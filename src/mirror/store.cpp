@@ -144,7 +144,6 @@ void Store::on_each_shelf(F action) {
   if (const auto& disk = core_.tiers().disk(); disk && disk->layout().writable()) {
     const disk::LeaseFiles leases(disk->layout(), lease);
     visit(*disk, [&](const Digest& key) { return leases.bid(key); });
-    core_.tiers().witness().counters.add(disk::Counter::evictions, disk->take_evictions());
   }
   for (const auto& remote : core_.tiers().fleet().remotes()) {
     if (remote->writable()) visit(*remote, [&](const Digest& key) { return remote->bid(key); });

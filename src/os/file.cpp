@@ -106,6 +106,13 @@ void Fd::write_at(std::uint64_t offset, std::string_view bytes) const {
   }
 }
 
+void Fd::append(std::string_view bytes) const {
+  const ssize_t count = through_seam(Call::write, "", [&]() -> ssize_t {
+    return ::fcntl(fd_, F_SETFL, O_APPEND) < 0 ? -1 : ::write(fd_, bytes.data(), bytes.size());
+  });
+  if (count != std::ssize(bytes)) throw Error(count < 0 ? errno : ENOSPC, "write");
+}
+
 void Fd::sync() const {
   if (through_seam(Call::sync, "", [&] { return ::fdatasync(fd_); }) < 0 && errno != EINVAL) {
     throw Error(errno, "sync");

@@ -79,6 +79,8 @@ class Fd {
   /// Returns less than `size` only at the end of the file.
   std::size_t read_at(std::uint64_t offset, void* buffer, std::size_t size) const;
   void write_at(std::uint64_t offset, std::string_view bytes) const;
+  /// In one write at the end, even while others append. So does every later write.
+  void append(std::string_view bytes) const;
   void sync() const;
   /// Reports what `close` would, such as a full NFS server, and keeps the descriptor open.
   void check_close() const;

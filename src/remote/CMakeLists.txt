@@ -1,5 +1,6 @@
 hotstart_add_layer(
   directory_store.cpp
+  index.cpp
   net_module.cpp
   parcel.cpp
   remote.cpp

@@ -3,6 +3,7 @@
 #include <exception>
 #include <utility>
 
+#include "key/adapter.hpp"
 #include "os/thread.hpp"
 #include "remote/custom_store.hpp"
 #include "remote/directory_store.hpp"
@@ -36,7 +37,9 @@ Remote::Remote(std::string name, bool readonly, Opener open, Context context)
       context_(std::move(context)) {}
 
 Remote::Remote(const settings::Url& url, const Context& context)
-    : Remote(url.name, url.readonly, opener_for(url, context.store), context) {}
+    : Remote(url.name, url.readonly, opener_for(url, context.store), context) {
+  has_indexes_ = url.kind != settings::Url::Kind::hub;
+}
 
 Remote::Remote(const std::shared_ptr<hotstart::Tier>& tier, const Context& context)
     : Remote(
@@ -161,7 +164,39 @@ bool Remote::contains(const Digest& key) {
 std::optional<std::vector<Digest>> Remote::list() {
   require_readable();
   Breaker listings;
-  return guarded(listings, [&] { return store().list(); });
+  auto keys = guarded(listings, [&] { return store().list(); });
+  if (keys) std::erase_if(*keys, is_index);
+  return keys;
+}
+
+entry::ImagePtr Remote::get_index(std::uint32_t family) {
+  try {
+    return has_indexes_ ? get(index_digest(family)) : nullptr;
+  } catch (const wire::Malformed&) {
+    return nullptr;
+  }
+}
+
+std::vector<disk::Trace> Remote::traces(std::uint32_t family) {
+  return traces_in(get_index(family));
+}
+
+void Remote::announce(const entry::Head& head) noexcept {
+  // A mirrored directory's thousands of files are named by their content, and never compared.
+  if (!writable_ || !has_indexes_ || !announcing_ ||
+      key::adapter_of(head.key_record) == key::Adapter::directory) {
+    return;
+  }
+  const bool sent = os::attempt([&] {
+    if (!announcements_.add(disk::Trace::of_stored(head))) return;
+    for (std::vector<disk::Trace> batch; !(batch = announcements_.take()).empty();) {
+      const entry::ImagePtr index = extend_index(get_index(batch.front().family), batch);
+      entry::Spool parcel = wrap(*index, Codec::none, context_.trust, context_.place);
+      Breaker refusals;
+      guarded(refusals, [&] { store().put(index->header().key, parcel.view()); });
+    }
+  });
+  if (!sent) announcing_ = false;
 }
 
 class Remote::GuardedLease final : public lease::Lease {

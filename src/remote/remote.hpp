@@ -12,6 +12,7 @@
 #include "entry/tier.hpp"
 #include "hotstart/tier.hpp"
 #include "remote/breaker.hpp"
+#include "remote/index.hpp"
 #include "remote/store.hpp"
 #include "remote/trust.hpp"
 #include "settings/url.hpp"
@@ -53,8 +54,14 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   void put(const entry::ImagePtr& image) override;
   void remove(const Digest& key) override;
   bool contains(const Digest& key);
-  /// Nothing if this kind of server cannot list.
+  /// Of its entries, and not its indexes. Nothing if this kind of server cannot list.
   std::optional<std::vector<Digest>> list();
+
+  /// Adds an entry that `put` has stored to its family's index. A failure ends that for good, and
+  /// has no other effect: a server may well refuse to replace what it has.
+  void announce(const entry::Head& head) noexcept;
+  /// What that family's index holds. None if it is damaged or not trusted.
+  std::vector<disk::Trace> traces(std::uint32_t family);
 
   /// Null if it is not writable or cannot hold leases. The lease's `poll` throws Fault.
   std::unique_ptr<lease::Lease> bid(const Digest& key);
@@ -65,6 +72,7 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   class GuardedLease;
 
   Store& store();
+  entry::ImagePtr get_index(std::uint32_t family);
   void require_readable();
   void require_writable(bool may_try);
   template <class F>
@@ -82,6 +90,9 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   Breaker reads_;
   Breaker writes_;
   Breaker leasing_;
+  bool has_indexes_ = false;
+  std::atomic<bool> announcing_{true};
+  IndexQueue announcements_;
 };
 
 }  // namespace hotstart::remote

@@ -28,6 +28,7 @@ void push_to_store(const Site& site, remote::Remote& remote, const Selection& se
       const entry::ImagePtr image = site.local().get(key);
       if (!image) return {.missing = 1};
       remote.put(image);
+      remote.announce(image->head());
       return {.copied = 1, .bytes = image->bytes().size()};
     });
   });

@@ -1,0 +1,164 @@
+#include <memory>
+#include <utility>
+
+#include "cli/cache_directory.hpp"
+#include "cli/commands.hpp"
+#include "cli/prometheus.hpp"
+#include "cli/report.hpp"
+#include "cli/terminal.hpp"
+#include "disk/counters.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+using disk::Counter;
+
+struct StatsOptions {
+  bool json = false;
+  bool prometheus = false;
+  bool scan = false;
+};
+
+/// A column of the tables by adapter and by tier.
+struct StatsColumn {
+  enum class Unit : std::uint8_t { count, misses, bytes, microseconds };
+
+  Report::Name name;
+  Unit unit;
+  Counter counter;
+
+  [[nodiscard]] Report::Datum of(const disk::Tally& tally) const {
+    if (unit == Unit::misses) return tally.misses();
+    if (unit == Unit::bytes) return Report::Size{tally[counter]};
+    if (unit == Unit::microseconds) return Report::Seconds(tally.seconds(counter));
+    return tally[counter];
+  }
+};
+
+/// `own` are the columns that make sense for only one of the two tables.
+template <class Group>
+Report::Table tally_table(std::string_view json, Report::Name first,
+                          const std::map<Group, disk::Tally>& groups,
+                          const std::vector<StatsColumn>& own) {
+  using enum StatsColumn::Unit;
+  std::vector<StatsColumn> columns{
+      {{"hits", "HITS"}, count, Counter::hits},
+      {{"misses", "MISSES"}, misses, Counter::first_miss},
+      {{"waits", "WAITS"}, count, Counter::waits},
+      {{"evictions", "EVICTED"}, count, Counter::evictions},
+      {{"bytes_read", "READ"}, bytes, Counter::bytes_read},
+      {{"bytes_written", "WRITTEN"}, bytes, Counter::bytes_written},
+      {{"seconds_waiting", "WAITING"}, microseconds, Counter::microseconds_waiting},
+      {{"seconds_saved", "SAVED"}, microseconds, Counter::microseconds_saved}};
+  columns.insert(columns.end(), own.begin(), own.end());
+
+  Report::Table table{json, {first}};
+  for (const StatsColumn& column : columns) table.columns.push_back(column.name);
+  for (const auto& [group, tally] : groups) {
+    std::vector<Report::Datum> row{std::string(name_of(group))};
+    for (const StatsColumn& column : columns) row.push_back(column.of(tally));
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+Report::Table reasons_table(const disk::Counts& counts) {
+  Report::Table table{
+      "misses_by_reason",
+      {{"reason", "MISSED AS"}, {"adapter", "ADAPTER"}, {"tier", "TIER"}, {"misses", "MISSES"}}};
+  for (std::size_t number = 0; number < disk::kMissNames.size(); ++number) {
+    const auto miss = static_cast<disk::Miss>(number);
+    for (const auto& [account, tally] : counts.accounts) {
+      if (const std::uint64_t misses = tally[counter_of(miss)]; misses != 0) {
+        table.rows.push_back({std::string(name_of(miss)), std::string(name_of(account.adapter)),
+                              std::string(name_of(account.tier)), misses});
+      }
+    }
+  }
+  return table;
+}
+
+Report::Table space_table(const std::map<key::Adapter, disk::Usage>& space) {
+  Report::Table table{"space", {{"adapter", "HELD BY"}, {"entries", "ENTRIES"}, {"bytes", "SIZE"}}};
+  for (const auto& [adapter, usage] : space) {
+    table.rows.push_back({std::string(name_of(adapter)), count_datum(usage), size_datum(usage)});
+  }
+  return table;
+}
+
+Report statistics(const CacheDirectory& cache, const disk::Counts& counts,
+                  const disk::Usage& usage) {
+  using enum StatsColumn::Unit;
+  const disk::Tally total = counts.total();
+  const Stats stats = total.stats();
+  Report::Datum hit_rate;
+  if (const std::uint64_t lookups = stats.hits + stats.misses; lookups != 0) {
+    hit_rate = Report::Share{static_cast<double>(stats.hits) / static_cast<double>(lookups)};
+  }
+  const Report::Seconds waiting(total.seconds(Counter::microseconds_waiting));
+  return {
+      .facts = {{{"dir", "Directory"}, cache.layout.dir()},
+                {{"entries", "Entries"}, count_datum(usage)},
+                {{"max_entries", "  at most"}, cache.budget.entries},
+                {{"bytes", "Size"}, size_datum(usage)},
+                {{"max_size", "  at most"}, Report::Size{cache.budget.bytes}},
+                {{"hits", "Hits"}, stats.hits},
+                {{"misses", "Misses"}, stats.misses},
+                {{"damaged", "  damaged"}, stats.damaged},
+                {{"stale", "  stale"}, stats.stale},
+                {{"hit_rate", "Hit rate"}, hit_rate},
+                {{"compiles", "Compiles"}, stats.compiles},
+                {{"waits", "Waits"}, stats.waits},
+                {{"rejected", "Rejected"}, stats.rejected},
+                {{"evictions", "Evictions"}, stats.evictions},
+                {{"errors", "Errors"}, stats.errors},
+                {{"seconds_compiling", "Time compiling"}, Report::Seconds(stats.seconds_compiling)},
+                {{"seconds_waiting", "Time waiting"}, waiting},
+                {{"seconds_saved", "Time saved"}, Report::Seconds(stats.seconds_saved)}},
+      .tables = {tally_table("adapters", {"adapter", "ADAPTER"}, counts.by_adapter(),
+                             {{{"compiles", "COMPILES"}, count, Counter::compiles},
+                              {{"seconds_compiling", "COMPILING"},
+                               microseconds,
+                               Counter::microseconds_compiling}}),
+                 tally_table("tiers", {"tier", "TIER"}, counts.by_tier(),
+                             {{{"errors", "ERRORS"}, count, Counter::errors}}),
+                 reasons_table(counts)}};
+}
+
+int print_statistics(const StatsOptions& options) {
+  if (options.json && options.prometheus) {
+    throw UsageError("--json and --prometheus cannot go together. Choose one");
+  }
+  const CacheDirectory cache = CacheDirectory::for_reading();
+  const disk::Counts counts = disk::Counters::read(cache.layout);
+  const disk::Usage usage = disk::Ledger::read_total(cache.layout);
+  std::map<key::Adapter, disk::Usage> space;
+  if (options.scan) space = disk::usage_by_adapter(cache.layout);
+  if (options.prometheus) {
+    print_output(as_prometheus(counts, usage, cache.budget, space));
+    return kSuccess;
+  }
+  Report report = statistics(cache, counts, usage);
+  if (options.scan) report.tables.push_back(space_table(space));
+  print_output(options.json ? as_json(report) : as_text(report, os::wall_now()));
+  return kSuccess;
+}
+
+}  // namespace
+
+Command stats_command() {
+  const auto options = std::make_shared<StatsOptions>();
+  return {
+      .name = "stats",
+      .summary = "Show hits, misses, time saved and size, by adapter and by tier",
+      .parameters = {{"--scan", "Also read every entry, for each adapter's share of the space",
+                      &options->scan},
+                     {"--json", "Print one JSON object", &options->json},
+                     {"--prometheus", "Print Prometheus's text format", &options->prometheus}},
+      .run = [options] { return print_statistics(*options); },
+      .examples =
+          "# Which adapter takes the space\nhotstart stats --scan\n"
+          "# For node_exporter's textfile collector\nhotstart stats --prometheus >hotstart.prom\n"};
+}
+
+}  // namespace hotstart::cli

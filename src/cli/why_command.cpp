@@ -1,0 +1,118 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "cache/tier_chain.hpp"
+#include "cli/cache_directory.hpp"
+#include "cli/commands.hpp"
+#include "cli/load_settings.hpp"
+#include "cli/terminal.hpp"
+#include "why/explainer.hpp"
+
+namespace hotstart::cli {
+namespace {
+
+struct WhyOptions {
+  std::string key;
+  std::string limit = "20";
+  bool json = false;
+};
+
+std::size_t parse_limit(std::string_view text) {
+  std::size_t limit = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), limit);
+  if (error != std::errc() || end != text.end() || limit == 0) {
+    throw UsageError(fmt::format("--limit takes a number from 1 up, not '{}'", text));
+  }
+  return limit;
+}
+
+nlohmann::ordered_json explanation_json(const why::Explanation& explanation) {
+  using Object = nlohmann::ordered_json;
+  const auto moment = [](os::Duration time) {
+    return time.count() != 0 ? Object(Report::Seconds(time).count()) : Object();
+  };
+  const auto text = [](const std::optional<std::string>& value) {
+    return value && !value->empty() ? Object(*value) : Object();
+  };
+  Object nearest;
+  Object differences = Object::array();
+  if (const auto& found = explanation.nearest) {
+    nearest = {{"key", key_datum(found->key).text},
+               {"in", found->place},
+               {"stored", moment(found->stored)}};
+    for (const why::Difference& difference : found->differences) {
+      differences.push_back({{"field", difference.field},
+                             {"stored", text(difference.stored)},
+                             {"wanted", text(difference.wanted)},
+                             {"text", difference.text}});
+    }
+  }
+  return {{"key", key_datum(explanation.key).text},
+          {"name", text(explanation.name)},
+          {"time", moment(explanation.time)},
+          {"reason", explanation.reason()},
+          {"detail", text(explanation.cause.detail)},
+          {"since", moment(explanation.cause.since)},
+          {"nearest", nearest},
+          {"differences", differences},
+          {"changing_fields", explanation.changing_fields},
+          {"notes", explanation.notes},
+          {"text", explanation.text()}};
+}
+
+void print_explanations(const std::vector<why::Explanation>& explanations, bool json) {
+  if (!json) {
+    std::string text;
+    for (const why::Explanation& explanation : explanations) text += explanation.text() + '\n';
+    return print_output(text);
+  }
+  auto misses = nlohmann::ordered_json::array();
+  for (const auto& explanation : explanations) misses.push_back(explanation_json(explanation));
+  const nlohmann::ordered_json document{{"misses", std::move(misses)}};
+  print_output(document.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace) +
+               '\n');
+}
+
+int explain_misses(const WhyOptions& options) {
+  const std::size_t limit = parse_limit(options.limit);
+  settings::Config config = load_settings();
+  const CacheDirectory cache = CacheDirectory::of(config);
+  config.readonly = true;
+  config.disable = false;
+  const detail::TierChain chain(config, {config.dir, {}, {}});
+  why::Explainer explainer(chain.tiers());
+
+  std::vector<why::Explanation> explanations;
+  if (options.key.empty()) {
+    for (const why::Event& miss : explainer.latest_misses(limit)) {
+      explanations.push_back(explainer.explain(miss));
+    }
+  } else {
+    const std::string digits = key_digits(options.key);
+    const Digest key = cache.only_key(digits, explainer.find_keys(digits));
+    explanations.push_back(explainer.explain(explainer.reconstruct(key)));
+  }
+  print_explanations(explanations, options.json);
+  if (explanations.empty()) print_message("no miss is on record in " + cache.layout.dir());
+  return kSuccess;
+}
+
+}  // namespace
+
+Command why_command() {
+  const auto options = std::make_shared<WhyOptions>();
+  return {.name = "why",
+          .summary = "Explain the latest misses, or one key's",
+          .parameters = {{"[KEY]", "A key, or its first digits", &options->key},
+                         {"--limit", "Explain at most this many, and not 20", &options->limit, "N"},
+                         {"--json", "Print one JSON object", &options->json}},
+          .run = [options] { return explain_misses(*options); },
+          .examples =
+              "# After a start that was slower than it should be\nhotstart why\n"
+              "# A key from a log or from hotstart ls\nhotstart why 656f4d\n"};
+}
+
+}  // namespace hotstart::cli

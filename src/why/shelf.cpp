@@ -1,0 +1,97 @@
+#include "why/shelf.hpp"
+
+#include <map>
+#include <stdexcept>
+#include <utility>
+
+#include "disk/disk_tier.hpp"
+#include "disk/maintenance.hpp"
+#include "encoding/sha256.hpp"
+#include "remote/remote.hpp"
+
+namespace hotstart::why {
+namespace {
+
+/// Nothing if there is no such entry, or if it is not to be used.
+std::optional<Shelf::Stored> read_whole_entry(entry::Tier& tier, const Digest& key) {
+  try {
+    const entry::ImagePtr image = tier.get(key);
+    if (image && Sha256::of(image->head().key_record) == key) {
+      return Shelf::Stored{std::string(image->head().key_record)};
+    }
+  } catch (const wire::Malformed&) {
+    // It could not have served.
+  }
+  return std::nullopt;
+}
+
+class DirectoryShelf final : public Shelf {
+ public:
+  explicit DirectoryShelf(disk::Layout layout) : layout_(std::move(layout)) {}
+
+  [[nodiscard]] const std::string& name() const noexcept override { return layout_.dir(); }
+  [[nodiscard]] std::size_t reads() const noexcept override { return 16; }
+
+  const std::vector<disk::Trace>& traces(std::uint32_t /*family*/) override {
+    if (!history_) history_ = disk::read_history(layout_);
+    return *history_;
+  }
+
+  std::optional<Stored> read(const disk::Trace& trace) override {
+    const auto found = disk::describe(layout_, trace.key);
+    if (!found || !found->damage.empty()) return std::nullopt;
+    return Stored{std::string(found->head.key_record),
+                  found->last_used - trace.time() > std::chrono::seconds(1)};
+  }
+
+ private:
+  disk::Layout layout_;
+  std::optional<std::vector<disk::Trace>> history_;
+};
+
+class RemoteShelf final : public Shelf {
+ public:
+  explicit RemoteShelf(std::shared_ptr<remote::Remote> remote) : remote_(std::move(remote)) {}
+
+  [[nodiscard]] const std::string& name() const noexcept override { return remote_->name(); }
+  [[nodiscard]] std::size_t reads() const noexcept override { return 3; }
+
+  const std::vector<disk::Trace>& traces(std::uint32_t family) override {
+    if (!indexes_.contains(family)) indexes_[family] = remote_->traces(family);
+    return indexes_[family];
+  }
+
+  // A parcel is verified as a whole, so its key cannot be had without the rest.
+  std::optional<Stored> read(const disk::Trace& trace) override {
+    if (!fetched_.contains(trace.key)) {
+      if (trace.size_bits > kLargestSizeBits) {
+        throw std::runtime_error("an entry of 256 MiB or more is not fetched just for its key");
+      }
+      fetched_[trace.key] = read_whole_entry(*remote_, trace.key);
+    }
+    return fetched_[trace.key];
+  }
+
+  bool lost(const Digest& key) override { return !remote_->contains(key); }
+
+ private:
+  static constexpr int kLargestSizeBits = 28;
+
+  std::shared_ptr<remote::Remote> remote_;
+  std::map<std::uint32_t, std::vector<disk::Trace>> indexes_;
+  std::map<Digest, std::optional<Stored>> fetched_;
+};
+
+}  // namespace
+
+std::unique_ptr<Shelf> Shelf::of(const std::shared_ptr<entry::Tier>& tier) {
+  if (const auto* const disk = dynamic_cast<const disk::DiskTier*>(tier.get())) {
+    return std::make_unique<DirectoryShelf>(disk->layout());
+  }
+  if (auto remote = std::dynamic_pointer_cast<remote::Remote>(tier)) {
+    return std::make_unique<RemoteShelf>(std::move(remote));
+  }
+  return nullptr;
+}
+
+}  // namespace hotstart::why
