@@ -11,6 +11,7 @@ jit_packages=(llvm-19-dev ocl-icd-opencl-dev pocl-opencl-icd)
 environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
 tools_env=$environments/tools
 frameworks_env=$environments/frameworks
+promtool_dir=$environments/promtool
 nvrtc_env=$environments/nvrtc
 servers_env=$environments/servers
 
@@ -70,6 +71,21 @@ need_jit_toolkits() {
   need_packages "${jit_packages[@]}"
   need_nvrtc
   jit_options=(-DHOTSTART_COMPONENTS=all)
+}
+
+# Debian has promtool in the package of the server, which would start if it were installed.
+unpack_promtool() (
+  mkdir -p "$promtool_dir"
+  cd "$promtool_dir" || exit
+  local package=prometheus
+  apt-cache show promtool 2>/dev/null | grep -q '^Filename' && package=promtool
+  apt-get download -qq "$package" || die "cannot download $package. Run apt-get update, then try again"
+  dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x --strip-components 3 ./usr/bin/promtool
+  rm "$package"_*.deb
+)
+
+need_promtool() {
+  command -v promtool >/dev/null || provision "$promtool_dir" promtool unpack_promtool
 }
 
 # provision DIRECTORY PINS INSTALLER: runs INSTALLER unless it has finished once with these PINS.

@@ -177,6 +177,12 @@ class Machine:
         listing = subprocess.check_output([find_cli(), "ls", "--json"], env=self._environment())
         return [entry["name"] for entry in json.loads(listing)["entries"]]
 
+    def why(self):
+        """For each of the store's latest misses, the lines of `hotstart why` on what differs."""
+        command = [find_cli(), "why", "--json", "--limit", "200"]
+        misses = json.loads(subprocess.check_output(command, env=self._environment()))["misses"]
+        return [[difference["text"] for difference in miss["differences"]] for miss in misses]
+
     def copy_store_from(self, other):
         shutil.copytree(other.store, self.store, copy_function=shutil.copy, dirs_exist_ok=True)
 

@@ -1,6 +1,7 @@
 """What every adapter promises, checked on each real framework."""
 
 import os
+import re
 import shutil
 import signal
 from dataclasses import dataclass
@@ -150,7 +151,7 @@ def test_a_compile_that_raises_or_is_killed_leaves_nothing_in_the_way(cold, mach
     assert set(recovered.compiles) <= set(cold.outcome.compiles)
 
 
-def test_an_edit_gives_the_new_result(cold, warm_machine):
+def test_an_edit_gives_the_new_result_and_why_names_it_alone(cold, warm_machine):
     warm_machine.run().check()
     warm_machine.edit(*warm_machine.subject.edit)
 
@@ -158,10 +159,16 @@ def test_an_edit_gives_the_new_result(cold, warm_machine):
 
     assert outcome.compiles
     assert not is_close(outcome.results[0]["actual"], cold.outcome.results[0]["actual"])
+    why = warm_machine.why()
+    explained = warm_machine.subject.edit_explained
+    assert any(len(lines) == 1 and re.match(explained, lines[0]) for lines in why), why
 
 
-def test_an_entry_is_not_served_to_a_lesser_target(warm_machine):
+def test_an_entry_is_not_served_to_a_lesser_target_and_why_names_it(warm_machine):
     assert warm_machine.run(**warm_machine.subject.lesser_target).check().compiles
+    why = warm_machine.why()
+    explained = warm_machine.subject.target_explained
+    assert any(re.match(explained, line) for lines in why for line in lines), why
 
 
 def test_a_framework_whose_hooks_have_changed_runs_on_its_own_cache(machine):

@@ -62,7 +62,15 @@ def test_another_cpu_or_another_build_of_xla_is_a_miss(machine):
     assert compiles("avx512f", "build 1", "a/_jax.so")
     assert compiles("avx512f", "build 1", "b/_jax.so") == []
     assert compiles("avx2", "build 1", "c/_jax.so")
+    assert ["host.cpu: avx512f -> avx2"] in machine.why()
     assert compiles("avx512f", "build 2", "d/_jax.so")
+    assert ["libraries._jax.so changed"] in machine.why()
+
+
+def test_why_names_the_shape_that_made_a_function_compile_again(new_machine):
+    machine = new_machine(SUBJECT)
+    machine.run().check()
+    assert ["shapes: 4x16xf32 4xf32 -> 8x16xf32 8xf32"] in machine.why()
 
 
 def test_a_devices_plugin_is_found_among_the_loaded_libraries(tmp_path):

@@ -80,6 +80,7 @@ def test_a_cycle_of_calls_entered_from_both_ends_does_not_deadlock(machine, tmp_
 def test_numbas_settings_are_in_the_key(machine):
     run(machine, "out_of_bounds")
     assert run(machine, "out_of_bounds", NUMBA_BOUNDSCHECK="1").compiles
+    assert "settings: BOUNDSCHECK=None -> BOUNDSCHECK=1" in machine.why()[0]
     assert run(machine, "out_of_bounds", NUMBA_OPT="1").compiles
 
 

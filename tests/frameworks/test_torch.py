@@ -116,6 +116,7 @@ def test_vector_code_is_not_served_where_the_probes_found_no_isa(machine):
 @pytest.mark.usefixtures("on_cpu")
 def test_a_graph_is_not_served_for_another_number_of_threads(machine):
     assert "graph" in run(machine, "more_threads").compiles
+    assert any(len(lines) == 1 and lines[0].startswith("threads: ") for lines in machine.why())
 
 
 @pytest.mark.usefixtures("on_cpu")

@@ -89,6 +89,7 @@ class TestKeys:
 
     def test_each_target_option_and_signature_has_its_own_entry(self, machine):
         assert run(machine, "variants").summary[1] == 4
+        assert machine.why()[:2] == [["signature.out: *i32 -> *i16"], ["option.num_warps: 4 -> 8"]]
         assert run(machine, "variants").summary[1] == 0
 
     def test_files_count_by_content_and_not_by_path(self, machine):

@@ -30,6 +30,14 @@ def test_a_second_host_compiles_nothing(kind, tmp_path):
     assert (second.stdout, second.stderr) == ("True 0\n", "")
 
 
+def test_a_new_host_is_told_why_it_misses_on_a_server_that_cannot_list(tmp_path):
+    call = "import hotstart as h; h.Cache().get_or_compile(h.Key('matmul', flags=['{}']), dict)"
+    with servers.start("nginx") as server:
+        host(tmp_path / "a", server, call.format("-O2")).check_returncode()
+        refused = host(tmp_path / "b", server, call.format("-O3"), HOTSTART_REQUIRE_HIT="1")
+    assert "\n  flags: -O2 -> -O3\n" in refused.stderr
+
+
 # Python's ssl module starts OpenSSL first, which then cleans itself up at exit.
 EXIT_IN_MID_TRANSFER = """
 import ssl, threading, hotstart

@@ -20,10 +20,14 @@ class Subject:
     directory_variables: tuple[str, ...]
     # An edit that changes the result, as (file, old text, new text).
     edit: tuple[str, str, str]
+    # What `hotstart why` says of that edit, as a regular expression.
+    edit_explained: str
     # A function that the adapter checks, as "module:attribute.path", to be given another signature.
     hook: str
     # Variables that make the framework compile for a lesser target, such as AVX2 on AVX-512.
     lesser_target: dict[str, str]
+    # What `hotstart why` says of those, as a regular expression.
+    target_explained: str
     # Variables for every run.
     environment: dict[str, str] = field(default_factory=dict)
     # Further variables for runs without Hotstart, to get the best from the framework's own cache.

@@ -13,8 +13,10 @@ SUBJECT = Subject(
     files=("torch_program.py", "torch_activation.py", "torch_spy.py"),
     directory_variables=("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
     edit=("torch_activation.py", "SLOPE = 0.25", "SLOPE = 0.75"),
+    edit_explained="constants: 0.25.* -> 0.75",
     hook="torch._inductor.codecache:_worker_compile_cpp",
     lesser_target={"ATEN_CPU_CAPABILITY": "avx2"},
+    target_explained=r"isa: \w+ -> avx2",
     environment={"LD_PRELOAD": str(_SLEEF)} if _SLEEF.exists() else {},
 )
 SCENARIOS = dataclasses.replace(SUBJECT, files=("torch_scenarios.py", "torch_spy.py"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import os
 import re
@@ -44,7 +45,7 @@ class Keys:
             self._libraries[backend.platform] = self._identify_libraries(backend.platform)
         return hotstart.Key(
             f"jax.{function}",
-            shapes=str(main.attributes["function_type"]),
+            shapes=_shapes(str(main.attributes["function_type"])),
             options=self._options(request),
             program=program,
             versions=self._versions,
@@ -75,6 +76,12 @@ class Keys:
         for path in sorted(paths):
             libraries[os.path.basename(path)] = library_digest(self._hooks.cache, path)
         return libraries
+
+
+def _shapes(function_type: str) -> list[str]:
+    """A model repeats its few types many times, and only a short field can be compared by parts."""
+    counts = collections.Counter(re.findall(r"tensor<([^>]*)>", function_type))
+    return [shape if count == 1 else f"{shape}*{count}" for shape, count in counts.items()]
 
 
 def _loaded_plugins() -> set[str]:

@@ -31,19 +31,28 @@ def settings_of(numba: Any) -> str:
 def function_key(
     name: str, args: Any, graph: Graph, flags: Any, locals: Any, settings: str, codegen: Any
 ) -> hotstart.Key:
-    options = Walk()
-    options.add(([(each, getattr(flags, each)) for each in sorted(flags.options)], repr(locals)))
+    options = {f"option.{each}": _option(getattr(flags, each)) for each in flags.options}
     return hotstart.Key(
         "numba",
         function=name,
         signature=_ADDRESS.sub("", ", ".join(map(str, args))),
         types=graph.signature.hex(),
-        options=options.finish().hex(),
+        locals=repr(locals),
         settings=settings,
         code=graph.code.hex(),
         versions=_versions(),
         target=list(codegen.magic_tuple()),
+        **options,
     )
+
+
+def _option(value: object) -> object:
+    """Plain values stay as they are, so that a miss can be explained by them."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    walk = Walk()
+    walk.add(value)
+    return walk.finish()
 
 
 def wrapper_key(kernel: hotstart.Key, name: str, symbol: str, layout: str) -> hotstart.Key:

@@ -16,19 +16,19 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CPP_BUILDER, Original
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CONFIG, CPP_BUILDER, Original
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
     from hotstart.adapters._torch.toolchain import Toolchain
 
 _LINE_LABEL = "] hotstart: "
-_SUMMARY_LENGTH = 96
+_SUMMARY_LENGTH = 900
 _MODES = ("max_autotune", "triton.cudagraphs", "freezing", "cpp_wrapper")
 
 
 class _Latest(threading.local):
-    fields: dict[str, str] | None = None
+    fields: dict[str, Any] | None = None
 
 
 class GraphKeys:
@@ -61,7 +61,7 @@ class GraphKeys:
         for line in reversed(debug_lines):
             digest, found, fields = line.partition(_LINE_LABEL)
             if found and " " not in digest:
-                self._keys[key] = hotstart.Key("torch.graph", inductor=key, **json.loads(fields))
+                self._keys[key] = _key("torch.graph", key, json.loads(fields))
                 break
         return original(key, debug_lines, *args, **kwargs)
 
@@ -69,7 +69,7 @@ class GraphKeys:
         self._latest.fields = None
         key, debug_lines = original(*args, **kwargs)
         if fields := self._latest.fields:
-            self._keys[key] = hotstart.Key("torch.autograd", inductor=key, **fields)
+            self._keys[key] = _key("torch.autograd", key, fields)
         return key, debug_lines
 
     def _describe(
@@ -86,10 +86,14 @@ class GraphKeys:
         tensors: list[Any] = [x for x in example_inputs if isinstance(x, torch.Tensor)]
         # The compiler's path says less than its identity, and differs between machines.
         config = {k: v for k, v in details.inductor_config.items() if k != "cpp.cxx"}
-        fields = {
-            "function": _summary(_operators(gm)),
+        plain = {k: v for k, v in sorted(config.items()) if isinstance(v, int | float | str | None)}
+        fields: dict[str, Any] = {
+            "operators": _summary(_operators(gm)),
+            "constants": _summary(_constants(gm)),
             "shapes": _summary(map(_shape, tensors)),
-            "options": f"{_options(config)} {torch.get_default_dtype()}",
+            "options": _options(plain, self._hooks.module(CONFIG)),
+            "settings": _text_digest(repr(plain)),
+            "default_dtype": str(torch.get_default_dtype()),
             "torch": f"{torch.__version__} #{details.torch_version.hex()[:12]}",
             "gpu": details.system_info.get("device", {}).get("name") or "",
         }
@@ -115,10 +119,26 @@ class GraphKeys:
         return {"isa": isa.lower(), "host": _digest(hotstart.host()), "compiler": compiler}
 
 
-def _operators(gm: Any) -> list[str]:
+def _key(name: str, inductor_key: str, fields: dict[str, Any]) -> hotstart.Key:
+    # The fields travel as JSON, so with only a digest of the host.
+    if fields.get("host") == _digest(hotstart.host()):
+        fields = fields | {"host": hotstart.host()}
+    return hotstart.Key(name, inductor=inductor_key, **fields)
+
+
+def _calls(gm: Any) -> list[Any]:
     nodes = gm.graph.nodes if gm is not None else ()
-    targets = (node.target for node in nodes if node.op in ("call_function", "call_method"))
+    return [node for node in nodes if node.op in ("call_function", "call_method")]
+
+
+def _operators(gm: Any) -> list[str]:
+    targets = (node.target for node in _calls(gm))
     return [t if isinstance(t, str) else getattr(t, "__name__", "?") for t in targets]
+
+
+def _constants(gm: Any) -> list[str]:
+    arguments = (each for node in _calls(gm) for each in (*node.args, *node.kwargs.values()))
+    return [repr(each) for each in arguments if type(each) in (bool, int, float)]
 
 
 def _shape(tensor: Any) -> str:
@@ -127,9 +147,14 @@ def _shape(tensor: Any) -> str:
     return f"{str(tensor.dtype).removeprefix('torch.')}[{sizes}]"
 
 
-def _options(config: dict[str, Any]) -> str:
-    plain = sorted((k, v) for k, v in config.items() if isinstance(v, int | float | str | None))
-    return " ".join([*(mode for mode in _MODES if config.get(mode)), _text_digest(repr(plain))])
+def _options(config: dict[str, Any], module: Any) -> dict[str, str]:
+    """Those that are not at their defaults. A variable can be what a mode's default is."""
+    declared = getattr(module, "_config", {})
+    return {
+        name: repr(value)
+        for name, value in config.items()
+        if (value if name in _MODES else value != getattr(declared.get(name), "default", value))
+    }
 
 
 def _summary(words: Iterable[str]) -> str:
