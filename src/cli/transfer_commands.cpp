@@ -11,9 +11,9 @@
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
-#include "encoding/readable.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
+#include "encoding/readable.hpp"
 #include "hotstart/error.hpp"
 #include "jit/proteus_import.hpp"
 #include "settings/units.hpp"
@@ -102,7 +102,7 @@ template <class F>
 Report taken_in(const settings::Config& config, std::string verb, const F& work) {
   const Site site(config, Site::Use::writing);
   Report report = tallied(std::move(verb), [&](Tally& tally, auto&) { work(site, tally); });
-  const std::uint64_t evicted = site.disk().take_evictions();
+  const std::uint64_t evicted = site.evictions();
   report.facts.push_back({{"evicted", "Evicted"}, evicted});
   if (evicted != 0 && !report.failed) {
     report.remark = fmt::format("{} entries were evicted to stay within max_size and max_entries",

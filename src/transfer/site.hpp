@@ -36,6 +36,11 @@ class Site {
   /// The directory as a tier whose reads do not count as uses.
   [[nodiscard]] entry::Tier& local() const noexcept { return *local_; }
 
+  /// How many entries were dropped to make room for what it stored.
+  [[nodiscard]] std::uint64_t evictions() const {
+    return chain_.witness().counters.counts().total()[disk::Counter::evictions];
+  }
+
   /// Null if there is no intact one.
   [[nodiscard]] entry::ImagePtr intact_entry(const Digest& key) const;
   /// Throws if it cannot stay.

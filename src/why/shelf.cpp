@@ -1,5 +1,6 @@
 #include "why/shelf.hpp"
 
+#include <algorithm>
 #include <map>
 #include <stdexcept>
 #include <utility>
@@ -7,6 +8,7 @@
 #include "disk/disk_tier.hpp"
 #include "disk/maintenance.hpp"
 #include "encoding/sha256.hpp"
+#include "pack/pack.hpp"
 #include "remote/remote.hpp"
 
 namespace hotstart::why {
@@ -82,6 +84,44 @@ class RemoteShelf final : public Shelf {
   std::map<Digest, std::optional<Stored>> fetched_;
 };
 
+/// A pack keeps no traces, so they are made from its entries, as far as that is quick.
+class PackShelf final : public Shelf {
+ public:
+  explicit PackShelf(std::shared_ptr<pack::Pack> pack) : pack_(std::move(pack)) {}
+
+  [[nodiscard]] const std::string& name() const noexcept override { return pack_->name(); }
+  [[nodiscard]] std::size_t reads() const noexcept override { return 16; }
+
+  const std::vector<disk::Trace>& traces(std::uint32_t /*family*/) override {
+    if (traces_) return *traces_;
+    const std::vector<Digest> keys = pack_->list().keys;
+    traces_.emplace();
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < std::min(keys.size(), kMostEntries) && bytes < kMostBytes; ++i) {
+      os::attempt([&] {
+        const entry::ImagePtr image = pack_->get(keys[i]);
+        if (!image) return;
+        bytes += image->bytes().size();
+        disk::Trace trace = disk::Trace::of_stored(image->head());
+        trace.nanoseconds = static_cast<std::int64_t>(image->header().created_nanoseconds);
+        traces_->push_back(trace);
+      });
+    }
+    return *traces_;
+  }
+
+  std::optional<Stored> read(const disk::Trace& trace) override {
+    return read_whole_entry(*pack_, trace.key);
+  }
+
+ private:
+  static constexpr std::size_t kMostEntries = 10'000;
+  static constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 30;
+
+  std::shared_ptr<pack::Pack> pack_;
+  std::optional<std::vector<disk::Trace>> traces_;
+};
+
 }  // namespace
 
 std::unique_ptr<Shelf> Shelf::of(const std::shared_ptr<entry::Tier>& tier) {
@@ -90,6 +130,9 @@ std::unique_ptr<Shelf> Shelf::of(const std::shared_ptr<entry::Tier>& tier) {
   }
   if (auto remote = std::dynamic_pointer_cast<remote::Remote>(tier)) {
     return std::make_unique<RemoteShelf>(std::move(remote));
+  }
+  if (auto pack = std::dynamic_pointer_cast<pack::Pack>(tier)) {
+    return std::make_unique<PackShelf>(std::move(pack));
   }
   return nullptr;
 }

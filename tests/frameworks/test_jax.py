@@ -64,7 +64,7 @@ def test_another_cpu_or_another_build_of_xla_is_a_miss(machine):
     assert compiles("avx2", "build 1", "c/_jax.so")
     assert ["host.cpu: avx512f -> avx2"] in machine.why()
     assert compiles("avx512f", "build 2", "d/_jax.so")
-    assert ["libraries._jax.so changed"] in machine.why()
+    assert [line.partition(":")[0] for line in machine.why()[0]] == ["libraries._jax.so"]
 
 
 def test_why_names_the_shape_that_made_a_function_compile_again(new_machine):

@@ -110,6 +110,14 @@ TEST_F(WhyCommands, ANewHostsMissIsComparedWithTheRemote) {
   EXPECT_EQ(miss["differences"][0]["text"], "flags: -O2 -> -O3");
 }
 
+TEST_F(WhyCommands, ADeploymentsMissIsComparedWithItsPack) {
+  compile(matmul({"-O2"}));
+  const std::string pack = temp / "model.hotpack";
+  ASSERT_EQ(command({"export", pack}).status, 0);
+  const Cache cache = open({.dir = temp / "new", .remote = pack});
+  EXPECT_TRUE(cache.why(matmul({"-O3"})).ends_with(pack + "\n  flags: -O2 -> -O3"));
+}
+
 TEST_F(WhyCommands, ItNamesTheOptionOrTheFileThatMadeACompilerRunAgain) {
   environment.push_back("PATH=" + os::search_path());
   const auto build = [&](const std::string& name, const std::string& level) {

@@ -16,7 +16,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CONFIG, CPP_BUILDER, Original
+from hotstart.adapters._torch.inductor import (
+    AUTOGRAD_CACHE,
+    CODECACHE,
+    CONFIG,
+    CPP_BUILDER,
+    Original,
+)
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
