@@ -25,19 +25,25 @@ def measure(root, server):
     ours.run(arguments=["small_model"], **over_redis).check()
     stock.run(arguments=["small_model"], hotstart=False, **inductors).check()
 
-    def first_call(machine, *, is_new, **options):
-        if is_new:
-            shutil.rmtree(machine.framework_directory)
-            shutil.rmtree(machine.store, ignore_errors=True)
+    def first_call(machine, **options):
         outcome = machine.run(arguments=["small_model"], **options).check()
         assert "graph" not in outcome.compiles
         return outcome.results[0]["first_call"] * 1e3
 
+    def on_a_new_host(machine, **options):
+        # The first run's files are put back, as a hit in Inductor's Redis leaves no warm cache.
+        warm = machine.framework_directory.rename(root / "warm")
+        shutil.rmtree(machine.store, ignore_errors=True)
+        figure = first_call(machine, **options)
+        shutil.rmtree(machine.framework_directory)
+        warm.rename(machine.framework_directory)
+        return figure
+
     return best_of(
         3,
-        lambda: first_call(ours, is_new=True, **over_redis),
-        lambda: first_call(stock, is_new=True, hotstart=False, **inductors),
-        lambda: first_call(stock, is_new=False, hotstart=False),
+        lambda: on_a_new_host(ours, **over_redis),
+        lambda: on_a_new_host(stock, hotstart=False, **inductors),
+        lambda: first_call(stock, hotstart=False),
     )
 
 
