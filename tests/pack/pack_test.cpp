@@ -205,7 +205,7 @@ TEST_F(Packs, TrustedKeysLetOnlySignedEntriesIn) {
 
 TEST_F(Packs, AFailedExportLeavesTheOldPackAndNothingElse) {
   make_pack({"old"});
-  const fs::path abandoned = write_file(file + ".tmp0123456789abcdef", "of a killed export");
+  write_file(file + ".tmp0123456789abcdef", "of a killed export");
   open().put(key, {{"out", "new"}});
   const transfer::Site site(settings::load_config({.dir = dir}), transfer::Site::Use::reading);
   faults.fail(os::Call::write, ENOSPC);

@@ -2,8 +2,10 @@
 
 import copy
 import json
+import shutil
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from hosts import JOB, Host, counts
@@ -155,3 +157,16 @@ def test_a_push_that_fails_says_why_and_counts_nothing_as_copied(hub, tmp_path):
     host.environment["PYTHONPATH"] = str(tmp_path)
     assert "pip install 'hotstart[hub]'" in host.refusal("push")
     assert hub.commits == 0
+
+
+def test_a_wheels_command_pushes_with_the_python_that_it_is_installed_for(hub, tmp_path):
+    built = Path(shutil.which("hotstart")).parent
+    installed = tmp_path / "lib/python3.99/site-packages/hotstart/_bin"
+    shutil.copytree(built, installed)
+    python = tmp_path / "bin/python3.99"
+    python.parent.mkdir()
+    python.write_text("#!/bin/sh\necho it is mine >&2; exit 3\n")
+    python.chmod(0o755)
+    done = host_of(hub, tmp_path / "a").fill([50]).run(installed / "hotstart", "push")
+    assert done.returncode == 1
+    assert f"{python} ended with status 3. it is mine" in done.stderr
