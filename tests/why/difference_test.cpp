@@ -87,7 +87,7 @@ TEST(Difference, AMangledRecordIsComparedOrRefusedButNeverOverrun) {
   const Key key("exec", {{"outputs", Value::list({"a.o", 2.5})},
                          {"map", Value::map({{"a", Value::typed("T", Value::list({1, "b c"}))}})}});
   const key::Record sound = key::parse_record(record_of(key));
-  std::mt19937 random(1);
+  std::mt19937 random(record_of(key).size());
   int refused = 0;
   constexpr int kRounds = 3000;
   for (int round = 0; round < kRounds; ++round) {
