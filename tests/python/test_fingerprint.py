@@ -9,7 +9,7 @@ import textwrap
 
 import pytest
 
-from hotstart._fingerprint import fingerprint, libraries
+from hotstart._fingerprint import fingerprint
 
 
 @pytest.fixture
@@ -235,14 +235,14 @@ def test_a_library_counts_by_its_installed_files_and_is_not_read(load, source, d
     assert first == moved != rebuilt
 
 
-def test_a_library_without_a_record_counts_by_its_files(load):
-    app = load("import lib\ndef f(): return lib.K", site={"lib/__init__.py": "K = 1"})
-    before = fingerprint(app.f)
-    with open(app.lib.__file__, "a") as file:
-        file.write("0")
-    libraries._library_at.cache_clear()
-    libraries._installed.cache_clear()
-    assert fingerprint(app.f) != before
+def test_a_library_without_a_record_counts_by_its_content_and_not_its_times(load):
+    def installed_at(time, code):
+        app = load("import lib\ndef f(): return lib.K", site={"lib/__init__.py": code})
+        os.utime(app.lib.__file__, (time, time))
+        return fingerprint(app.f)
+
+    assert installed_at(1, "K = 1") == installed_at(2, "K = 1")
+    assert installed_at(1, "K = 1") != installed_at(1, "K = 2")
 
 
 def test_a_library_that_is_imported_late_is_not_imported_early(load):

@@ -79,16 +79,20 @@ def _recorded(site: str, package: str) -> list[bytes]:
 
 
 def _listed(directory: str, package: str | None = None) -> Iterator[bytes]:
-    """The names, sizes and times of the package's files, for installers that keep no record."""
+    """The names and digests of the package's files, for installers that keep no record.
+
+    Sizes and times would not do: they differ between machines, or are fixed by an image's build.
+    """
+    import hotstart
+
     for name in _names_in(directory):
         if name == "__pycache__" or package not in (None, name.partition(".")[0]):
             continue
         path = f"{directory}/{name}"
         if os.path.isdir(path):
             yield from (os.fsencode(f"{name}/") + line for line in _listed(path))
-        elif os.path.exists(path):
-            status = os.stat(path)
-            yield os.fsencode(f"{name},{status.st_size},{status.st_mtime_ns}")
+        elif os.path.isfile(path) and os.access(path, os.R_OK):
+            yield os.fsencode(f"{name},{hotstart.Key('file', file=hotstart.File(path)).hex()}")
 
 
 def _names_in(directory: str) -> list[str]:
