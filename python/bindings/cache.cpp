@@ -158,6 +158,18 @@ class UnlockedCache {
     return without_gil([&] { return cache_->put(key, files.files(), options); });
   }
 
+  void put_near(const Key& key, const BorrowedFiles& files) {
+    without_gil([&] { cache_->put(key, files.files(), {}, detail::Reach::near); });
+  }
+
+  nb::list refresh(const Key& key) {
+    nb::list entries;
+    for (Entry& entry : without_gil([&] { return cache_->refresh(key); })) {
+      entries.append(std::move(entry));
+    }
+    return entries;
+  }
+
   SharedClaim claim(const Key& key, std::optional<std::int64_t> max_wait_ms, const nb::tuple& roots,
                     nb::handle on_wait) {
     Options options = options_with(roots);
@@ -237,6 +249,8 @@ void bind_cache(nb::module_& module) {
       .def("get", &UnlockedCache::get)
       .def("peek", &UnlockedCache::peek)
       .def("put", &UnlockedCache::put)
+      .def("put_near", &UnlockedCache::put_near)
+      .def("refresh", &UnlockedCache::refresh)
       .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
       .def("reject", &UnlockedCache::reject)
       .def("has_remotes", &UnlockedCache::has_remotes)

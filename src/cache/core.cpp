@@ -53,10 +53,10 @@ std::optional<Entry> CacheCore::peek(const Key& key, const Options& options) {
   });
 }
 
-Entry CacheCore::put(const Key& key, const Files& files, const Options& options) {
+Entry CacheCore::put(const Key& key, const Files& files, const Options& options, Reach reach) {
   Stored stored = with_salt(key, [&](const Key& salted) {
     os::add_to_run(os::RunEvent::Kind::put, salted.digest(), salted.name());
-    return store(salted, files, options.roots, std::nullopt, {}, nullptr);
+    return store(salted, files, options.roots, std::nullopt, {}, nullptr, reach);
   });
   counters().flush_if_due();
   return make_entry(std::move(stored.image));
@@ -117,13 +117,13 @@ void CacheCore::reject(const Key& key, std::string_view why) {
 
 CacheCore::Stored CacheCore::store(const Key& key, const Files& files, entry::Roots roots,
                                    std::optional<os::Duration> started, os::Duration compile_time,
-                                   std::unique_ptr<lease::Lease> lease) {
+                                   std::unique_ptr<lease::Lease> lease, Reach reach) {
   const entry::RecordedInputs inputs =
       config_.disable ? entry::RecordedInputs{}
                       : entry::record_inputs(key, files, roots, started, tiers_.digests());
   const entry::Draft draft(key, files, inputs.encoded,
                            Access::compile_time(files).value_or(compile_time));
-  if (inputs.doubt.empty()) return {tiers_.put(key, draft, std::move(lease)), true};
+  if (inputs.doubt.empty()) return {tiers_.put(key, draft, std::move(lease), reach), true};
   logger().warn_once("doubt", "the result of {} is not stored: {}", key::label(key), inputs.doubt);
   tiers_.witness().journal.note_loss(key, disk::Miss::unstored, inputs.doubt);
   return {draft.to_memory(), false};

@@ -18,7 +18,8 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   std::optional<Entry> get(const Key& key, const Options& options);
   /// `get` that asks no remote and counts no miss, for a caller that goes on to `claim`.
   std::optional<Entry> peek(const Key& key, const Options& options);
-  Entry put(const Key& key, const Files& files, const Options& options);
+  Entry put(const Key& key, const Files& files, const Options& options,
+            Reach reach = Reach::everywhere);
   Claim claim(const Key& key, const Options& options);
   void reject(const Key& key, std::string_view why);
   std::string why(const Key& key, const Options& options);
@@ -47,7 +48,7 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
 
   Stored store(const Key& key, const Files& files, entry::Roots roots,
                std::optional<os::Duration> started, os::Duration compile_time,
-               std::unique_ptr<lease::Lease> lease);
+               std::unique_ptr<lease::Lease> lease, Reach reach = Reach::everywhere);
   [[nodiscard]] disk::Counters& counters() const noexcept { return tiers_.witness().counters; }
   Entry make_entry(entry::ImagePtr image) const;
   Entry count_hit(const Key& key, Lookup& lookup, os::Duration waited = {});

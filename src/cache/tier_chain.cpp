@@ -195,7 +195,7 @@ std::string TierChain::put_in(entry::Tier& tier, const entry::ImagePtr& image) {
 }
 
 entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
-                               std::unique_ptr<lease::Lease> lease) {
+                               std::unique_ptr<lease::Lease> lease, Reach reach) {
   entry::ImagePtr image;
   bool disk_done = false;
   std::string not_stored;
@@ -218,7 +218,7 @@ entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
   if (memory_) memory_->put(image);
   if (disk_ && !disk_done) not_stored += put_in(*disk_, image);
   if (!not_stored.empty()) witness_->journal.note_loss(key, Miss::unstored, not_stored);
-  fleet_.upload(image, fleet_.remotes().size(), std::move(lease));
+  if (reach == Reach::everywhere) fleet_.upload(image, fleet_.remotes().size(), std::move(lease));
   return image;
 }
 

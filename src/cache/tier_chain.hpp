@@ -45,10 +45,10 @@ class TierChain {
   Lookup find(const Key& key, entry::Roots roots, std::string& place);
   /// What each tier but memory has for `key`, without copying any.
   std::vector<entry::ImagePtr> get_each(const Key& key);
-  /// Stores it wherever it can, and returns it in any case. `lease` is held until the remotes have
-  /// it, which may be much later.
+  /// Stores it wherever it can within `reach`, and returns it in any case. `lease` is held until
+  /// the remotes have it, which may be much later.
   entry::ImagePtr put(const Key& key, const entry::Draft& draft,
-                      std::unique_ptr<lease::Lease> lease);
+                      std::unique_ptr<lease::Lease> lease, Reach reach);
   void reject(const Key& key, std::string_view why);
 
   /// Whether `get` would return that entry if a tier had it.

@@ -75,6 +75,43 @@ def test_a_probe_of_a_file_that_changed_a_moment_ago_is_not_remembered(
     assert [remember(cache, "probe", [tmp_path], compute) for _ in range(2)] == [b"0", b"1"]
 
 
+@pytest.mark.usefixtures("settled")
+def test_a_probe_is_neither_sent_to_a_remote_nor_taken_from_one(tmp_path):
+    compute = counter()
+
+    def probe(host, **settings):
+        cache = hotstart.Cache(dir=tmp_path / host, **settings)
+        return remember(cache, "probe", [__file__], compute)
+
+    remote = tmp_path / "remote"
+    remote.mkdir()
+    assert [probe(host, remote=remote.as_uri()) for host in "aab"] == [b"0", b"0", b"1"]
+    assert not [path for path in remote.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(("ctime", "elsewhere"), [(10**9, b"1"), (10**9 + 1, b"0")])
+def test_a_probe_of_files_with_coarse_times_is_for_one_machine(
+    cache, tmp_path, monkeypatch, ctime, elsewhere
+):
+    monkeypatch.setattr(_remember, "_state", lambda _: [("/image/cc", 7, 100, 0, ctime)])
+    monkeypatch.setattr(_remember, "_BOOT_ID", tmp_path / "boot_id")
+    compute = counter()
+
+    def probe(machine):
+        (tmp_path / "boot_id").write_text(machine)
+        return remember(cache, "probe", [], compute)
+
+    assert [probe("a"), probe("a"), probe("b")] == [b"0", b"0", elsewhere]
+
+
+def test_a_probe_that_failed_is_tried_again(cache):
+    answers = iter([b"", b"12.8", b"never asked"])
+
+    found = [remember(cache, "probe", [], lambda: next(answers)) for _ in range(3)]
+
+    assert found == [b"", b"12.8", b"12.8"]
+
+
 def test_a_probe_runs_even_where_hits_are_required():
     assert remember(hotstart.Cache(require_hit=True), "probe", [], counter()) == b"0"
 

@@ -6,12 +6,15 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import hotstart
+from hotstart._files import native_files
 
 # A file can change again within one tick of its timestamps, and the coarsest tick in use is 2 s.
 _SETTLING_NS = 2_000_000_000
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 _State = list[tuple[str, int, int, int, int]]
 
@@ -28,20 +31,38 @@ def remember(
 
     A directory stands for all files below it, `__pycache__` aside, and a missing file is a state
     too. It never waits, and `require_hit` does not apply: a probe is not a compile.
+
+    The state of a file means nothing on another machine, so no remote is asked or told. An empty
+    result stands for a failure that may pass, and is not remembered.
     """
     roots = [os.path.abspath(path) for path in paths]
     state = _state(roots)
-    key = hotstart.Key(name, files=repr(state), **fields)
-    if (entry := cache.get(key)) is not None:
+    key = hotstart.Key(name, files=repr(state), boot=_boot_if_needed(state), **fields)
+    if (entry := cache._cache.peek(key, ())) is not None:
         return bytes(entry["value"])
 
     settled_before = time.time_ns() - _SETTLING_NS
     started = time.perf_counter()
     value = compute()
     seconds = time.perf_counter() - started
-    if all(ctime < settled_before for *_, ctime in state) and _state(roots) == state:
-        cache.put(key, hotstart.Files({"value": value}, compile_time=seconds))
+    if value and all(ctime < settled_before for *_, ctime in state) and _state(roots) == state:
+        files = hotstart.Files({"value": value}, compile_time=seconds)
+        cache._cache.put_near(key, native_files(files))
     return value
+
+
+def _boot_if_needed(state: _State) -> str | None:
+    """Tells apart the machines that share a directory or a pack, unless the files' times do.
+
+    A read-only image has times in whole seconds, often fixed ones, and numbers its inodes alike in
+    each build.
+    """
+    if all(size < 0 or ctime % 1_000_000_000 for _, _, size, _, ctime in state):
+        return None
+    try:
+        return _BOOT_ID.read_text().strip()
+    except OSError:
+        return os.uname().nodename
 
 
 def _state(roots: list[str]) -> _State:
