@@ -69,6 +69,22 @@ def test_every_shape_variant_is_kept_and_found_in_any_order(machine):
     assert details(warm, "counters")["autograd_cache_hit"] == 2
 
 
+def test_a_variant_in_the_remote_is_found_behind_this_hosts_own(first, machine, new_machine):
+    other = new_machine(machine.subject)
+    other.copy_store_from(first)
+    (machine.root / "remote").mkdir()
+    remote = {"HOTSTART_REMOTE": (machine.root / "remote").as_uri()}
+    run(machine, "shapes", 5)
+    run(other, "shapes", 20, **remote)
+
+    assert run(machine, "shapes", 20, HOTSTART_REQUIRE_HIT="1", **remote).compiles == []
+
+
+def test_a_rank_that_does_not_wait_keeps_the_variant_that_another_stored_meanwhile(machine):
+    assert run(machine, "overtaken").compiles.count("graph") == 2
+    assert run_elsewhere(machine, "shapes", 5, 20).compiles == []
+
+
 def test_training_comes_from_the_store_or_from_torchs_own_artifacts(first, machine):
     artifacts = str(machine.root / "artifacts")
     assert run(machine, "training", SAVE_ARTIFACTS=artifacts).compiles.count("graph") == 2
@@ -133,6 +149,13 @@ def test_a_library_of_several_objects_is_one_entry(machine):
     assert run(machine, "linked").compiles == ["kernel"] * 3
     assert run_elsewhere(machine, "linked").compiles == []
     assert not list(machine.framework_directory.rglob("*.so"))
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_a_library_that_the_store_cannot_lay_out_is_built_by_inductor(machine):
+    outcome = machine.run(arguments=["no_place_for_files"]).check(allow="no place takes")
+    assert len(outcome.warnings) == 1
+    assert "torch.kernel" in machine.stored_names()
 
 
 @pytest.mark.usefixtures("on_cpu")

@@ -1,6 +1,7 @@
 """Uses of torch.compile beyond one static graph. The first argument names the one to run."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -51,6 +52,23 @@ def shapes(*sizes):
         return [function(ramp(int(size))) for size in sizes]
 
     compare(use)
+
+
+def overtaken():
+    """While this process lowers one variant without waiting, another stores a second."""
+    from torch._inductor import compile_fx
+
+    from hotstart.adapters._torch import graphs
+
+    def overtake(*_, **__):
+        subprocess.run([sys.executable, *sys.argv], env=os.environ | {"OVERTAKING": ""}, check=True)
+
+    graphs.may_meet_other_ranks = lambda *_: True
+    if "OVERTAKING" in os.environ:
+        shapes(20)
+    else:
+        torch_spy.before(compile_fx, "fx_codegen_and_compile", overtake)
+        shapes(5)
 
 
 def training():
@@ -113,6 +131,16 @@ def linked():
         lambda: 42,
         plain=int,
     )
+
+
+def no_place_for_files():
+    import hotstart
+
+    def refuse(*_):
+        raise hotstart.Error("no place takes the member as a file")
+
+    hotstart.Entry.path = refuse
+    linked()
 
 
 def wrong_source():

@@ -4,6 +4,9 @@ One key of Inductor's has a variant for each set of shape guards. The variants f
 `variant=0, 1, ...`, which a lookup walks while Inductor evaluates the guards. An FX compile claims
 each in turn, and so compiles at the first free one with its lease held. An AOTAutograd key is never
 leased, since its entry is not complete until the program first calls `backward`.
+
+Hosts that fill a chain without seeing each other give one number to different variants. So at the
+chain's end, a lookup also tries the remotes' variants that this host's own have hidden.
 """
 
 from __future__ import annotations
@@ -14,7 +17,7 @@ import functools
 import itertools
 import pickle
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -104,20 +107,43 @@ class Graphs:
         if compile is not None:
             look_up = functools.partial(self._leases.look_up, cache, max_wait=compile.max_wait)
 
-        for variant in _variants(chain):
-            if (entry := look_up(variant)) is None:
-                break
+        seen: set[tuple[str, str]] = set()
+
+        def offer(
+            variant: hotstart.Key, entry: hotstart.Entry
+        ) -> Generator[_Candidate, None, bool]:
+            """Returns whether the entry is sound."""
+            seen.add(_conditions(entry))
             if entry.text(_ISA) and entry.text(_ISA) != self._picked_isa():
-                continue
+                return True
             content = bytes(entry[_GRAPH])
             try:
                 candidate = pickle.loads(content)
             except Exception as error:
                 cache.reject(variant, f"it cannot be unpickled: {error!r}")
-                break
+                return False
             if self._is_wanted_as_a_file():
                 cls._write_to_local_cache(key, content)
             yield candidate, content, True
+            return True
+
+        passed: list[hotstart.Key] = []
+        refusal: hotstart.MissError | None = None
+        for variant in _variants(chain):
+            try:
+                entry = look_up(variant)
+            except hotstart.MissError as error:
+                entry, refusal = None, error
+            if entry is None or not (yield from offer(variant, entry)):
+                break
+            passed.append(variant)
+
+        for place in passed if cache._cache.has_remotes() else ():
+            for entry in cache._cache.refresh(place):
+                if _conditions(entry) not in seen:
+                    yield from offer(place, entry)
+        if refusal is not None:
+            raise refusal
 
         if compile is not None:
             compile.leased[key] = (variant, time.perf_counter())
@@ -133,26 +159,28 @@ class Graphs:
         if graph is None or chain is None or self._needs_its_directory(content):
             original(key, content)
             return
-        conditions = {_GUARDS: graph.guards_expr or "", _ISA: self._isa_of(content)}
-        members = {_GRAPH: content} | {name: text.encode() for name, text in conditions.items()}
+        guards, isa = graph.guards_expr or "", self._isa_of(content)
+        members = {_GRAPH: content, _GUARDS: guards.encode(), _ISA: isa.encode()}
         compile = _compile.get()
         if compile is not None and key in compile.leased:
             variant, since = compile.leased.pop(key)
             seconds = self._toolchain.stopwatch.idle_since(since)
+            if compile.max_wait == 0:  # Another rank may have had the lease, for other guards.
+                variant = self._place(chain, (guards, isa))
         else:
-            variant = self._place(chain, conditions)
+            variant = self._place(chain, (guards, isa))
             seconds = self._tracing_seconds.pop(key, 0.0)
         files = hotstart.Files(members, compile_time=seconds)
         self._leases.publish(self._hooks.cache, variant, files)
         if self._is_wanted_as_a_file():
             original(key, content)
 
-    def _place(self, chain: hotstart.Key, conditions: dict[str, str]) -> hotstart.Key:
+    def _place(self, chain: hotstart.Key, conditions: tuple[str, str]) -> hotstart.Key:
         """The first free variant, unless one would hide the new entry from every lookup."""
 
         def is_free(variant: hotstart.Key) -> bool:
             entry = self._hooks.cache.get(variant)
-            return entry is None or all(entry.text(n) == text for n, text in conditions.items())
+            return entry is None or _conditions(entry) == conditions
 
         return next(filter(is_free, _variants(chain)))
 
@@ -175,6 +203,11 @@ class Graphs:
         Only Inductor's directory can answer that.
         """
         return not self._hooks.module("torch._functorch.config").enable_autograd_cache
+
+
+def _conditions(entry: hotstart.Entry) -> tuple[str, str]:
+    """What tells one variant from another."""
+    return entry.text(_GUARDS), entry.text(_ISA)
 
 
 def _variants(chain: hotstart.Key) -> Iterator[hotstart.Key]:

@@ -119,6 +119,8 @@ class Kernels:
             return original(cls, str(library.entry.path(_LIBRARY)), key)
         except (ImportError, OSError) as error:
             self._hooks.cache.reject(library.recipe.key, f"it cannot be loaded: {error}")
+        except hotstart.Error as error:  # The entry is sound, but no place takes it as a file.
+            self._hooks._report_fault(error)
         # The fault may lie with the entry or with the store's place, so Inductor builds its own.
         for builder, _ in library.recipe.steps:
             Path(builder.get_target_file_path()).unlink(missing_ok=True)
