@@ -36,7 +36,8 @@ run_remote_tests() {
 run_framework_tests() {
   need_servers
   build_for_frameworks
-  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks "$@"
+  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks \
+    --numprocesses 2 --dist loadgroup --no-loadscope-reorder "$@"
 }
 
 # These builds use clang, which also shows that the code compiles with it. The runtimes of g++ 12

@@ -13,6 +13,24 @@ def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda"], help="where subjects run")
 
 
+def group_of(item):
+    """Tests that share a cold run have one group, and so run in one worker."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if "cold" in parameters:
+        return f"contract_{parameters['cold'].name}"
+    return item.path.stem
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    yield
+    # torch's two groups are the longest, so each worker begins with one.
+    items.sort(key=lambda item: "torch" not in group_of(item))
+
+
 @pytest.fixture(scope="session")
 def device(request):
     return request.config.getoption("--device")
