@@ -158,8 +158,12 @@ class UnlockedCache {
     return without_gil([&] { return cache_->put(key, files.files(), options); });
   }
 
-  void put_near(const Key& key, const BorrowedFiles& files) {
-    without_gil([&] { cache_->put(key, files.files(), {}, detail::Reach::near); });
+  std::optional<Entry> get_unshared(const Key& key) {
+    return without_gil([&] { return cache_->peek(key, {}, detail::Reach::unshared); });
+  }
+
+  void put_unshared(const Key& key, const BorrowedFiles& files) {
+    without_gil([&] { cache_->put(key, files.files(), {}, detail::Reach::unshared); });
   }
 
   nb::list refresh(const Key& key) {
@@ -249,7 +253,8 @@ void bind_cache(nb::module_& module) {
       .def("get", &UnlockedCache::get)
       .def("peek", &UnlockedCache::peek)
       .def("put", &UnlockedCache::put)
-      .def("put_near", &UnlockedCache::put_near)
+      .def("get_unshared", &UnlockedCache::get_unshared)
+      .def("put_unshared", &UnlockedCache::put_unshared)
       .def("refresh", &UnlockedCache::refresh)
       .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
       .def("reject", &UnlockedCache::reject)

@@ -46,16 +46,18 @@ std::optional<Entry> CacheCore::get(const Key& key, const Options& options) {
   });
 }
 
-std::optional<Entry> CacheCore::peek(const Key& key, const Options& options) {
+std::optional<Entry> CacheCore::peek(const Key& key, const Options& options, Reach reach) {
   return with_salt(key, [&](const Key& stored) {
-    Lookup lookup = tiers_.get(stored, options.roots, Reach::near);
+    Lookup lookup = tiers_.get(stored, options.roots, reach);
     return lookup.image ? std::optional(count_hit(stored, lookup)) : std::nullopt;
   });
 }
 
 Entry CacheCore::put(const Key& key, const Files& files, const Options& options, Reach reach) {
   Stored stored = with_salt(key, [&](const Key& salted) {
-    os::add_to_run(os::RunEvent::Kind::put, salted.digest(), salted.name());
+    if (reach != Reach::unshared) {
+      os::add_to_run(os::RunEvent::Kind::put, salted.digest(), salted.name());
+    }
     return store(salted, files, options.roots, std::nullopt, {}, nullptr, reach);
   });
   counters().flush_if_due();

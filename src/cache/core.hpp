@@ -17,7 +17,7 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
 
   std::optional<Entry> get(const Key& key, const Options& options);
   /// `get` that asks no remote and counts no miss, for a caller that goes on to `claim`.
-  std::optional<Entry> peek(const Key& key, const Options& options);
+  std::optional<Entry> peek(const Key& key, const Options& options, Reach reach = Reach::near);
   Entry put(const Key& key, const Files& files, const Options& options,
             Reach reach = Reach::everywhere);
   Claim claim(const Key& key, const Options& options);

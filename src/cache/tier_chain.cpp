@@ -127,7 +127,7 @@ entry::ImagePtr TierChain::get_from(const Link& link, const Key& key, entry::Roo
 Lookup TierChain::get(const Key& key, entry::Roots roots, Reach reach) {
   Lookup lookup;
   for (const Link& link : links_) {
-    if (link.is_remote && reach == Reach::near) break;
+    if (link.is_remote && reach != Reach::everywhere) break;
     const os::Duration start = link.is_remote ? os::monotonic_now() : os::Duration::zero();
     lookup.image = get_from(link, key, roots, lookup);
     if (!lookup.image) continue;
@@ -140,7 +140,7 @@ Lookup TierChain::get(const Key& key, entry::Roots roots, Reach reach) {
     if (link.is_remote) {
       os::add_to_run(os::RunEvent::Kind::fetch, key.digest(), key.name(),
                      os::monotonic_now() - start);
-    } else {
+    } else if (reach != Reach::unshared) {
       os::add_to_run(os::RunEvent::Kind::hit, key.digest(), key.name());
     }
     return lookup;

@@ -30,6 +30,8 @@ struct Lookup {
 enum class Reach : std::uint8_t {
   /// The tiers before the first remote.
   near,
+  /// `near`, for an entry of use to this machine alone, which a run's label must not name either.
+  unshared,
   everywhere,
 };
 

@@ -53,6 +53,24 @@ def test_quiet_drops_the_last_line(site, cli):
     assert (done.stdout, done.stderr) == ("cached A\n", "")
 
 
+def test_a_label_leaves_out_the_probes_that_only_this_machine_can_use(site, cli):
+    program = """
+        import hotstart
+        from hotstart.adapters._remember import remember
+
+        hotstart.Cache().put(hotstart.Key("kernel"), {"code": b"code"})
+        for _ in range(2):
+            remember(hotstart.Cache(), "probe", [], lambda: b"answer")
+    """
+
+    done = site.run(program, prefix=(cli, "run", "--label", "job", "--"))
+
+    assert "1 hit," in done.stderr
+    rows = bytes(hotstart.Cache().get(hotstart.Key("hotstart.label", label="job"))["keys"])
+    assert len(rows) == 40
+    assert hotstart.Key("kernel").digest in rows
+
+
 def test_the_last_line_counts_processes_that_end_without_exit_hooks(site, run):
     program = """
         import os, subprocess, sys, toy

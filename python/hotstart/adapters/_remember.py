@@ -38,7 +38,7 @@ def remember(
     roots = [os.path.abspath(path) for path in paths]
     state = _state(roots)
     key = hotstart.Key(name, files=repr(state), boot=_boot_if_needed(state), **fields)
-    if (entry := cache._cache.peek(key, ())) is not None:
+    if (entry := cache._cache.get_unshared(key)) is not None:
         return bytes(entry["value"])
 
     settled_before = time.time_ns() - _SETTLING_NS
@@ -47,7 +47,7 @@ def remember(
     seconds = time.perf_counter() - started
     if value and all(ctime < settled_before for *_, ctime in state) and _state(roots) == state:
         files = hotstart.Files({"value": value}, compile_time=seconds)
-        cache._cache.put_near(key, native_files(files))
+        cache._cache.put_unshared(key, native_files(files))
     return value
 
 

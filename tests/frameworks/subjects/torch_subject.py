@@ -7,7 +7,7 @@ from subjects import Subject
 # conda-forge's torch keeps Sleef in a library of its own. Unless that is preloaded, Inductor's ISA
 # probes fail and it writes scalar code.
 _SLEEF = Path(sys.prefix) / "lib/libsleef.so"
-_HAS_AVX512 = "avx512vl" in Path("/proc/cpuinfo").read_text()
+_LESSER_ISA = "avx2" if "avx512vl" in Path("/proc/cpuinfo").read_text() else "default"
 
 SUBJECT = Subject(
     name="torch",
@@ -16,8 +16,8 @@ SUBJECT = Subject(
     edit=("torch_activation.py", "SLOPE = 0.25", "SLOPE = 0.75"),
     edit_explained="constants: 0.25.* -> 0.75",
     hook="torch._inductor.codecache:_worker_compile_cpp",
-    lesser_target={"ATEN_CPU_CAPABILITY": "avx2" if _HAS_AVX512 else "default"},
-    target_explained=r"isa: \w+ -> avx2",
+    lesser_target={"ATEN_CPU_CAPABILITY": _LESSER_ISA},
+    target_explained=rf"isa: \w+ -> {_LESSER_ISA}",
     environment={"LD_PRELOAD": str(_SLEEF)} if _SLEEF.exists() else {},
 )
 SCENARIOS = dataclasses.replace(SUBJECT, files=("torch_scenarios.py", "torch_spy.py"))
