@@ -36,6 +36,8 @@ endforeach()
 if(HOTSTART_BUILD_CLI)
   add_subdirectory(src/transfer)
   add_subdirectory(src/cli)
+  add_subdirectory(src/doctor)
+  add_subdirectory(src/report)
 endif()
 include(cmake/Install.cmake)
 

@@ -6,13 +6,13 @@ run_ctest() {
 }
 
 run_tests() {
-  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_packages "${build_packages[@]}" "${test_packages[@]}" "${cli_test_packages[@]}"
   need_tools_env
   need_promtool
   configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
   build release
   run_ctest release
-  PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest tests/python tests/dev tests/stats
+  PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest tests/python tests/cli tests/dev tests/stats
 }
 
 run_jit_tests() {

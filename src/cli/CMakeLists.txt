@@ -1,13 +1,14 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(hotstart_cli_text STATIC completion.cpp help.cpp terminal.cpp)
+add_library(hotstart_cli_text STATIC completion.cpp help.cpp python_rows.cpp terminal.cpp)
 target_link_libraries(hotstart_cli_text PUBLIC hotstart_core)
 
 add_executable(hotstart_cli
   cache_directory.cpp
   command_line.cpp
   config_command.cpp
+  doctor_command.cpp
   exec_command.cpp
   keygen_command.cpp
   load_settings.cpp
@@ -17,6 +18,7 @@ add_executable(hotstart_cli
   reading_commands.cpp
   removing_commands.cpp
   report.cpp
+  report_command.cpp
   report_json.cpp
   report_text.cpp
   run_directories.cpp
@@ -27,7 +29,7 @@ add_executable(hotstart_cli
   xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
-  hotstart_cli_text hotstart_exec hotstart_mirror hotstart_transfer
+  hotstart_cli_text hotstart_doctor hotstart_exec hotstart_mirror hotstart_report hotstart_transfer
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart

@@ -14,6 +14,8 @@ Command gc_command();
 Command rm_command();
 Command clear_command();
 Command config_command();
+Command doctor_command();
+Command report_command();
 Command exec_command();
 Command run_command();
 Command export_command();

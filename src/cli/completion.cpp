@@ -41,12 +41,6 @@ const Completer& completer_of(const Parameter& parameter) {
   return found != kCompleters.end() ? *found : kFileCompleter;
 }
 
-std::string shell_word(std::string_view text) {
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
-  return word + '\'';
-}
-
 constexpr std::string_view kBashEnd = R"sh(  esac
 
   local i

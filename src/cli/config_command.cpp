@@ -15,21 +15,10 @@ struct ConfigOptions {
   std::string python;
 };
 
-Report list_settings() {
-  const settings::Config config = load_settings();
-  Report::Table table{"settings", {{"name", "SETTING"}, {"value", "VALUE"}, {"origin", "FROM"}}};
-  for (const settings::Config::Row& row : config.rows) {
-    const std::string& value = row.name == "dir" && config.dir ? config.dir->native() : row.value;
-    table.rows.push_back(
-        {std::string(row.name), value.empty() ? Report::Datum() : value, row.origin});
-  }
-  return {.tables = {table}};
-}
-
 Report show_config(const ConfigOptions& options) {
   if (options.xla) return xla_report(options.python.empty() ? "python3" : options.python);
   if (!options.python.empty()) throw UsageError("--python needs --xla. See hotstart config --help");
-  return list_settings();
+  return {.tables = {settings_table(load_settings())}};
 }
 
 }  // namespace

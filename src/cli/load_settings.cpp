@@ -16,4 +16,13 @@ settings::Config load_settings() {
   return config;
 }
 
+Report::Table settings_table(const settings::Config& config) {
+  Report::Table table{"settings", {{"name", "SETTING"}, {"value", "VALUE"}, {"origin", "FROM"}}};
+  for (const settings::Config::Row& row : config.rows) {
+    const std::string& value = row.name == "dir" && config.dir ? config.dir->native() : row.value;
+    table.rows.push_back({std::string(row.name), text_or_none(value), row.origin});
+  }
+  return table;
+}
+
 }  // namespace hotstart::cli

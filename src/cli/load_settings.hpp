@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/report.hpp"
 #include "settings/config.hpp"
 
 namespace hotstart::cli {
@@ -7,5 +8,8 @@ namespace hotstart::cli {
 /// The settings in force, with `dir` set to where a Cache would keep its entries, if anywhere.
 /// Prints the warnings that a Cache would, and creates nothing.
 settings::Config load_settings();
+
+/// Each setting, its value and its origin.
+Report::Table settings_table(const settings::Config& config);
 
 }  // namespace hotstart::cli

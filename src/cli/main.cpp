@@ -37,6 +37,8 @@ int run(std::vector<std::string> arguments) {
         pull_command(),
         keygen_command(),
         config_command(),
+        doctor_command(),
+        report_command(),
         completion_command(commands),
     };
     // clang-format on

@@ -39,10 +39,11 @@ void ProgressBar::update(const transfer::Tally::Counts& counts) {
   const os::Duration now = os::monotonic_now();
   if (now < next_draw_) return;
   next_draw_ = now + kRedrawInterval;
-  const std::string line = fmt::format(
-      "{} [{:<{}}] {} of {}, {}", verb_,
-      std::string(kBarCells * counts.done() / counts.expected, '#'), kBarCells,
-      readable_count(counts.done()), readable_count(counts.expected), readable_size(counts.bytes));
+  const std::string line =
+      fmt::format("{} [{:<{}}] {} of {}{}", verb_,
+                  std::string(kBarCells * counts.done() / counts.expected, '#'), kBarCells,
+                  readable_count(counts.done()), readable_count(counts.expected),
+                  counts.bytes != 0 ? ", " + readable_size(counts.bytes) : "");
   draw_line(std::string_view(line).substr(0, columns_ - 1));
   drawn_ = true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "os/clock.hpp"
@@ -17,6 +18,14 @@ class ProgressBar {
 
   [[nodiscard]] bool shown() const noexcept { return columns_ != 0; }
   void update(const transfer::Tally::Counts& counts);
+  /// For work that copies nothing.
+  void update(std::uint64_t done, std::uint64_t total) {
+    update({.expected = total, .present = done});
+  }
+  /// Must not outlive this bar.
+  auto watcher() {
+    return [this](std::uint64_t done, std::uint64_t total) { update(done, total); };
+  }
 
  private:
   void erase();

@@ -8,6 +8,7 @@
 
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
+#include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
 
 namespace hotstart::cli {
@@ -34,7 +35,9 @@ Report list_entries() {
                        {"last_used", "LAST USED"},
                        {"name", "NAME"}}};
   std::size_t damaged = 0;
-  for (const Digest& key : keys) {
+  ProgressBar bar("Reading");
+  for (std::size_t done = 0; const Digest& key : keys) {
+    bar.update(done++, keys.size());
     const auto found = disk::describe(cache.layout, key);
     if (!found) continue;
     const bool sound = found->damage.empty();

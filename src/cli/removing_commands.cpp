@@ -5,11 +5,21 @@
 
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
+#include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
 #include "mirror/site.hpp"
+#include "report/history.hpp"
 
 namespace hotstart::cli {
 namespace {
+
+/// A bar for each stage of `gc` and `clear`.
+struct CollectionBars {
+  ProgressBar examining{"Examining"};
+  ProgressBar removing{"Removing"};
+
+  disk::Progress progress() { return {examining.watcher(), removing.watcher()}; }
+};
 
 Report verify(bool repair) {
   const auto cache = repair ? CacheDirectory::for_removing() : CacheDirectory::for_reading();
@@ -19,7 +29,9 @@ Report verify(bool repair) {
   std::uint64_t damaged = 0;
   std::uint64_t removed = 0;
   std::uint64_t errors = 0;
-  for (const Digest& key : keys) {
+  ProgressBar bar("Verifying");
+  for (std::size_t done = 0; const Digest& key : keys) {
+    bar.update(done++, keys.size());
     try {
       const auto damage = disk::find_damage(cache.layout, key);
       if (!damage) continue;
@@ -61,7 +73,9 @@ Report report_of(const disk::Collected& collected, bool dry_run) {
 Report collect_garbage(bool dry_run) {
   const auto cache = dry_run ? CacheDirectory::for_reading() : CacheDirectory::for_removing();
   if (!dry_run) mirror::remove_idle_sites(settings::load_config());
-  return report_of(disk::collect_garbage(cache.layout, cache.budget, dry_run), dry_run);
+  return report_of(
+      disk::collect_garbage(cache.layout, cache.budget, dry_run, CollectionBars().progress()),
+      dry_run);
 }
 
 Report remove_entries(const std::vector<std::string>& prefixes) {
@@ -79,7 +93,8 @@ Report remove_entries(const std::vector<std::string>& prefixes) {
 Report clear() {
   const auto cache = CacheDirectory::for_removing();
   mirror::remove_idle_sites(settings::load_config());
-  return report_of(disk::clear(cache.layout), /*dry_run=*/false);
+  report::clear_history(cache.layout);
+  return report_of(disk::clear(cache.layout, CollectionBars().progress()), /*dry_run=*/false);
 }
 
 }  // namespace

@@ -57,6 +57,10 @@ struct Report {
   bool failed = false;   ///< Makes the exit status kFailure.
 };
 
+inline Report::Datum text_or_none(const std::string& text) {
+  return text.empty() ? Report::Datum() : text;
+}
+
 /// Aligned lines that are safe for a terminal. A table without rows is left out.
 std::string as_text(const Report& report, Report::Seconds now);
 

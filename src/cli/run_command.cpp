@@ -18,6 +18,7 @@
 #include "os/identity.hpp"
 #include "os/process.hpp"
 #include "os/run_tally.hpp"
+#include "report/recorder.hpp"
 #include "settings/config.hpp"
 #include "transfer/label_keeper.hpp"
 
@@ -27,6 +28,7 @@ namespace {
 struct RunOptions {
   bool quiet = false;
   std::string label;
+  std::string trace;
   std::vector<std::string> directories;
   std::vector<std::string> command;
 };
@@ -61,10 +63,6 @@ std::vector<std::string> adapter_variables() {
   return {"_HOTSTART_ADAPTERS=*", "PYTHONPATH=" + *startup + (users_path ? ":" + *users_path : "")};
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void print_summary(const os::RunCounts& counts) {
   // If nobody reads stderr any more, the status must still be the command's.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
@@ -75,6 +73,7 @@ void print_summary(const os::RunCounts& counts) {
 int run(const RunOptions& options) {
   // A bad setting is an error now, and not a warning in each process.
   const settings::Config config = settings::load_config();
+  report::Recorder recorder(options.command, options.label, options.trace);
 
   os::Launch launch{.words = options.command,
                     .environment = adapter_variables(),
@@ -83,13 +82,11 @@ int run(const RunOptions& options) {
                     .relay_signals = true};
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
   std::optional<os::RunTally> tally;
-  if (!options.quiet || !options.label.empty()) {
-    try {
-      tally.emplace();
-      launch.environment.push_back(fmt::format("{}={}", os::RunTally::kVariable, tally->address()));
-    } catch (const os::Error& error) {
-      print_message(fmt::format("hits will not be counted: {}", error.what()));
-    }
+  try {
+    tally.emplace();
+    launch.environment.push_back(fmt::format("{}={}", os::RunTally::kVariable, tally->address()));
+  } catch (const os::Error& error) {
+    print_message(fmt::format("hits will not be counted: {}", error.what()));
   }
   std::optional<transfer::LabelKeeper> keeper;
   if (tally && !options.label.empty()) keeper.emplace(config, options.label, *tally);
@@ -108,6 +105,7 @@ int run(const RunOptions& options) {
   if (tally) {
     const os::RunCounts counts = tally->read();
     os::add_to_run(counts);  // This run may be a part of another.
+    std::move(recorder).finish(config, *tally, outcome.status);
     if (!options.quiet) print_summary(counts);
   }
   if (outcome.signal != 0) os::die_by(outcome.signal);
@@ -125,7 +123,9 @@ Command run_command() {
                          {"--dir", "A variable that names a tool's cache directory, to be kept",
                           &options->directories, "VAR"},
                          {"--label", "Names this kind of job, to prefetch its entries",
-                          &options->label, "NAME"}},
+                          &options->label, "NAME"},
+                         {"--trace", "Write each compile, wait and fetch there, for Perfetto",
+                          &options->trace, "FILE"}},
           .wrapped = &options->command,
           .run = [options] { return run(*options); },
           .examples =

@@ -3,6 +3,7 @@
 
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
+#include "cli/progress_bar.hpp"
 #include "cli/prometheus.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
@@ -133,7 +134,7 @@ int print_statistics(const StatsOptions& options) {
   const disk::Counts counts = disk::Counters::read(cache.layout);
   const disk::Usage usage = disk::Ledger::read_total(cache.layout);
   std::map<key::Adapter, disk::Usage> space;
-  if (options.scan) space = disk::usage_by_adapter(cache.layout);
+  if (options.scan) space = disk::usage_by_adapter(cache.layout, ProgressBar("Reading").watcher());
   if (options.prometheus) {
     print_output(as_prometheus(counts, usage, cache.budget, space));
     return kSuccess;

@@ -1,6 +1,7 @@
 #include "disk/maintenance.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "disk/counters.hpp"
@@ -14,13 +15,23 @@
 namespace hotstart::disk {
 namespace {
 
-std::vector<Item> examine_all(const Layout& layout) {
-  std::vector<Item> items;
+template <class Visit>
+void for_each_item(const Layout& layout, const Watcher& watcher, Visit visit) {
+  std::vector<ItemName> names;
   for (unsigned shard = 0; shard < kShards; ++shard) {
-    for (const ItemName& name : list_shard(layout, shard)) {
-      if (const auto item = examine(layout, name)) items.push_back(*item);
-    }
+    std::ranges::copy(list_shard(layout, shard), std::back_inserter(names));
   }
+  for (std::size_t done = 0; const ItemName& name : names) {
+    visit(name);
+    if (watcher) watcher(++done, names.size());
+  }
+}
+
+std::vector<Item> examine_all(const Layout& layout, const Watcher& watcher) {
+  std::vector<Item> items;
+  for_each_item(layout, watcher, [&](const ItemName& name) {
+    if (const auto item = examine(layout, name)) items.push_back(*item);
+  });
   return items;
 }
 
@@ -48,11 +59,12 @@ Usage would_free(const Layout& layout, const Item& item) {
 
 template <class Wanted>
 Collected remove_while(const Layout& layout, const std::vector<Item>& items, bool dry_run,
-                       Wanted wanted) {
+                       const Progress& progress, Wanted wanted) {
   Collected result;
   result.leftovers = remove_leftovers(layout, os::wall_now(), dry_run);
   for (const Item& item : items) result.remaining += item.usage;
   for (std::size_t i = 0; i < items.size() && wanted(i, result.remaining); ++i) {
+    if (progress.removing) progress.removing(i, items.size());
     // An entry may have taken its files with it.
     if (!os::link_status(layout.path(items[i].name))) continue;
     const Usage freed = dry_run ? would_free(layout, items[i]) : remove_item(layout, items[i]);
@@ -75,14 +87,12 @@ Stats directory_stats(const Layout& layout) {
   return stats;
 }
 
-std::map<key::Adapter, Usage> usage_by_adapter(const Layout& layout) {
+std::map<key::Adapter, Usage> usage_by_adapter(const Layout& layout, const Watcher& watcher) {
   std::map<key::Adapter, Usage> usage;
-  for (unsigned shard = 0; shard < kShards; ++shard) {
-    for (const ItemName& name : list_shard(layout, shard)) {
-      const auto item = measure(layout, name);
-      if (item) usage[read_adapter(layout, name.key)] += item->usage;
-    }
-  }
+  for_each_item(layout, watcher, [&](const ItemName& name) {
+    const auto item = measure(layout, name);
+    if (item) usage[read_adapter(layout, name.key)] += item->usage;
+  });
   return usage;
 }
 
@@ -145,21 +155,24 @@ bool remove_entry(const Layout& layout, const Digest& key) {
   return item.has_value();
 }
 
-Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_run) {
-  std::vector<Item> items = examine_all(layout);
+Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_run,
+                          const Progress& progress) {
+  std::vector<Item> items = examine_all(layout, progress.examining);
   const std::size_t worthless = sort_for_eviction(items, budget);
-  return remove_while(layout, items, dry_run, [&](std::size_t index, const Usage& remaining) {
-    if (index < worthless) return true;
-    const bool evicts = budget.exceeded_by(remaining);
-    const ItemName& name = items[index].name;
-    if (evicts && !dry_run && !name.content) note_fate(layout, name.key, Fate::evicted);
-    return evicts;
-  });
+  return remove_while(layout, items, dry_run, progress,
+                      [&](std::size_t index, const Usage& remaining) {
+                        if (index < worthless) return true;
+                        const bool evicts = budget.exceeded_by(remaining);
+                        const ItemName& name = items[index].name;
+                        if (evicts && !dry_run && !name.content)
+                          note_fate(layout, name.key, Fate::evicted);
+                        return evicts;
+                      });
 }
 
-Collected clear(const Layout& layout) {
-  const Collected result = remove_while(layout, examine_all(layout), false,
-                                        [](std::size_t, const Usage&) { return true; });
+Collected clear(const Layout& layout, const Progress& progress) {
+  const Collected result = remove_while(layout, examine_all(layout, progress.examining), false,
+                                        progress, [](std::size_t, const Usage&) { return true; });
   Counters::reset(layout);
   for (const std::string& path : {layout.history(), layout.misses(), layout.old_misses()}) {
     os::unlink(path);

@@ -7,6 +7,7 @@
 //   const disk::Layout layout(*settings::choose_directory(config, false).dir, config.file_mode());
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -21,11 +22,14 @@
 
 namespace hotstart::disk {
 
+/// Is told how far a scan has got. May be empty.
+using Watcher = std::function<void(std::size_t done, std::size_t total)>;
+
 /// The counters of every process that has used the directory, and what it holds. No scan.
 Stats directory_stats(const Layout& layout);
 
 /// What each adapter's entries take, with their members' files. It reads the start of every entry.
-std::map<key::Adapter, Usage> usage_by_adapter(const Layout& layout);
+std::map<key::Adapter, Usage> usage_by_adapter(const Layout& layout, const Watcher& watcher = {});
 
 /// The keys whose digests start with those hexadecimal digits, sorted.
 std::vector<Digest> list_keys(const Layout& layout, std::string_view prefix = {});
@@ -58,12 +62,19 @@ struct Collected {
   std::size_t leftovers = 0;
 };
 
+/// The two stages of a collection. The removing may end before its total.
+struct Progress {
+  Watcher examining;
+  Watcher removing;
+};
+
 /// Removes leftovers, plainly damaged entries and unused files of entries that are gone, then
 /// evicts in exact order down to `budget`, and corrects the ledger.
-Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_run);
+Collected collect_garbage(const Layout& layout, const Budget& budget, bool dry_run,
+                          const Progress& progress = {});
 
 /// Removes every entry and forgets the counters and the history.
 /// Members' files that are in use stay.
-Collected clear(const Layout& layout);
+Collected clear(const Layout& layout, const Progress& progress = {});
 
 }  // namespace hotstart::disk

@@ -1,8 +1,4 @@
-"""The program behind `hotstart config --xla`. src/cli/xla_report.cpp reads its output.
-
-A null byte comes first, to set apart whatever else has been printed. Each row is then four fields
-that end in a null byte: its kind and three cells.
-"""
+"""The program behind `hotstart config --xla`. src/cli/xla_report.cpp reads its output."""
 
 from __future__ import annotations
 
@@ -10,6 +6,7 @@ import os
 import sys
 
 import hotstart
+from hotstart._rows import write_rows
 from hotstart.runtime import configure_xla
 
 
@@ -26,10 +23,7 @@ def main() -> None:
             rows.append(("libraries", name, f"{library.source}: {library.origin}", library.path))
         rows += [("plugins", name, plugin.value, "") for name, plugin in setup.plugins.items()]
         rows += [("warnings", text, "", "") for text in setup.warnings]
-    sys.stdout.flush()
-    sys.stdout.buffer.write(
-        b"\0" + b"".join(os.fsencode(field) + b"\0" for row in rows for field in row)
-    )
+    write_rows(rows)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace hotstart::cli {
+
+/// What a module of the package reported, through python/hotstart/_rows.py.
+struct PythonRows {
+  /// A kind and three cells.
+  using Row = std::array<std::string, 4>;
+
+  std::vector<Row> rows;
+  /// Why there are none.
+  std::string failure;
+};
+
+/// Runs `module` in that interpreter. Throws os::Error if it cannot be started.
+PythonRows python_rows(const std::string& python, const std::string& module);
+
+}  // namespace hotstart::cli

@@ -1,0 +1,8 @@
+add_library(hotstart_doctor STATIC
+  diagnosis.cpp
+  directory.cpp
+  frameworks.cpp
+  leases.cpp
+  remotes.cpp
+)
+target_link_libraries(hotstart_doctor PUBLIC hotstart_cli_text)

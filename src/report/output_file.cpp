@@ -1,0 +1,26 @@
+#include "report/output_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace hotstart::report {
+
+OutputFile::OutputFile(std::string path)
+    : path_(std::move(path)),
+      file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666)) {
+  if (!file_) throw os::Error(errno, "write", path_);
+}
+
+void OutputFile::write(std::string_view text) const {
+  while (!text.empty()) {
+    const ssize_t count = ::write(file_.get(), text.data(), text.size());
+    if (count < 0 && errno != EINTR) throw os::Error(errno, "write", path_);
+    if (count > 0) text.remove_prefix(count);
+  }
+  file_.check_close();
+}
+
+}  // namespace hotstart::report

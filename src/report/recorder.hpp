@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/output_file.hpp"
+#include "report/run.hpp"
+#include "settings/config.hpp"
+
+namespace hotstart::report {
+
+/// Keeps what a `hotstart run` did: in the cache's history, in an enclosing run, and as a trace.
+class Recorder {
+ public:
+  /// To be made just before `command` starts. Throws os::Error if there is a `trace_path` that
+  /// cannot be written, which is better known now than after a long job.
+  Recorder(const std::vector<std::string>& command, const std::string& label,
+           const std::string& trace_path);
+
+  /// A failure here is at most a message, as the run's status is its command's.
+  void finish(const settings::Config& config, const os::RunTally& tally, int status) &&;
+
+ private:
+  Run run_;
+  std::optional<OutputFile> trace_;
+};
+
+}  // namespace hotstart::report

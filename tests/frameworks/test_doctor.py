@@ -1,0 +1,23 @@
+"""`hotstart doctor` on the real frameworks."""
+
+import json
+import os
+import subprocess
+import sys
+
+from harness import PATIENCE, find_cli
+
+
+def test_every_hook_fits_and_nothing_is_left_behind(tmp_path):
+    environment = {name: os.environ[name] for name in ["PATH", "PYTHONPATH"] if name in os.environ}
+    environment |= {"HOME": str(tmp_path), "TMPDIR": str(tmp_path), "HOTSTART_CONFIG": os.devnull}
+    command = [find_cli(), "doctor", "--json", "--python", sys.executable]
+
+    done = subprocess.run(command, env=environment, capture_output=True, timeout=PATIENCE)
+
+    found = [f for f in json.loads(done.stdout)["findings"] if f["topic"] == "frameworks"]
+    assert [(f["text"].split()[0], f["level"]) for f in found] == [
+        (name, "ok") for name in ["jax", "numba", "torch", "triton"]
+    ], found
+    assert done.returncode == 0
+    assert list(tmp_path.iterdir()) == []
