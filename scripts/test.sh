@@ -40,21 +40,22 @@ run_framework_tests() {
     --numprocesses 2 --dist loadgroup --no-loadscope-reorder "$@"
 }
 
+declare -A sanitizer_flags=(
+  [asan]='-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
+  [tsan]='-fsanitize=thread'
+)
+
 # These builds use clang, which also shows that the code compiles with it. The runtimes of g++ 12
 # fail to start on kernels that randomize addresses widely.
 run_sanitizers() {
   need_packages "${build_packages[@]}" "${test_packages[@]}" libclang-rt-19-dev llvm-19
-  local -A flags=(
-    [asan]='-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
-    [tsan]='-fsanitize=thread'
-  )
   # The tests fork while threads run, and start threads in the child, as Hotstart's users do.
   export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 ${TSAN_OPTIONS:-}"
   export UBSAN_OPTIONS="print_stacktrace=1 ${UBSAN_OPTIONS:-}"
   local tree
   for tree; do
     CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
-      -DCMAKE_CXX_FLAGS="-gline-tables-only ${flags[$tree]}"
+      -DCMAKE_CXX_FLAGS="-gline-tables-only ${sanitizer_flags[$tree]}"
     build "$tree"
     # An outside project would need the same flags to link with such a library. The two tests of
     # sheer size take minutes here, and reach no code that others do not.
