@@ -17,6 +17,7 @@ bool is_running(const std::shared_future<Entry>& future) {
 }
 
 /// The job that this thread is running, by its owner's state and its name.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constant.
 constinit thread_local std::pair<const void*, std::string_view> own_job;
 
 }  // namespace

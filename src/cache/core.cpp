@@ -82,8 +82,7 @@ void CacheCore::refuse_to_compile(const Key& key, Lookup& lookup) {
   count_miss(key, lookup);
   throw MissError(fmt::format(
       "{} would have to be compiled, since {}\nThat is an error, as require_hit is set. Run the "
-      "job "
-      "once without it to fill the cache in {}",
+      "job once without it to fill the cache in {}",
       key::label(key), why::Explainer(tiers_.tiers()).explain(key, lookup.cause).grounds(),
       place_.dir ? place_.dir->native() : "memory"));
 }
