@@ -113,8 +113,13 @@ class FullCache {
 void scale(const fs::path& root) {
   FullCache large(root / "large", 100'000);
   FullCache small(root / "small", 1000);
-  sync();
-  const auto puts = best_times(15, 500, [&] { large.put(); }, [&] { small.put(); });
+  // Both evict files that have reached the disk, as a real cache does. Left to itself, the small
+  // one would drop each before the kernel had given it a block.
+  const auto time_puts = [](FullCache& cache) {
+    sync();
+    return time_calls(300, [&] { cache.put(); });
+  };
+  const auto puts = best_of(15, [&] { return time_puts(large); }, [&] { return time_puts(small); });
   report({"Put into a full cache of 100,000", "us", puts[0] / 1e3, "of 1,000", puts[1] / 1e3, 1.5});
   const auto opens =
       best_times(15, 200, [&] { large.open_and_hit(); }, [&] { small.open_and_hit(); });

@@ -16,8 +16,9 @@ namespace {
 
 using detail::Access;
 
-/// Small enough to be hashed and written while it is still in the CPU's cache.
-constexpr std::size_t kChunkSize = 256 << 10;
+/// Writes of this size and alignment leave a file in huge pages of the page cache, which are
+/// several times as fast to map.
+constexpr std::size_t kChunkSize = 2 << 20;
 constexpr std::array<char, 4096> kPadding{};
 
 [[noreturn]] void refuse(const Files::Member& member, std::string_view problem) {
@@ -55,21 +56,27 @@ Member measure(const Files::Member& source) {
   return {source.name, found->mode & 0777, 0, found->size};
 }
 
-void stream(const Files::Member& source, std::uint64_t size,
+/// `start` is the member's offset in the entry's file.
+void stream(const Files::Member& source, std::uint64_t start, std::uint64_t size,
             const std::function<void(std::string_view)>& append) {
   const auto* const file = std::get_if<File>(&source.content);
+  const auto to_boundary = [&](std::uint64_t done) {
+    return kChunkSize - ((start + done) % kChunkSize);
+  };
   if (file == nullptr) {
-    for (std::size_t done = 0; done < size; done += kChunkSize) {
-      append(in_memory(source.content).substr(done, kChunkSize));
+    for (std::size_t done = 0; done < size; done += to_boundary(done)) {
+      append(in_memory(source.content).substr(done, to_boundary(done)));
     }
     return;
   }
   const os::Fd input = reading(source, [&] { return os::open_for_reading(file->path()); });
   if (!input) refuse(source, "there is no such file");
-  os::Buffer chunk = os::Buffer::allocate(kChunkSize);
+  // A byte to spare shows a file that has grown.
+  os::Buffer chunk = os::Buffer::allocate(std::min<std::uint64_t>(size + 1, kChunkSize));
   std::uint64_t done = 0;
-  for (std::size_t count = kChunkSize; count == kChunkSize;) {
-    count = reading(source, [&] { return input.read_at(done, chunk.data(), kChunkSize); });
+  for (std::size_t wanted = 0, count = 0; count == wanted;) {
+    wanted = std::min<std::uint64_t>(to_boundary(done), chunk.view().size());
+    count = reading(source, [&] { return input.read_at(done, chunk.data(), wanted); });
     done += count;
     if (done > size) break;
     append(chunk.view().substr(0, count));
@@ -117,7 +124,7 @@ void Draft::emit(const Sink& sink) const {
   };
   for (std::size_t i = 0; i < sources_.size(); ++i) {
     append({kPadding.data(), head_.members[i].offset - done});
-    stream(*sources_[i], head_.members[i].size, append);
+    stream(*sources_[i], header().head_size + done, head_.members[i].size, append);
   }
   Head sealed = head_;
   sealed.header.body_checksum = body.finish();
