@@ -53,7 +53,7 @@ run_wheel() {
   # Exported for the tests too, which install from source and find every object in ccache.
   CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=$(compiler_launcher) -DHOTSTART_WERROR=$(werror)"
   export CMAKE_ARGS CXX=${CXX:-c++} # As in the other trees: the name is in ccache's key.
-  rm -rf build/wheel dist/hotstart-*.whl
+  rm -rf build/wheel build/skbuild dist/hotstart-*.whl
   python -m pip wheel . --quiet --no-deps --no-build-isolation -C build-dir=build/wheel \
     --wheel-dir build/wheel
   auditwheel repair --wheel-dir dist build/wheel/hotstart-*.whl

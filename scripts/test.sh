@@ -12,7 +12,8 @@ run_tests() {
   configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
   build release
   run_ctest release
-  PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest tests/python tests/cli tests/dev tests/stats
+  PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest \
+    tests/python tests/cli tests/compatibility tests/dev tests/stats
 }
 
 run_jit_tests() {
