@@ -49,12 +49,16 @@ inline void put_string(std::string& out, std::string_view text) {
 }
 
 inline void put_hex(std::string& out, std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
+  // Arithmetic and not a table, so that it is vectorized: each hit spells out a digest.
+  const auto digit = [](std::uint8_t value) {
+    return static_cast<char>(value + (value < 10 ? '0' : 'a' - 10));
+  };
   out.resize(out.size() + (2 * bytes.size()));
-  char* next = out.data() + out.size() - (2 * bytes.size());
-  for (const char byte : bytes) {
-    *next++ = kDigits[static_cast<std::uint8_t>(byte) >> 4];
-    *next++ = kDigits[byte & 0xf];
+  char* const digits = out.data() + out.size() - (2 * bytes.size());
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const auto byte = static_cast<std::uint8_t>(bytes[i]);
+    digits[2 * i] = digit(byte >> 4);
+    digits[(2 * i) + 1] = digit(byte & 0xf);
   }
 }
 
