@@ -59,6 +59,9 @@ Site::Site(Store& store, const std::string& name) {
   alone_ = jobs_.try_lock_byte(kUseByte);
   if (!jobs_.try_share_byte(kUseByte)) throw os::Error(EBUSY, "use", path_);
   set_mark();
+  if (const auto found = os::link_status(path_); alone_ && found && !found->is_directory()) {
+    os::unlink(path_);
+  }
   os::make_directory(path_, 0700);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <filesystem>
 #include <vector>
 
@@ -42,6 +43,10 @@ bool is_transient_name(std::string_view original) {
 }  // namespace
 
 Tree scan_tree(const std::string& directory) {
+  // What a link in its place leads to is neither ours to publish nor ours to clear.
+  if (const auto top = os::link_status(directory); top && !top->is_directory()) {
+    throw os::Error(ENOTDIR, "use", directory);
+  }
   Tree tree;
   for (std::vector<std::string> waiting{directory + '/'}; !waiting.empty();) {
     const std::string parent = std::move(waiting.back());

@@ -96,6 +96,19 @@ TEST_F(MirrorTest, RemovingTheDirectoryItselfLosesNothing) {
   EXPECT_EQ(restored(here()), (Contents{{"old", "1"}, {"new", "2"}}));
 }
 
+TEST_F(MirrorTest, ALinkInPlaceOfTheDirectoryIsNotFollowed) {
+  publish(here(), {{"kernel", "1"}});
+  test::write_file(top / "outside/own", "private");
+  {
+    Job job(here());
+    fs::remove_all(job.site.path());
+    fs::create_symlink(top / "outside", job.site.path());
+    EXPECT_EQ(job.finish(), 0U);
+  }
+  EXPECT_EQ(Job(here()).contents(), (Contents{{"kernel", "1"}}));
+  EXPECT_EQ(contents_of(top / "outside"), (Contents{{"own", "private"}}));
+}
+
 TEST_F(MirrorTest, LocksPipesAndFilesThatAreOpenOrMappedForWritingAreLeftOut) {
   Job job(here());
   job.write({{"build.lock", ""}, {"tmp/a", "1"}, {"open", "ha"}, {"mapped", "ha"}, {"read", "ok"}});
