@@ -81,8 +81,10 @@ void Publisher::doubt_changes() {
 }
 
 Listing Publisher::removals(const Tree& tree) {
-  // Whoever removes the directory itself is freeing space, not judging the files.
-  if (!opened_directory_ || opened_directory_.status().links == 0) {
+  // Whoever removes or moves the directory itself is making room, not judging the files.
+  const auto top = os::link_status(directory_);
+  if (!opened_directory_ || opened_directory_.status().links == 0 || !top ||
+      !top->same_file(opened_directory_.status())) {
     mirrored_.clear();
     opened_directory_ = os::open_for_reading(directory_);
   }

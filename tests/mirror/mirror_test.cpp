@@ -109,6 +109,15 @@ TEST_F(MirrorTest, ALinkInPlaceOfTheDirectoryIsNotFollowed) {
   EXPECT_EQ(contents_of(top / "outside"), (Contents{{"own", "private"}}));
 }
 
+TEST_F(MirrorTest, MovingTheDirectoryAsideLosesNothing) {
+  publish(here(), {{"old", "1"}});
+  Job job(here());
+  fs::rename(job.site.path(), top / "aside");
+  job.write({{"new", "2"}});
+  job.finish();
+  EXPECT_EQ(restored(here()), (Contents{{"old", "1"}, {"new", "2"}}));
+}
+
 TEST_F(MirrorTest, LocksPipesAndFilesThatAreOpenOrMappedForWritingAreLeftOut) {
   Job job(here());
   job.write({{"build.lock", ""}, {"tmp/a", "1"}, {"open", "ha"}, {"mapped", "ha"}, {"read", "ok"}});
