@@ -111,6 +111,16 @@ def test_a_disabled_cache_gives_no_directory(run):
     assert outcome.warnings == []
 
 
+def test_a_child_with_a_disabled_cache_stays_out_of_its_parents_directory(run, tmp_path):
+    parents = str(tmp_path / "parents")
+    inherited = {"XLA_PERSISTENT_CACHE_PATH": parents, "_HOTSTART_XLA_PATH": parents}
+
+    outcome = run("graph:4", HOTSTART_DISABLE="1", **inherited)
+
+    assert outcome.processes[0]["path"] is None
+    assert not os.path.exists(parents)
+
+
 @pytest.mark.parametrize("release", ["2.8.1", "2.9.0"])
 def test_a_release_that_cannot_load_its_own_files_gets_a_warning_and_no_directory(run, release):
     outcome = run("graph:4", release=release)

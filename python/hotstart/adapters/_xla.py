@@ -37,6 +37,8 @@ _RANK_VARIABLES = (
 
 
 def attach(hooks: Hooks) -> None:
+    # A process that gets no directory must not write into its parent's, which has other flags.
+    _withdraw_path()
     torch_xla = hooks.module("torch_xla")
     native = hooks.module("_XLAC")
     has_started = hooks.expect(native, "_xla_computation_cache_is_initialized")
