@@ -75,6 +75,7 @@ Event Explainer::reconstruct(const Digest& key) const {
     event.record = stored->head.key_record;
     event.time = trace ? trace->time() : os::Duration(stored->head.header.created_nanoseconds);
     event.run = trace ? trace->run : 0;
+    event.is_miss = false;
   }
   return event;
 }
@@ -102,6 +103,7 @@ void Explainer::add_from_journal(const Event& miss, Explanation& explanation) co
 
 Explanation Explainer::explain(const Event& miss) {
   Explanation explanation{.key = miss.key, .time = miss.time, .cause = miss.cause};
+  explanation.is_miss = miss.is_miss;
   add_from_journal(miss, explanation);
   try {
     const std::string bytes = record_of(miss);

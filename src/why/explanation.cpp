@@ -56,6 +56,10 @@ std::string Explanation::grounds() const {
 std::string Explanation::text() const {
   const std::string label =
       title.empty() ? short_hex(key) : fmt::format("{} ({})", printable(title), short_hex(key));
+  if (!is_miss) {
+    return fmt::format("{} was stored {}, with no miss on record; {}", label,
+                       readable_age(os::wall_now() - time), grounds());
+  }
   const std::string missed =
       time.count() == 0 ? "would miss" : "missed " + readable_age(os::wall_now() - time);
   return fmt::format("{} {}, since {}", label, missed, grounds());

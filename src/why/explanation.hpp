@@ -28,6 +28,9 @@ struct Explanation {
   /// When it missed. Zero if the lookup was made only to be explained.
   os::Duration time{};
   Cause cause{};
+  /// False for an entry with no miss on record, such as a fetched one. `time` is when it was
+  /// stored.
+  bool is_miss = true;
   /// Of the entries of its family that had been stored by then.
   std::optional<Nearest> nearest{};
   /// Those of the nearest's differences that have had a new value in each of `runs` processes.

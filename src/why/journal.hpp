@@ -40,7 +40,7 @@ struct Event {
   Cause cause{};
   os::Duration time{};
   std::uint16_t run = 0;
-  /// False for the loss of an entry, which explains a later miss.
+  /// False for the loss of an entry, which explains a later miss, and for its mere storing.
   bool is_miss = true;
 
   static Event now(const Key& key, Cause cause);

@@ -62,6 +62,8 @@ TEST_F(WhyCommands, OneKeyIsExplainedWhetherItMissedWasPutOrWasEvicted) {
   EXPECT_EQ(miss_of(numbered(1))["reason"], "new");
   EXPECT_EQ(miss_of(numbered(2))["differences"][0]["text"], "number: 1 -> 2");
   EXPECT_EQ(miss_of(numbered(3))["differences"][0]["text"], "number: 2 -> 3");
+  EXPECT_TRUE(has(command({"why", digits_of(numbered(2))}).out, "with no miss on record; it "));
+  EXPECT_TRUE(has(command({"why", digits_of(numbered(3))}).out, ") missed "));
 
   open({.max_entries = 1}).put(numbered(4), {});
   EXPECT_EQ(miss_of(numbered(1))["reason"], "evicted");
