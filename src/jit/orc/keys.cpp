@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hotstart/error.hpp"
@@ -96,14 +97,34 @@ Value codegen_options(const llvm::TargetOptions& all) {
                       mc.ABIName, mc.AssemblyLanguage, mc.SplitDwarfFile});
 }
 
-/// LLVM's global flags that the program has given. LLVM has no way to tell their values.
-Value given_flags() {
-  std::vector<std::string> names;
-  for (const auto& flag : llvm::cl::getRegisteredOptions()) {
-    if (flag.getValue()->getNumOccurrences() > 0) names.push_back(flag.getKey().str());
+/// None unless the flag holds one of these types, in itself or in a variable elsewhere. LLVM has no
+/// way to tell the value of a flag whose type is not known.
+template <class T, class... Others>
+Value flag_value(const llvm::cl::Option* flag) {
+  if (const auto* inner = dynamic_cast<const llvm::cl::opt<T>*>(flag)) {
+    return Value(inner->getValue());
   }
-  std::ranges::sort(names);
-  return names;
+  if (const auto* outer = dynamic_cast<const llvm::cl::opt<T, true>*>(flag)) {
+    return Value(outer->getValue());
+  }
+  if constexpr (sizeof...(Others) > 0) {
+    return flag_value<Others...>(flag);
+  } else {
+    return {};
+  }
+}
+
+/// LLVM's global flags that the program has given so far.
+Value given_flags() {
+  std::vector<std::pair<Value, Value>> flags;
+  for (const auto& named : llvm::cl::getRegisteredOptions()) {
+    const llvm::cl::Option* const flag = named.getValue();
+    if (flag->getNumOccurrences() == 0) continue;
+    flags.emplace_back(named.getKey().str(),
+                       flag_value<bool, llvm::cl::boolOrDefault, int, unsigned, long, unsigned long,
+                                  long long, unsigned long long, float, double, std::string>(flag));
+  }
+  return Value::map(std::move(flags));
 }
 
 /// Whether assembly in the printed module has `.incbin "file"` or `.include "file"`.
@@ -122,7 +143,6 @@ Key machine_key(const llvm::TargetMachine& machine, const Value& passes, const V
                      {"relocation_model", machine.getRelocationModel()},
                      {"code_model", machine.getCodeModel()},
                      {"options", codegen_options(machine.Options)},
-                     {"flags", given_flags()},
                      {"llvm", llvm_identity()},
                      {"passes", passes},
                      {"extra", extra}});
@@ -144,7 +164,7 @@ std::optional<Key> module_key(const Key& machine, llvm::Module& module) {
     if (text.starts_with(path_line)) text = text.split('\n').second;
   }
   if (reads_files(text)) return std::nullopt;
-  return machine.with("module", std::string_view(text));
+  return machine.with("flags", given_flags()).with("module", std::string_view(text));
 }
 
 }  // namespace hotstart::jit::orc

@@ -9,12 +9,12 @@
 
 namespace hotstart::jit::orc {
 
-/// All but the module that decides what `machine` generates. `passes` is none if the caller
-/// optimizes the module itself.
+/// All that decides what `machine` generates, but for what `module_key` adds. `passes` is none if
+/// the caller optimizes the module itself.
 Key machine_key(const llvm::TargetMachine& machine, const Value& passes, const Value& extra);
 
-/// `machine` with the module's content, which is read in first if it is lazy. Nothing if the code
-/// depends on files too, so that it cannot be cached.
+/// `machine` with LLVM's global flags as they are now, and the module's content, which is read in
+/// first if it is lazy. Nothing if the code depends on files too, so that it cannot be cached.
 std::optional<Key> module_key(const Key& machine, llvm::Module& module);
 
 }  // namespace hotstart::jit::orc

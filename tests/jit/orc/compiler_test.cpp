@@ -8,6 +8,11 @@
 namespace hotstart::test {
 namespace {
 
+void give_llvm_flag(const char* flag) {
+  const std::array<const char*, 2> words{"jit", flag};
+  llvm::cl::ParseCommandLineOptions(2, words.data());
+}
+
 class OrcCompilerTest : public OrcFixture {
  protected:
   OrcCompiler::Creator creator(Cache& cache) override {
@@ -68,13 +73,33 @@ TEST_F(OrcCompilerTest, EachThingThatDecidesTheCodeIsInTheKey) {
       [&] { target.getOptions().UnsafeFPMath = true; },
       [&] { target.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Fast; },
       [&] { target.getOptions().MCOptions.MCRelaxAll = true; },
-      [] { llvm::cl::ParseCommandLineOptions(2, std::array{"jit", "-unroll-count=3"}.data()); },
+      [] { give_llvm_flag("-unroll-count=3"); },
+      [] { give_llvm_flag("-unroll-count=4"); },
+      [] { give_llvm_flag("-unroll-runtime=true"); },
+      [] { give_llvm_flag("-unroll-runtime=false"); },
+      // This one keeps its value in a variable elsewhere.
+      [] { give_llvm_flag("-force-vector-width=2"); },
+      [] { give_llvm_flag("-force-vector-width=4"); },
   };
   for (std::size_t i = 0; i < changes.size(); ++i) {
     changes[i]();
     EXPECT_EQ(run(returning(1)), compiled(1)) << "change " << i;
     EXPECT_EQ(run(returning(1)), hit(1)) << "change " << i;
   }
+}
+
+TEST_F(OrcCompilerTest, AFlagThatIsGivenAfterTheCompilerWasMadeIsInTheKey) {
+  Cache cache(settings);
+  const auto compiler = must(OrcCompiler::create(cache, target));
+  const auto compiles_so_far = [&] {
+    llvm::LLVMContext context;
+    must((*compiler)(*parse(returning(1), context)));
+    return cache.stats().compiles;
+  };
+  EXPECT_EQ(compiles_so_far(), 1U);
+  EXPECT_EQ(compiles_so_far(), 1U);
+  give_llvm_flag("-unroll-threshold=77");
+  EXPECT_EQ(compiles_so_far(), 2U);
 }
 
 TEST_F(OrcCompilerTest, AnInlinedDefinitionIsStillThereForOtherModules) {
