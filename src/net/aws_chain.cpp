@@ -112,6 +112,9 @@ class AwsChain {
         percent_encode(read_token_file(token_file)));
     const std::string endpoint =
         profile_.setting({"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"}, "endpoint_url");
+    if (!endpoint.empty() && !is_web_address(endpoint)) {
+      no_credentials(kSource, "the endpoint of STS does not start with http:// or https://");
+    }
     const HttpClient client(
         {.timeout = options_.timeout, .ca_file = profile_.setting({"AWS_CA_BUNDLE"}, "ca_bundle")});
     const AwsXml answer(

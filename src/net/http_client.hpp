@@ -86,6 +86,12 @@ remote::Fault status_fault(const Request& request, const Response& response,
 /// Leaves letters, digits, `-._~` and the characters of `keep` as they are.
 std::string percent_encode(std::string_view text, std::string_view keep = {});
 
+/// An endpoint must say which it is. libcurl would take a bare host for `http`, and send it a
+/// token.
+inline bool is_web_address(std::string_view url) noexcept {
+  return url.starts_with("http://") || url.starts_with("https://");
+}
+
 /// `scheme://host:port`, in lower case and without a user.
 std::string origin_of(std::string_view url);
 

@@ -30,6 +30,10 @@ bool is_switched_on(const char* variable) {
 
 std::string hub_endpoint() {
   std::string endpoint = os::environment("HF_ENDPOINT").value_or("https://huggingface.co");
+  if (!is_web_address(endpoint)) {
+    throw remote::Fault(remote::Fault::Kind::refused,
+                        "HF_ENDPOINT does not start with http:// or https://");
+  }
   while (endpoint.ends_with('/')) endpoint.pop_back();
   return endpoint;
 }

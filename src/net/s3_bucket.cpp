@@ -22,9 +22,7 @@ std::string chosen_endpoint(const settings::Url& url, const AwsProfile& profile)
   if (endpoint.empty()) {
     endpoint = profile.setting({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url");
   }
-  if (endpoint.empty() || endpoint.starts_with("http://") || endpoint.starts_with("https://")) {
-    return endpoint;
-  }
+  if (endpoint.empty() || is_web_address(endpoint)) return endpoint;
   throw remote::Fault(remote::Fault::Kind::refused,
                       "AWS_ENDPOINT_URL or endpoint_url does not start with http:// or https://");
 }

@@ -149,6 +149,10 @@ TEST_F(AwsCredentials, ASourceThatFailsIsNamedAndTheNextIsNotTried) {
   set("AWS_ROLE_ARN", "arn:role/a");
   set("AWS_WEB_IDENTITY_TOKEN_FILE", write_file(directory / "identity", "stale sesame"));
   EXPECT_TRUE(says(failure(), Kind::refused, "InvalidIdentityToken"));
+  const auto asked = sts.requests().size();
+  set("AWS_ENDPOINT_URL_STS", sts.url().substr(7));
+  EXPECT_TRUE(says(failure(), Kind::refused, "does not start with http"));
+  EXPECT_EQ(sts.requests().size(), asked);
   EXPECT_TRUE(instance.requests().empty());
   EXPECT_TRUE(bucket.requests().empty());
 }

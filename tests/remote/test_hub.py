@@ -100,6 +100,13 @@ def test_a_refusal_is_one_warning_that_says_what_to_do(hub, tmp_path, variables,
     assert cause in host.refusal("pull")
 
 
+def test_an_endpoint_without_a_scheme_is_not_sent_the_token(hub, tmp_path):
+    bare = hub.endpoint.removeprefix("http://")
+    compiles, errors = host_of(hub, tmp_path / "a", HF_ENDPOINT=bare, HF_TOKEN=TOKEN).job(5)
+    assert (compiles, hub.resolved) == (5, [])
+    assert "HF_ENDPOINT does not start with" in errors
+
+
 def test_a_passing_failure_is_retried(hub, tmp_path):
     answers = [refusal(503), refusal(429)]
     hub.before_resolve = lambda: answers.pop() if answers else None
