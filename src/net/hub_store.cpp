@@ -87,6 +87,7 @@ class HubStore final : public pack::HubRepository {
     } catch (const Fault&) {
       // So that the question whether it is back is put to the server, and not to the index.
       index_expiry_ = os::Duration::min();
+      remember(row->pack, {});  // The Hub may know another address by now.
       throw;
     }
   }

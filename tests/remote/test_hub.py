@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from hosts import JOB, Host, counts
-from mock_hub import TOKEN, Hub, refusal
+from mock_hub import TOKEN, Hub, listening, refusal
 
 URL = "hf://owner/repo"
 
@@ -46,12 +46,22 @@ def test_a_process_asks_the_hub_once_for_the_index_and_once_for_each_pack(hub, t
     assert puller.kernels() == list(range(20))
 
 
-def test_an_expired_address_is_asked_for_again(hub, tmp_path):
+@pytest.mark.parametrize("fate", ["expires", "dies"])
+def test_an_address_that_no_longer_serves_is_asked_for_again(hub, tmp_path, fate):
+    def answer_until_replaced(request):
+        if hub.cdn == successor:
+            raise ConnectionAbortedError
+        return hub.answer_as_cdn(request)
+
+    successor, hub.cdn = hub.cdn, hub.enter_context(listening(answer_until_replaced))
     twice = f"{JOB}sys.stdout.flush(); input(); sys.argv[1:] = [20]{JOB}"
     same_cache = twice.replace("hotstart.Cache()", "globals().get('cache') or hotstart.Cache()")
     with host_of(hub, tmp_path / "a").start(sys.executable, "-c", same_cache, 10) as job:
         assert job.stdout.readline() == "0\n"
-        hub.signature += 1
+        if fate == "expires":
+            hub.signature += 1
+        else:
+            hub.cdn = successor
         assert job.communicate("\n", timeout=120) == ("0\n", "")
     assert len(hub.resolved) == 3
 
