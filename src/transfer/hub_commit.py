@@ -6,6 +6,7 @@ Each PATH names a file below DIRECTORY, and its place in the repository. After a
 DIRECTORY/error says why.
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -40,7 +41,10 @@ def commit(kind: str, repository: str, revision: str, parent: str, message: str,
     except Exception as error:
         if getattr(getattr(error, "response", None), "status_code", None) in CONFLICTS:
             return TRY_AGAIN
-        reason = " ".join(str(error).split())
+        # A failed upload has its reason in the cause, with an address whose query is a credential.
+        cause = error.__cause__ if isinstance(error, RuntimeError) else None
+        reason = f"{error} {cause or ''}"
+        reason = re.sub(r"(://[^\s?]*)\?\S+", r"\1", " ".join(reason.split()))
         token = hub.get_token()
         return fail(reason.replace(token, "***") if token else reason)
     return 0

@@ -176,6 +176,14 @@ def test_a_push_that_fails_says_why_and_counts_nothing_as_copied(hub, tmp_path):
     assert hub.commits == 0
 
 
+def test_a_refused_upload_is_explained_without_its_signed_address(hub, tmp_path):
+    hub.cdn = hub.enter_context(listening(lambda _: refusal(403)))
+    hub.signature = "signature=sesame"
+    errors = host_of(hub, tmp_path / "a", HF_TOKEN=TOKEN).fill(range(20, 40)).refusal("push")
+    assert "403 Forbidden" in errors
+    assert "sesame" not in errors
+
+
 def test_a_wheels_command_pushes_with_the_python_that_it_is_installed_for(hub, tmp_path):
     built = Path(shutil.which("hotstart")).parent
     installed = tmp_path / "lib/python3.99/site-packages/hotstart/_bin"
