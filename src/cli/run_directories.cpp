@@ -28,13 +28,6 @@ void check_variable_name(const std::string& name) {
   }
 }
 
-mirror::Writer writer_after(const os::Outcome& outcome) {
-  if (outcome.status == 0) return mirror::Writer::succeeded;
-  // This is also how a shell reports that a signal ended its last command.
-  const bool by_signal = outcome.status > 128 && outcome.status < 128 + NSIG;
-  return by_signal || outcome.interrupted ? mirror::Writer::killed : mirror::Writer::failed;
-}
-
 }  // namespace
 
 struct MirroredVariable {
@@ -80,7 +73,8 @@ void RunDirectories::finish(const os::Outcome& outcome, bool quiet) {
   // If nobody reads stderr any more, the status must still be the command's.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   for (MirroredVariable& variable : state_->variables) {
-    variable.mirror.finish(writer_after(outcome));
+    variable.mirror.finish(outcome.status == 0 ? mirror::Writer::succeeded
+                                               : mirror::Writer::failed);
     if (quiet) continue;
     const std::size_t restored = variable.mirror.restored();
     print_message(fmt::format("{}: {} file{} restored, {} published", variable.name, restored,

@@ -114,7 +114,6 @@ Tree Publisher::changed_files(const Tree& tree) const {
 }
 
 void Publisher::keep_finished(Tree& files, Writer writer) {
-  std::set<std::string> busy;
   std::set<std::string, std::less<>> unfinished_folders;
   left_doubts_ = false;
   std::erase_if(files, [&](const auto& item) {
@@ -123,33 +122,17 @@ void Publisher::keep_finished(Tree& files, Writer writer) {
     if (status.is_file()) {
       os::attempt([&] { is_open = os::open_for_reading(directory_ + '/' + path).has_writers(); });
     }
-    if (is_open) busy.insert(path);
-    if (!is_open && is_finished(path, status, writer)) return false;
+    const bool has_settled = writer == Writer::running && age_of(status) >= kSettleTime;
+    if (!is_open && (writer == Writer::succeeded || has_settled)) return false;
     left_doubts_ = left_doubts_ || !is_open;
     if (!parent_of(path).empty()) unfinished_folders.emplace(parent_of(path));
     return true;
   });
-  busy_ = std::move(busy);
   if (writer == Writer::succeeded) return;
   std::erase_if(files, [&](const auto& item) {
     return unfinished_folders.contains(parent_of(item.first)) &&
            age_of(item.second) < kFolderPatience;
   });
-}
-
-bool Publisher::is_finished(const std::string& path, const os::Status& status,
-                            Writer writer) const {
-  switch (writer) {
-    case Writer::running:
-      return age_of(status) >= kSettleTime;
-    case Writer::succeeded:
-      return true;
-    case Writer::failed:
-      return status.size > 0 && !busy_.contains(path);
-    case Writer::killed:
-      break;
-  }
-  return false;
 }
 
 std::vector<Publisher::Candidate> Publisher::store_all(const Tree& files) {

@@ -18,8 +18,7 @@ namespace hotstart::mirror {
 enum class Writer : std::uint8_t {
   running,    ///< A file is finished once it is closed, and has been left alone for a while.
   succeeded,  ///< A file is finished if it is closed.
-  failed,     ///< Likewise, unless it is empty, or was being written at the last look.
-  killed,     ///< Death closed its files, so only those seen to be finished earlier are.
+  failed,     ///< It may have left any file half done, so only those seen finished earlier count.
 };
 
 /// Publishes the differences between a directory and what the cache is known to have of it.
@@ -45,8 +44,6 @@ class Publisher {
 
   [[nodiscard]] Tree changed_files(const Tree& tree) const;
   void keep_finished(Tree& files, Writer writer);
-  [[nodiscard]] bool is_finished(const std::string& path, const os::Status& status,
-                                 Writer writer) const;
   std::vector<Candidate> store_all(const Tree& files);
   void store_one(Candidate& file);
   Listing removals(const Tree& tree);
@@ -62,8 +59,6 @@ class Publisher {
   std::mutex stored_mutex_;
   /// Files that are not to be published as they are.
   Tree refused_;
-  /// Files that were open for writing at the last look.
-  std::set<std::string> busy_;
   bool left_doubts_ = false;
 };
 

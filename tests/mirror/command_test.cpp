@@ -97,8 +97,9 @@ TEST_F(RunDirTest, FollowsTheChoiceOfPyenvWithoutRunningIt) {
   EXPECT_FALSE(std::filesystem::exists(top / "asked"));
 }
 
-TEST_F(RunDirTest, PassesOnTheStatusAndPublishesNothingThatASignalMayHaveCut) {
-  EXPECT_EQ(attempt("$RUN -- sh -c 'echo 1 > $TOOL/whole; exit 3'").status, 3);
+TEST_F(RunDirTest, PassesOnTheStatusAndPublishesNothingThatAFailureMayHaveCut) {
+  shell("$RUN -- sh -c 'echo 1 > $TOOL/whole'");
+  EXPECT_EQ(attempt("$RUN -- sh -c 'echo ha > $TOOL/abandoned; exit 3'").status, 3);
   EXPECT_EQ(attempt("exec $RUN -- sh -c 'exec > $TOOL/half; echo ha; kill -9 $$'").signal, SIGKILL);
   EXPECT_EQ(attempt("$RUN -- sh -c 'exec > $TOOL/reported; echo ha; exit 137'").status, 137);
   EXPECT_EQ(listed(), "whole\n");

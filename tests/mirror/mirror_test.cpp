@@ -165,21 +165,14 @@ TEST_F(MirrorTest, WhileTheToolRunsAFileIsPublishedOnceItsFolderHasSettled) {
   EXPECT_EQ(restored(here()), (Contents{{"a/kernel", "1"}, {"b/source", "2"}}));
 }
 
-TEST_F(MirrorTest, AFailureKeepsWhatWasFinishedAndADeathAddsNothing) {
+TEST_F(MirrorTest, AFailureKeepsWhatWasPublishedAndAddsNothing) {
   const test::TempDir directory;
   Store store(here());
   Publisher publisher(store, Key("tool"), directory.path(), {});
-  {
-    const os::Fd half = os::create_exclusive(directory / "half", 0600);
-    half.write_at(0, "ha");
-    publisher.publish(Writer::running);
-    half.write_at(2, "l");
-  }
   test::write_file(directory / "whole", "1");
-  test::write_file(directory / "empty", "");
+  publisher.publish(Writer::succeeded);
+  test::write_file(directory / "half", "ha");
   publisher.publish(Writer::failed);
-  test::write_file(directory / "later", "2");
-  publisher.publish(Writer::killed);
   EXPECT_EQ(restored(here()), (Contents{{"whole", "1"}}));
 }
 

@@ -44,7 +44,7 @@ TEST_F(MirrorTest, WhatAKilledJobLeftIsNotPublishedByItsNeighbours) {
   {
     Job killed(here());
     killed.write({{"half", "ha"}});
-    killed.finish(Writer::killed);
+    killed.finish(Writer::failed);
   }
   Job newcomer(here());
   neighbour.finish();
