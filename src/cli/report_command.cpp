@@ -16,7 +16,7 @@ Report write_page(const std::string& path) {
   const report::Summary summary =
       report::summarize(cache.layout, cache.budget, ProgressBar("Reading").watcher());
   const std::string page = report::as_page(summary);
-  report::OutputFile(path).write(page);
+  report::OutputFile(path, ".html").write(page);
   return {.facts = {{{"path", "Wrote"}, path},
                     {{"bytes", "Size"}, Report::Size{page.size()}},
                     {{"runs", "Runs"}, std::uint64_t{summary.runs.size()}}}};

@@ -11,7 +11,9 @@ namespace hotstart::report {
 /// Its functions throw os::Error.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path);
+  /// Throws UsageError rather than empty a file whose name does not end with `suffix`: it is more
+  /// likely the user's program, in the wrong place on the command line.
+  OutputFile(std::string path, std::string_view suffix);
 
   void write(std::string_view text) const;
 

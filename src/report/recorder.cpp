@@ -25,7 +25,7 @@ std::string title_of(const std::vector<std::string>& command) {
 
 Recorder::Recorder(const std::vector<std::string>& command, const std::string& label,
                    const std::string& trace_path) {
-  if (!trace_path.empty()) trace_.emplace(trace_path);
+  if (!trace_path.empty()) trace_.emplace(trace_path, ".json");
   run_.title = label.empty() ? title_of(command) : label;
   run_.host = os::host_name();
   run_.start = os::wall_now();

@@ -173,6 +173,15 @@ def test_the_trace_is_in_the_trace_event_format(job):
 PUT = "import hotstart; hotstart.Cache().put(hotstart.Key('k'), {'a': b''})"
 
 
+@pytest.mark.parametrize("words", [["report"], ["run", "--trace"]])
+def test_a_file_of_another_kind_is_not_overwritten(cli, tmp_path, words):
+    (tmp_path / "train.py").write_text("precious")
+    command = ["--", "true"] if "run" in words else []
+
+    assert "not overwritten" in cli(*words, "train.py", *command, status=2).stderr
+    assert (tmp_path / "train.py").read_text() == "precious"
+
+
 def test_a_trace_that_cannot_be_written_stops_the_run_before_it_starts(cli, tmp_path):
     done = cli("run", "--trace", "no/trace.json", "--", "touch", "ran", status=1)
 
