@@ -76,13 +76,25 @@ void print_explanations(const std::vector<why::Explanation>& explanations, bool 
                '\n');
 }
 
+/// What the directory lacks, a lookup may still fetch.
+void note_remote_copy(detail::TierChain& chain, why::Explanation& explanation) {
+  for (const auto& remote : chain.fleet().remotes()) {
+    bool found = false;
+    os::attempt([&] { found = remote->contains(explanation.key); });
+    if (!found) continue;
+    explanation.notes.push_back("a lookup would then ask " + remote->name() +
+                                ", which has an entry");
+    return;
+  }
+}
+
 int explain_misses(const WhyOptions& options) {
   const std::size_t limit = parse_limit(options.limit);
   settings::Config config = load_settings();
   const CacheDirectory cache = CacheDirectory::of(config);
   config.readonly = true;
   config.disable = false;
-  const detail::TierChain chain(config, {config.dir, {}, {}});
+  detail::TierChain chain(config, {config.dir, {}, {}});
   why::Explainer explainer(chain.tiers());
 
   std::vector<why::Explanation> explanations;
@@ -94,6 +106,7 @@ int explain_misses(const WhyOptions& options) {
     const std::string digits = key_digits(options.key);
     const Digest key = cache.only_key(digits, explainer.find_keys(digits));
     explanations.push_back(explainer.explain(explainer.reconstruct(key)));
+    if (explanations.back().time.count() == 0) note_remote_copy(chain, explanations.back());
   }
   print_explanations(explanations, options.json);
   if (explanations.empty()) print_message("no miss is on record in " + cache.layout.dir());

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "os/process.hpp"
+#include "support/variable.hpp"
 #include "why/fixture.hpp"
 
 namespace hotstart::test {
@@ -50,6 +51,14 @@ TEST_F(WhyCommands, TheLatestMissesComeFirstAndEachKeyOnce) {
   EXPECT_EQ(misses[1]["reason"], "new");
   EXPECT_EQ(report({"why", "--limit", "1"})["misses"].size(), 1U);
   EXPECT_TRUE(has(command({"why"}).out, "\n  flags: -O2 -> -O3\nmatmul ("));
+}
+
+TEST_F(WhyCommands, AKeyThatIsGoneFromHereSaysWhichRemoteHasIt) {
+  const std::string remote = "file://" + (temp / "share").native();
+  open({.remote = remote}).put(numbered(1), {});
+  EXPECT_EQ(command({"rm", digits_of(numbered(1))}).status, 0);
+  const Variable named("HOTSTART_REMOTE", remote);
+  EXPECT_TRUE(has(command({"why", digits_of(numbered(1))}).out, remote + ", which has an entry"));
 }
 
 TEST_F(WhyCommands, OneKeyIsExplainedWhetherItMissedWasPutOrWasEvicted) {
