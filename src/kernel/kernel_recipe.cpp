@@ -5,12 +5,12 @@
 #include <optional>
 #include <utility>
 
-#include "cache/logger.hpp"
+#include "cache/core.hpp"
 #include "exec/roots.hpp"
 #include "exec/uncacheable.hpp"
 #include "kernel/header_search.hpp"
+#include "key/access.hpp"
 #include "os/identity.hpp"
-#include "settings/config.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -163,8 +163,8 @@ KernelRecipe::Result KernelRecipe::get_or_compile(Cache& cache, const Options& c
   }
   const std::string& doubt = output.doubt.empty() ? discovery.doubt : output.doubt;
   if (!doubt.empty()) {
-    Logger(settings::load_config().log)
-        .log(LogLevel::warning, "a result of {} is not stored: {}", adapter, doubt);
+    Access::core(cache).logger().log(LogLevel::warning, "a result of {} is not stored: {}", adapter,
+                                     doubt);
     return {key, Cache({.disable = true}).put(key, files)};
   }
   roots.record(discovery.inputs, discovery.tied, files);

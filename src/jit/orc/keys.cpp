@@ -1,8 +1,6 @@
 #include "jit/orc/keys.hpp"
 
-#include <link.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Support/MathExtras.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/raw_ostream.h>
@@ -13,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "hotstart/detail/build_id.hpp"
 #include "hotstart/error.hpp"
 #include "llvm-c/Core.h"
 
@@ -21,47 +20,13 @@ namespace {
 
 static_assert(LLVM_VERSION_MAJOR == 19, "codegen_options lists the options of this version");
 
-std::span<const ElfW(Phdr)> segments_of(const dl_phdr_info& library) {
-  return {library.dlpi_phdr, library.dlpi_phnum};
-}
-
-std::optional<Value> build_id(const dl_phdr_info& library) {
-  for (const ElfW(Phdr) & segment : segments_of(library)) {
-    if (segment.p_type != PT_NOTE) continue;
-    const std::size_t alignment = segment.p_align == 8 ? 8 : 4;
-    const auto* const notes =
-        reinterpret_cast<const std::byte*>(library.dlpi_addr + segment.p_vaddr);
-    for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
-      const auto* const note = reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
-      const std::string_view owner(reinterpret_cast<const char*>(note + 1), note->n_namesz);
-      at = llvm::alignTo(at + sizeof *note + note->n_namesz, alignment);
-      if (note->n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
-        return Value(std::span(notes + at, note->n_descsz));
-      }
-      at = llvm::alignTo(at + note->n_descsz, alignment);
-    }
-  }
-  return std::nullopt;
-}
-
 /// The version alone would miss a distribution's patches. The build ID describes the code that is
 /// loaded, whatever has since become of its file, and costs no read of 130 MB.
 Value llvm_identity() {
-  dl_phdr_info found{};
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t /*size*/, void* result) {
-        const auto offset = reinterpret_cast<ElfW(Addr)>(&LLVMGetVersion) - library->dlpi_addr;
-        const bool holds_llvm = std::ranges::any_of(segments_of(*library), [&](const auto& part) {
-          return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz;
-        });
-        if (holds_llvm) *static_cast<dl_phdr_info*>(result) = *library;
-        return holds_llvm ? 1 : 0;
-      },
-      &found);
+  const auto [path, id] = detail::library_at(reinterpret_cast<const void*>(&LLVMGetVersion));
   std::array<unsigned, 3> version{};
   LLVMGetVersion(&version[0], &version[1], &version[2]);
-  const std::optional<Value> id = build_id(found);
-  return Value::list({version, id ? *id : Value(File(found.dlpi_name))});
+  return Value::list({version, id.empty() ? Value(File(path)) : Value(id)});
 }
 
 /// All that can reach an object file. The structs have padding and pointers, so they are not bytes.
