@@ -35,7 +35,8 @@ class Seam final : public os::Interceptor {
       : board_(*campaign.board), network_(campaign.dir(Host::network)) {}
 
   int before(os::Call /*call*/, std::string_view /*path*/) override {
-    if (calls_until_fault == 0 || --calls_until_fault > 0) return 0;
+    if (calls_until_fault == 0) return 0;
+    if (--calls_until_fault > 0) return 0;
     ++board_.injected;
     return next_fault;
   }
