@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <iterator>
 #include <utility>
 
 namespace hotstart::net::redis {
@@ -67,9 +66,9 @@ void Connection::send(Command command) {
 }
 
 void Connection::queue(Command command) {
-  fmt::format_to(std::back_inserter(queued_), "*{}\r\n", command.size());
+  queued_ += fmt::format("*{}\r\n", command.size());
   for (const std::string_view word : command) {
-    fmt::format_to(std::back_inserter(queued_), "${}\r\n", word.size());
+    queued_ += fmt::format("${}\r\n", word.size());
     if (word.size() < kLargeWord) {
       queued_ += word;
     } else {
