@@ -95,7 +95,9 @@ def test_a_worker_finishes_its_upload_and_frees_its_lease(tmp_path, method, open
 
 def test_a_process_that_is_no_worker_keeps_its_signals(tmp_path):
     source = """if True:
-        import multiprocessing.util, hotstart
+        import multiprocessing.util, signal, hotstart
+        # A job in a shell's background starts with it ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         hotstart.Cache()
         print(open("/proc/self/status").read().split("SigCgt:")[1].split()[0])"""
 

@@ -177,7 +177,10 @@ def test_a_push_that_fails_says_why_and_counts_nothing_as_copied(hub, tmp_path):
 
 
 def test_a_refused_upload_is_explained_without_its_signed_address(hub, tmp_path):
-    hub.cdn = hub.enter_context(listening(lambda _: refusal(403)))
+    def refuse_uploads(request):
+        return refusal(403) if request.command == "PUT" else hub.answer_as_cdn(request)
+
+    hub.cdn = hub.enter_context(listening(refuse_uploads))
     hub.signature = "signature=sesame"
     errors = host_of(hub, tmp_path / "a", HF_TOKEN=TOKEN).fill(range(20, 40)).refusal("push")
     assert "403 Forbidden" in errors
