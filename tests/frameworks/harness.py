@@ -23,8 +23,9 @@ _SUMMARY = re.compile(r"^hotstart: (\d+) hits?, (\d+) compiles?, .* saved$", re.
 
 
 def find_cli():
-    """The `hotstart` command of the package under test: in its build tree, or beside its Python."""
-    places = [Path(hotstart.__file__).parents[2] / "bin", Path(sys.executable).parent]
+    """The `hotstart` command of the package under test: in its build tree, or inside its wheel."""
+    package = Path(hotstart.__file__).parent
+    places = [package.parents[1] / "bin", package / "_bin"]
     found = shutil.which("hotstart", path=os.pathsep.join(map(str, places)))
     assert found, f"there is no hotstart command in {places}"
     return found
