@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "os/file.hpp"
+#include "os/fork.hpp"
 
 namespace hotstart::remote {
 namespace {
@@ -51,10 +52,27 @@ const NetModule* load_module() {
 
 }  // namespace
 
-// No lock, which a fork could leave held. Threads that race here get the same module.
+// No lock: the module registers fork handlers as it loads, which before glibc 2.36 waits for a fork
+// that would be waiting for the lock. Threads that race here get the same module. A fork in between
+// leaves its child a half-linked copy, which `dlopen` would hand out as whole.
 const NetModule& NetModule::get() {
   static constinit std::atomic<const NetModule*> loaded{nullptr};
-  if (loaded.load() == nullptr) loaded.store(load_module());
+  static constinit std::atomic<int> loaders{0};
+  static constinit std::atomic<std::uint64_t> generation_of_loaders{0};
+  if (const NetModule* const module = loaded.load()) return *module;
+  if (loaders > 0 && generation_of_loaders != os::fork_generation()) {
+    throw Fault(Fault::Kind::refused,
+                "this process was forked while the network module was being loaded");
+  }
+  generation_of_loaders = os::fork_generation();
+  ++loaders;
+  try {
+    loaded.store(load_module());
+  } catch (...) {
+    --loaders;
+    throw;
+  }
+  --loaders;
   return *loaded.load();
 }
 
