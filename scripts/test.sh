@@ -45,6 +45,18 @@ run_framework_tests() {
     --numprocesses 2 --dist loadgroup --no-loadscope-reorder "$@"
 }
 
+run_transparency_tests() {
+  build_for_frameworks
+  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/transparency \
+    --numprocesses 2 --maxschedchunk 1 "$@"
+}
+
+run_edit_tests() {
+  build_for_frameworks
+  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/edits \
+    --numprocesses 2 --dist loadgroup "$@"
+}
+
 declare -A sanitizer_flags=(
   [asan]='-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
   [tsan]='-fsanitize=thread'

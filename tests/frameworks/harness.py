@@ -121,8 +121,8 @@ class Job:
             assert time.monotonic() < deadline, f"no {event} event: {self._output.read_text()}"
             time.sleep(0.02)
 
-    def finish(self):
-        self._process.wait(PATIENCE)
+    def finish(self, patience=PATIENCE):
+        self._process.wait(patience)
         return self.outcome()
 
     def outcome(self):
@@ -159,7 +159,8 @@ class Machine:
 
         `launcher` goes between `python` and the program, as in ("-m", "torch.distributed.run").
         """
-        command = [sys.executable, *launcher, self.program / self.subject.files[0], *arguments]
+        script = self.program / Path(self.subject.files[0]).name
+        command = [sys.executable, *launcher, script, *arguments]
         environment = self._environment()
         if hotstart:
             command = [find_cli(), "run", "--", *command]
@@ -168,10 +169,10 @@ class Machine:
         directory = Path(tempfile.mkdtemp(prefix="job-", dir=self.root))
         return Job(command, environment | variables, directory)
 
-    def run(self, **options):
+    def run(self, *, patience=PATIENCE, **options):
         """Runs the program to its end. The options are those of `start`."""
         with self.start(**options) as job:
-            return job.finish()
+            return job.finish(patience)
 
     def stored_names(self):
         """The name of each entry's key."""

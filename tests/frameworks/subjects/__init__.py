@@ -14,7 +14,7 @@ class Subject:
 
     # The adapter's name.
     name: str
-    # File names in programs/. The first is run; the others are modules that it imports.
+    # Names in programs/, or whole paths. The first is run, and imports the others.
     files: tuple[str, ...]
     # The variables that place the framework's own caches. They are set to private directories.
     directory_variables: tuple[str, ...]
@@ -32,6 +32,8 @@ class Subject:
     environment: dict[str, str] = field(default_factory=dict)
     # Further variables for runs without Hotstart, to get the best from the framework's own cache.
     stock_environment: dict[str, str] = field(default_factory=dict)
+    # Further variables for runs without any cache of the framework's results.
+    uncached_environment: dict[str, str] = field(default_factory=dict)
     # The most that a warm first call may take, as a share of the stock cache's.
     warm_target: float = 1.0
 

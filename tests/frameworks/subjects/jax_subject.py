@@ -12,4 +12,5 @@ SUBJECT = Subject(
     # Several processes share one GPU.
     environment={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
     stock_environment={"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"},
+    uncached_environment={"JAX_ENABLE_COMPILATION_CACHE": "false"},
 )

@@ -19,5 +19,7 @@ SUBJECT = Subject(
     lesser_target={"ATEN_CPU_CAPABILITY": _LESSER_ISA},
     target_explained=rf"isa: \w+ -> {_LESSER_ISA}",
     environment={"LD_PRELOAD": str(_SLEEF)} if _SLEEF.exists() else {},
+    # Libraries are still found by their C++ text, which keeps the probes to one run a machine.
+    uncached_environment={"TORCHINDUCTOR_FX_GRAPH_CACHE": "0", "TORCHINDUCTOR_AUTOGRAD_CACHE": "0"},
 )
 SCENARIOS = dataclasses.replace(SUBJECT, files=("torch_scenarios.py", "torch_spy.py"))

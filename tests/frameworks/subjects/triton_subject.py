@@ -10,5 +10,6 @@ SUBJECT = Subject(
     hook="triton.compiler.compiler:compile",
     lesser_target={"TRITON_OVERRIDE_ARCH": "sm80"},
     target_explained="option.arch: sm90 -> sm80",
+    uncached_environment={"TRITON_ALWAYS_COMPILE": "1"},
     warm_target=1 / 3,
 )

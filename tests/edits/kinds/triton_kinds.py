@@ -1,0 +1,145 @@
+"""Kernels are compiled for a GPU that need not be there, so the result is their assembly."""
+
+from kinds import Adapter, Edit, added, one_of
+from subjects.triton_subject import SUBJECT
+
+ADAPTER = Adapter(
+    "triton",
+    SUBJECT,
+    imports="import triton, triton.language, triton.compiler",
+    prelude="""
+        import hashlib
+
+        import triton
+        import triton.language as tl
+        from triton.backends.compiler import GPUTarget
+        from triton.compiler import ASTSource
+
+        def binary(kernel, target=("cuda", 90, 32), options=None, **constants):
+            signature = {"out": "*fp32"} | dict.fromkeys(constants, "constexpr")
+            source = ASTSource(kernel, signature, constants)
+            compiled = triton.compile(source, GPUTarget(*target), options)
+            return hashlib.sha256(compiled.kernel).hexdigest()
+    """,
+)
+_AMD = '("hip", "gfx942", 64)'
+
+
+def _kernel(expression="x * 3 + 1", before="", arguments="", after=""):
+    return f"""
+        {before}
+        @triton.jit
+        def kernel(out):
+            places = out + tl.arange(0, 1024)
+            x = tl.load(places)
+            tl.store(places, {expression})
+
+        def result():
+            {after}
+            return binary(kernel, {arguments})
+    """
+
+
+_CALLEE = """
+    import triton
+    import triton.language as tl
+
+    SCALE = tl.constexpr({scale})
+
+    @triton.jit
+    def scaled(x, offset: tl.constexpr = {offset}):
+        return x * SCALE + offset + {literal}
+"""
+
+
+def _callee(scale=2, offset=2, literal=2):
+    return _CALLEE.format(scale=scale, offset=offset, literal=literal)
+
+
+_CALLER = _kernel("callee.scaled(x)", before="import callee")
+
+EDITS = [
+    Edit("code", "kernel", _kernel("x * $value")),
+    Edit("code", "callee", _CALLER, files={"callee.py": _callee(literal="$value")}),
+    Edit("constant", "global", _kernel("x * SCALE", before="SCALE = tl.constexpr($value)")),
+    Edit("constant", "callee's", _CALLER, files={"callee.py": _callee(scale="$value")}),
+    Edit(
+        "constant",
+        "through a module",
+        _kernel("x * callee.SCALE", before="import callee"),
+        files={"callee.py": _callee(scale="$value")},
+    ),
+    Edit("default", "callee's parameter", _CALLER, files={"callee.py": _callee(offset="$value")}),
+    Edit(
+        "closure",
+        "captured constant",
+        """
+        def make(scale):
+            @triton.jit
+            def kernel(out):
+                tl.store(out, tl.load(out) * scale)
+            return kernel
+
+        def result():
+            return binary(make(tl.constexpr($value)))
+        """,
+    ),
+    Edit(
+        "registration",
+        "table of a constexpr function",
+        """
+        TILES = {}
+        TILES["wide"] = $value
+
+        @triton.constexpr_function
+        def tile(name):
+            return TILES[name]
+
+        @triton.jit
+        def kernel(out):
+            tl.store(out, tile("wide"))
+
+        def result():
+            return binary(kernel)
+        """,
+    ),
+    Edit(
+        "setting", "option", _kernel(arguments='options={"num_warps": $value}'), one_of(1, 2, 4, 8)
+    ),
+    Edit(
+        "setting",
+        "knob",
+        _kernel(after="$value"),
+        added("triton.knobs.nvidia.ptxas_options = '-O0'"),
+    ),
+    Edit(
+        "setting",
+        "knob kept from the environment",
+        _kernel(after="triton.knobs.propagate_env = False; $value"),
+        added("triton.knobs.compilation.disable_line_info = True"),
+    ),
+    Edit(
+        "variable",
+        "PTXAS_OPTIONS",
+        _kernel(),
+        one_of("-O0", "-O3"),
+        environment={"PTXAS_OPTIONS": "$value"},
+    ),
+    Edit(
+        "variable",
+        "fusion",
+        _kernel(),
+        one_of(0, 1),
+        environment={"TRITON_DEFAULT_FP_FUSION": "$value"},
+    ),
+    Edit(
+        "variable",
+        "packed operations",
+        _kernel("x * x + x", arguments=_AMD),
+        one_of(0, 1),
+        environment={"AMDGCN_SCALARIZE_PACKED_FOPS": "$value"},
+    ),
+    Edit(
+        "library", "callee", _CALLER, files={"site-packages/callee.py": _callee(literal="$value")}
+    ),
+]

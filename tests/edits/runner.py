@@ -1,0 +1,57 @@
+"""Runs programs, each in a process of its own: `runner.py IMPORTS FOLDER...`.
+
+Importing a framework takes longer than a small program, so that is done once, before the forks.
+"""
+
+import importlib
+import json
+import os
+import sys
+import traceback
+
+import probe
+
+
+def run(folder):
+    os.chdir(folder)
+    sys.path[:0] = [folder, os.path.join(folder, "site-packages")]
+    importlib.invalidate_caches()
+    before = misses()
+    result = importlib.import_module("program").result()
+    result = json.dumps(result, default=lambda array: array.tolist())
+    probe.record("value", folder=folder, value=result, misses=misses() - before)
+
+
+def misses():
+    if "hotstart" not in sys.modules or "HOTSTART_DISABLE" in os.environ:
+        return 0
+    from hotstart._shared_cache import shared_cache
+
+    return shared_cache().stats().misses
+
+
+def start(folder):
+    with open(os.path.join(folder, "environment.json")) as file:
+        variables = json.load(file)
+    if variables:
+        os.execve(sys.executable, [sys.executable, __file__, "", folder], os.environ | variables)
+    run(folder)
+
+
+def main(imports, *folders):
+    if not imports:
+        run(*folders)
+        return
+    exec(imports, {})
+    for folder in folders:
+        if (child := os.fork()) == 0:
+            try:
+                start(folder)
+            except Exception:
+                traceback.print_exc()
+            sys.stderr.flush()
+            os._exit(0)
+        os.waitpid(child, 0)
+
+
+main(*sys.argv[1:])
