@@ -11,7 +11,7 @@ import textwrap
 
 import pytest
 
-from hotstart._fingerprint import fingerprint
+from hotstart._fingerprint import fingerprint, fingerprint_and_walk
 
 
 @pytest.fixture
@@ -102,6 +102,52 @@ REACHED = {
     "late import of a global": "def f():\n  global p\n  import helper.part as p",
     "tally in a set": "class C:\n  n = $\n  def m(s): C.n += 1\nS = {C}\nf = lambda: max(S).n",
 }
+TALLY = "class C:\n  flags = [$]\n  def add(s, x): s.flags.append(x)\n"
+# The same, for what the code seems only to write to.
+REACHED |= {
+    "format": TALLY + "def f(): return '{0.flags}'.format(C())",
+    "computed format": TALLY + "def f(text): return text.format(C())",
+    "special attribute in a format": "class C: __tile__ = range($)\nf = lambda x: x.format(C)",
+    "link in a format": "K = $\ndef g(): pass\nf = lambda: '{0.__globals__[K]}'.format(g)",
+    "match": TALLY + "def f():\n  match C():\n    case C(flags=[x]): return x",
+    "match by position": "class C: a, b, __match_args__ = 0, 1, ('_ab'[$],)\n"
+    "def f():\n  match C():\n    case C(x): return x",
+    "__setitem__": "class C:\n  def __setitem__(s, k, out): out.append(s.k)\nc = C()\nc.k = $\n"
+    "def f(out): c[0] = out",
+    "__setattr__": "class C:\n  def __setattr__(s, k, out): out.append(s.k)\nc = C()\n"
+    "vars(c)['k'] = $\ndef f(out): c.x = out",
+    "setter": "class C: x = property(None, lambda s, out: out.append(s.k))\nc = C()\nc.k = $\n"
+    "def f(out): c.x = out",
+    "__iadd__": "class C:\n  def __iadd__(s, x): raise KeyError(s.k)\nc = C()\nc.k = $\n"
+    "def f():\n  global c\n  c += 1",
+    "__iadd__ of an item": "class C:\n  def __iadd__(s, x): raise KeyError($)\nL = [C()]\n"
+    "def f(): L[0] += 1",
+    "__radd__": "n = $\ndef f(x):\n  global n\n  n += x",
+    "length of a list": "L = [0] * $\ndef f(): L[1] = 0",
+    "key of a count": "D = {$: 0}\ndef f(): D[1] += 1",
+    "owner of a method": "L = [$]\ndef f():\n  m = L.append\n  return m.__self__",
+    "list behind a property": "class C: log = property(lambda s: s.k and [])\nc = C()\n"
+    "vars(c).update(log=[], k=$)\ndef f(): c.log.append(0)",
+}
+# The same, for state that is kept in the standard library's objects.
+REACHED |= {
+    "attribute of a memo": "g = functools.cache(lambda: 0)\ng.k = $\ndef f(): return g.k",
+    "attribute of a wrapper": "g = contextlib.contextmanager(lambda: 0)\ng.k = $\nf = lambda: g.k",
+    "attribute of a member": "class E(enum.Enum): A = 0\nE.A.k = $\ndef f(): return E.A.k",
+    "kept result": "K = $\ng = functools.cache(lambda: K)\ng()\nK = 0\ndef f(): return g()",
+    "kept result in a bounded memo": "K = $\ng = functools.lru_cache(lambda x: K)\ng(x=0), g(1)\n"
+    "K = 0\ndef f(): return g(1)",
+    "shared value": "V = multiprocessing.Value('i', $)\ndef f(): return V.value",
+    "shared array": "V = multiprocessing.Array('i', [0, $])\ndef f(): return V[1]",
+    "raw shared value": "V = multiprocessing.RawValue('d', $)\ndef f(): return V.value",
+    "event": "E = threading.Event()\nif $ > 1: E.set()\ndef f(): return E.is_set()",
+    "queue": "Q = queue.Queue()\nQ.put($)\ndef f(): return Q.get()",
+    "future": "F = concurrent.futures.Future()\nF.set_result($)\ndef f(): return F.result()",
+    "counter": "names = itertools.count($)\ndef f(): return next(names)",
+    "weak table": "T = weakref.WeakKeyDictionary({int: $})\ndef f(): return T[int]",
+    "level of a logger": "log = logging.Logger('a', $)\ndef f(): return log.isEnabledFor(1)",
+    "attribute of a thread": "class T(threading.Thread): pass\nt = T()\nt.k = $\nf = lambda: t.k",
+}
 # The same, for what the code reaches without naming it.
 REACHED |= {
     "globals()": "K = $\ndef f(name): return globals()[name]",
@@ -148,6 +194,7 @@ REACHED |= {
 IMPORTS = (
     "import array, collections, contextlib, contextvars, ctypes, dataclasses, enum, functools\n"
     "import importlib, inspect, itertools, logging, operator, os, pathlib, re, sys, threading\n"
+    "import concurrent.futures, multiprocessing, queue, weakref\n"
 )
 
 
@@ -225,16 +272,17 @@ BOOKKEEPING = {
     "item": "counts = [0]\ndef f(i=0):\n  counts[0] += 1\n  counts[i] += 1",
     "dict": "last = {}\ndef f(): last['at'] = object()",
     "attribute": "class S: pass\ns = S()\ns.n, s.log = 0, []\ndef f(): s.n += 1; s.log.append(0)",
-    "function attribute": "def f(): f.n += 1\nf.n = 0",
-    "class attribute": "class C:\n  n = 0\n  def m(s): type(s).n += 1\ndef f(): C().m()",
+    "attribute of a callee": "def g(): pass\ng.n = 0\ndef f(): g.n += 1",
+    "class attribute": "class C: n = 0\ndef f(): C.n += 1",
+    "counter": "seen = collections.Counter()\ndef f(): seen['f'] += 1",
+    "queue": "done = queue.Queue()\ndef f(): done.put(0)",
     "other module": "from helper import part\npart.log = []\ndef f(): part.log.append(0)",
     "logger": "log = logging.getLogger('app')\ndef f(): log.debug('compiling')",
     "lock": "lock, done = threading.Lock(), threading.Event()\ndef f(): lock.acquire(); done.set()",
     "stream": "from sys import __stderr__ as out\ndef f(): print(end='', file=out)",
-    "unique names": "names = itertools.count()\ndef f(): next(names)",
     "memoized callee": "@functools.cache\ndef g(): return object()\ndef f(): g()",
-    "named attribute": "class C:\n  n = k = 0\n  def m(s): C.n += 1\nf = lambda: C().m() or "
-    "getattr(C, 'k', None)",
+    "memos in a chain": "h = functools.lru_cache(lambda: (x for x in 'a'))\n"
+    "g = functools.cache(lambda: h())\ndef f(): g()",
     "flags": "class E(enum.Flag): A = 1; B = 2\ndef f(): return E.A | E.B",
 }
 
@@ -243,8 +291,37 @@ BOOKKEEPING = {
 def test_calling_a_function_that_keeps_books_does_not_change_it(load, source):
     app = load(IMPORTS + source)
     before = fingerprint(app.f)
-    app.f()
+    compile_with(app.f)
     assert fingerprint(app.f) == before
+
+
+def compile_with(function, *arguments):
+    _, walk = fingerprint_and_walk(function)
+    function(*arguments)
+    walk.note_compile()
+
+
+MEMO = IMPORTS + "K = 0\ng = functools.cache(lambda: K)\n"
+
+
+def test_a_result_that_a_compile_left_in_a_memo_counts_once_a_global_has_changed(load):
+    digests = set()
+    for first in (1, 2):
+        app = load(MEMO + "def f(): return g()")
+        app.K = first
+        compile_with(app.f)
+        app.K = 0
+        digests.add(fingerprint(app.f))
+    assert len(digests) == 2
+
+
+def test_a_result_that_was_kept_while_a_compile_had_changed_a_global_counts(load):
+    digests = set()
+    for first in (1, 2):
+        app = load(MEMO + "def f(k):\n  global K\n  K = k\n  g()\n  K = 0")
+        compile_with(app.f, first)
+        digests.add(fingerprint(app.f))
+    assert len(digests) == 2
 
 
 @pytest.mark.parametrize(

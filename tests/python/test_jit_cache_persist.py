@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import gc
 import json
 import pickle
@@ -180,6 +181,34 @@ def test_clearing_leaves_the_stored_entry(afresh):
     build(compile_args="first")
     build.cache_clear()
     assert build(compile_args="second") == "first"
+
+
+def test_a_memo_that_only_compiles_fill_leaves_the_keys_as_they_were(afresh):
+    @functools.cache
+    def padded(rows):
+        return rows + 8
+
+    def build(rows):
+        return str(padded(rows))
+
+    first = afresh(build)
+    assert [first(1), first(2)] == ["9", "10"]
+    padded.cache_clear()
+    second = afresh(build)
+    assert (second(2), second.cache_info().misses) == ("10", 0)
+
+
+def test_a_kept_result_that_cannot_be_described_is_named_and_nothing_is_stored(afresh, caplog):
+    @functools.cache
+    def rows():
+        return (each for each in "ab")
+
+    def build():
+        return next(rows())
+
+    rows()
+    assert [afresh(build)(), afresh(build)()] == ["a", "b"]
+    assert "rows has kept" in caplog.text
 
 
 @pytest.mark.parametrize("wrap", [dict, Files])

@@ -1,8 +1,11 @@
 """What a code object does and which names it uses, apart from where it stands in its file."""
 
 import dis
+import enum
 import functools
 import hashlib
+import re
+import sys
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
@@ -20,10 +23,19 @@ _SYNONYMS = {"LOAD_FAST_CHECK": "LOAD_FAST", "LOAD_SMALL_INT": "LOAD_CONST"}
 # The compiler gives a class body its line number, and a tuple in the order of a set.
 _CLASS_BOOKKEEPING = ("__firstlineno__", "__static_attributes__")
 
-# On the standard containers and streams, these tell their caller nothing of the contents.
-MUTATORS = frozenset(
-    {"add", "append", "appendleft", "clear", "extend", "insert", "update", "write"}
-)
+# The attributes that a format string takes, as in "{0.flags}".
+_FIELD = re.compile(r"\.(\w+)(?=[^{}]*[{}])")
+
+
+class Write(enum.Enum):
+    """The forms of a use that may do no more than write. `1` stands for a literal number."""
+
+    CALL = "value.name(...)"
+    COUNT = "value += 1"
+    COUNT_ATTRIBUTE = "value.name += 1"
+    COUNT_ITEM = "value[key] += 1"
+    SET_ATTRIBUTE = "value.name = ..."
+    SET_ITEM = "value[key] = ..."
 
 
 class Use(NamedTuple):
@@ -32,8 +44,8 @@ class Use(NamedTuple):
     is_global: bool
     name: str
     attributes: tuple[str, ...] = ()
-    assigns_into: bool = False
-    """The value is only the target of an assignment, as in `value.x = 1` or `value[i] += 1`."""
+    write: Write | None = None
+    """If its form has a name, that is the last of the attributes."""
     is_searched: bool = False
     """The value is only the right side of `in`."""
     arguments: tuple[object, ...] | None = None
@@ -63,8 +75,8 @@ class Summary(NamedTuple):
     imports: tuple[Import, ...]
     reads: frozenset[str]
     """The attributes that it reads, from whatever object."""
-    tallies: frozenset[str]
-    """The attributes that it adds to, as in `x.calls += 1` or `x.calls.append(y)`."""
+    assigned: frozenset[str]
+    """The shared variables, the attributes and the literal keys that it assigns to."""
 
 
 class _Step(NamedTuple):
@@ -83,25 +95,34 @@ def summarize(code: CodeType) -> Summary:
     listing = [(op, _constant(arg)) for op, arg in steps]
     digest = hashlib.sha256(ascii((shape, names, listing, handlers)).encode()).digest()
 
-    steps += [_END] * 3
+    steps += [_END] * 6
     uses, imports = list(_uses(steps)), list(_imports(steps))
     reads: set[str] = set()
-    tallies: set[str] = set()
+    assigned: set[str] = set()
     for i, (op, arg) in enumerate(steps):
         if op in _ATTRIBUTE_LOADS:
-            is_added_to = steps[i + 1].op in _ATTRIBUTE_LOADS and steps[i + 1].arg in MUTATORS
-            (tallies if is_added_to or steps[i - 1] == ("COPY", 1) else reads).add(arg)
-        elif op == "LOAD_CONST" and isinstance(arg, str):
-            reads.add(arg)  # It may be meant for getattr.
+            reads.add(arg)
+        elif op == "LOAD_CONST":  # It may be meant for getattr, `format` or a class pattern.
+            for text in arg if isinstance(arg, tuple) else [arg]:
+                if isinstance(text, str):
+                    reads.update([text, *(_FIELD.findall(text) if "{" in text else ())])
+            if isinstance(arg, str) and steps[i + 1].op == "STORE_SUBSCR":
+                assigned.add(arg)
+        elif (
+            op == "STORE_GLOBAL"
+            or (op == "STORE_DEREF" and arg in code.co_freevars)
+            or (op == "STORE_ATTR" and code.co_name != "__init__")
+        ):
+            assigned.add(arg)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             nested = summarize(constant)
             uses += nested.uses
             imports += nested.imports
             reads |= nested.reads
-            tallies |= nested.tallies
+            assigned |= nested.assigned
     return Summary(
-        digest, tuple(dict.fromkeys(uses)), tuple(imports), frozenset(reads), frozenset(tallies)
+        digest, tuple(dict.fromkeys(uses)), tuple(imports), frozenset(reads), frozenset(assigned)
     )
 
 
@@ -125,6 +146,8 @@ def _steps(code: CodeType) -> tuple[list[_Step], list[tuple[int, ...]]]:
             jumps.append(len(steps))
         elif instruction.opcode in _CONSTANTS:
             arg = code.co_consts[instruction.arg or 0]
+        elif op == "LOAD_ATTR" and sys.version_info >= (3, 12) and (instruction.arg or 0) & 1:
+            op = "LOAD_METHOD"
         elif op == "BINARY_OP":
             arg = instruction.argrepr
         elif op == "STORE_NAME" and arg in _CLASS_BOOKKEEPING and steps[-1].op == "LOAD_CONST":
@@ -152,14 +175,6 @@ def _constant(value: object) -> object:
 
 
 def _uses(steps: list[_Step]) -> Iterator[Use]:
-    # `count += 1` loads `count`, but only to store it again.
-    updated = [
-        arg
-        for i, (op, arg) in enumerate(steps)
-        if op in _STORES - {"STORE_NAME"}  # A class body loads a global, and stores an attribute.
-        and steps[i - 1].op == "BINARY_OP"
-        and steps[i - 1].arg.endswith("=")
-    ]
     for i, (op, name) in enumerate(steps):
         if op not in _GLOBAL_LOADS and op not in _LOCAL_LOADS:
             continue
@@ -167,12 +182,9 @@ def _uses(steps: list[_Step]) -> Iterator[Use]:
         while steps[end].op in _ATTRIBUTE_LOADS:
             end += 1
         attributes = tuple(step.arg for step in steps[i + 1 : end])
-        assigns_into = _assigns_into(*steps[end : end + 3])
-        if name in updated and not attributes and not assigns_into:
-            updated.remove(name)
-        else:
-            is_searched, arguments = steps[end].op == "CONTAINS_OP", _arguments(steps, end)
-            yield Use(op in _GLOBAL_LOADS, name, attributes, assigns_into, is_searched, arguments)
+        is_searched, arguments = steps[end].op == "CONTAINS_OP", _arguments(steps, end)
+        write, more = _write(steps[end - 1], steps[end : end + 6])
+        yield Use(op in _GLOBAL_LOADS, name, (*attributes, *more), write, is_searched, arguments)
 
 
 def _arguments(steps: list[_Step], start: int) -> tuple[object, ...] | None:
@@ -194,11 +206,31 @@ def _arguments(steps: list[_Step], start: int) -> tuple[object, ...] | None:
     return tuple(arguments) if is_call or (is_index and len(arguments) == 1) else None
 
 
-def _assigns_into(first: _Step, second: _Step, third: _Step) -> bool:
-    """Whether these steps do no more with the value on top of the stack than to assign into it."""
-    if first.op in _LOADS:
-        return second.op == "STORE_SUBSCR" or second == third == ("COPY", 2)
-    return first.op == "STORE_ATTR" or (first == ("COPY", 1) and second.op == "LOAD_ATTR")
+def _write(load: _Step, steps: list[_Step]) -> tuple[Write | None, list[str]]:
+    """What the steps do with the value that `load` gave, and the attribute that they name."""
+    first, second, third = steps[:3]
+    is_called = sys.version_info >= (3, 13) and load.op == "LOAD_ATTR" and first.op == "PUSH_NULL"
+    if load.op == "LOAD_METHOD" or is_called:
+        return Write.CALL, []
+    if first.op == "STORE_ATTR":
+        return Write.SET_ATTRIBUTE, [first.arg]
+    if first.op in _LOADS and second.op == "STORE_SUBSCR":
+        return Write.SET_ITEM, []
+    if _counts(first, second) and (load.op, third) in [
+        ("LOAD_GLOBAL", ("STORE_GLOBAL", load.arg)),
+        ("LOAD_DEREF", ("STORE_DEREF", load.arg)),
+    ]:
+        return Write.COUNT, []
+    if first == ("COPY", 1) and second.op == "LOAD_ATTR" and _counts(*steps[2:4]):
+        return Write.COUNT_ATTRIBUTE, [second.arg]
+    if first.op in _LOADS and second == third == ("COPY", 2) and _counts(*steps[4:6]):
+        return Write.COUNT_ITEM, []
+    return None, []
+
+
+def _counts(operand: _Step, operation: _Step) -> bool:
+    is_number = operand.op == "LOAD_CONST" and type(operand.arg) in (int, float)
+    return is_number and operation in (("BINARY_OP", "+="), ("BINARY_OP", "-="))
 
 
 def _imports(steps: list[_Step]) -> Iterator[Import]:

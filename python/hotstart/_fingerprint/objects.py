@@ -5,17 +5,12 @@ import enum
 import functools
 import io
 import types
+from collections.abc import Iterable
 from typing import Any
 
-# Objects of classes from these modules carry out a job's logistics, and never decide its result.
-_INERT_MODULES = frozenset(
-    {"_queue", "_socket", "_thread", "_weakrefset", "asyncio", "concurrent", "logging"}
-    | {"multiprocessing", "queue", "tempfile", "threading"}
-)
-_INERT_CLASSES = frozenset(
-    {"_io._IOBase", "itertools.count", "os._Environ", "hotstart.Cache", "hotstart.LRUCache"}
-    | {"weakref.WeakKeyDictionary", "weakref.WeakValueDictionary"}
-)
+from hotstart._fingerprint.shared_state import CONTENTS, INERT, NoStateError
+
+_SHARED = INERT | CONTENTS.keys()
 
 _PARTS: dict[type, tuple[str, ...]] = {
     types.MethodType: ("__func__", "__self__"),
@@ -45,8 +40,7 @@ _OPTIONS = {
 }
 
 
-class NoStateError(Exception):
-    """The object's state is hidden, or is an address."""
+_WRAPPING = frozenset({*functools.WRAPPER_ASSIGNMENTS, "__wrapped__", "cache_parameters"})
 
 
 def state_of(value: Any, *, is_own: bool) -> object:
@@ -57,21 +51,29 @@ def state_of(value: Any, *, is_own: bool) -> object:
         return value.__hotstart_key__()
     for base in kind.__mro__:
         if base in _PARTS:
-            return tuple(getattr(value, part) for part in _PARTS[base])
+            parts = tuple(getattr(value, part) for part in _PARTS[base])
+            return (parts, _public(vars(value))) if base is enum.Enum else parts
     if (
         not is_own
         and "functools.partial" not in lineage
         and (wrapped := _wrapped(value, lineage)) is not None
     ):
-        return wrapped, _options(value, lineage)
+        attributes = _added_attributes(value, kind.__mro__)
+        if not lineage & {"functools._lru_cache_wrapper", "hotstart.CachedFunction"}:
+            attributes = _public(attributes)  # The library may have added the others.
+        return wrapped, _options(value, lineage), attributes
     if "_thread._local" in lineage:
         return vars(value)
     if "_contextvars.ContextVar" in lineage:
         return value.get() if _has_value(value) else None
     if isinstance(value, io.StringIO | io.BytesIO):
         return None if value.closed else value.getvalue()
-    if lineage & _INERT_CLASSES or lineage & _INERT_MODULES:
-        return None
+    if shared := [base for base in kind.__mro__ if _name_of(base) in _SHARED]:
+        contents = CONTENTS.get(_name_of(shared[0]))
+        own = _added_attributes(value, shared[0].__mro__) if is_own else None
+        return contents and contents(value), own
+    if "_ctypes._CData" in lineage and "_wrapper" in getattr(value, "__dict__", ()):
+        return bytes(value)  # It lies in the shared memory of `multiprocessing`.
     if "hotstart" in lineage:
         return _key_digest(value)
     if "torch.Tensor" in lineage:  # Its pickle holds its storage's address.
@@ -87,18 +89,46 @@ def state_of(value: Any, *, is_own: bool) -> object:
     return _pickled(value)
 
 
-def is_container(value: object) -> bool:
-    """Whether it is one of the standard containers or streams, whose mutators are known."""
-    return type(value).__module__ in ("builtins", "collections", "_io") and not isinstance(
-        value, type | types.FunctionType | types.ModuleType
-    )
+def is_shared(kind: type) -> bool:
+    """Whether other threads or processes decide what its objects hold."""
+    return any(_name_of(base) in CONTENTS for base in kind.__mro__ if base.__name__ != "Logger")
+
+
+def attributes_of_wrapper(function: types.FunctionType) -> dict[str, object]:
+    """What the user has set on a function that a library made."""
+    return _public(vars(function))
+
+
+def _added_attributes(value: object, classes: Iterable[type]) -> dict[str, object]:
+    """Those that are not the business of these classes, whose code never names them."""
+    attributes = dict(getattr(value, "__dict__", ()))
+    theirs = _WRAPPING.union(*map(_names_in, classes))
+    return {name: each for name, each in attributes.items() if name not in theirs}
+
+
+@functools.lru_cache(maxsize=256)
+def _names_in(cls: type) -> frozenset[str]:
+    members = vars(cls).copy()
+    codes = [each.__code__ for each in members.values() if type(each) is types.FunctionType]
+    return frozenset(members).union(*(code.co_names for code in codes))
+
+
+def _public(attributes: dict[str, object]) -> dict[str, object]:
+    return {
+        name: each
+        for name, each in attributes.copy().items()
+        if not name.startswith("_") and not callable(each)
+    }
 
 
 def _lineage(kind: type) -> frozenset[str]:
     """The packages and full names of a class and its bases, to know it without importing it."""
-    packages = [str(base.__module__).partition(".")[0] for base in kind.__mro__]
-    names = [f"{p}.{base.__name__}" for p, base in zip(packages, kind.__mro__, strict=True)]
-    return frozenset(packages + names)
+    names = list(map(_name_of, kind.__mro__))
+    return frozenset(names + [name.partition(".")[0] for name in names])
+
+
+def _name_of(cls: type) -> str:
+    return f"{str(cls.__module__).partition('.')[0]}.{cls.__name__}"
 
 
 def _wrapped(value: object, lineage: frozenset[str]) -> object:

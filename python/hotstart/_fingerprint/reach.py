@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import NamedTuple, Protocol
 
-from hotstart._fingerprint.bytecode import MUTATORS, Import, Summary, Use, summarize
-from hotstart._fingerprint.objects import is_container
+from hotstart._fingerprint.bytecode import Import, Summary, Use, Write, summarize
 from hotstart._fingerprint.reflection import (
     FRAME_ATTRIBUTES,
     MODULES_WITH_REFLECTORS,
@@ -16,9 +15,7 @@ from hotstart._fingerprint.reflection import (
     reflectors_in,
 )
 from hotstart._fingerprint.scopes import UNBOUND, cells_of, module_of
-
-ANY_ATTRIBUTE = "hotstart: any attribute"
-"""Among the attributes that are read, it stands for one whose name is computed."""
+from hotstart._fingerprint.writes import seen_by_write
 
 
 class Rules(Protocol):
@@ -61,8 +58,6 @@ class Reach:
 
     def _code(self, summary: Summary) -> Iterator[Reached]:
         self.reads |= summary.reads
-        if "__dict__" in summary.reads:
-            self.reads.add(ANY_ATTRIBUTE)
         self.unbounded += sorted(summary.reads & FRAME_ATTRIBUTES)
         for statement in summary.imports:
             value = self._import(statement)
@@ -87,17 +82,18 @@ class Reach:
     def _use(self, use: Use, value: object) -> Iterator[Reached]:
         """As much of a variable's value as this use can see."""
         name, rest = ".".join((use.name, *use.attributes)), list(use.attributes)
+        if (seen := seen_by_write(value, rest, use.write)) is not None:
+            yield Reached(f"{name} =", seen)
+            return
         while rest and isinstance(value, ModuleType) and self._rules.follows_attributes(value):
+            if len(rest) == 1 and use.write is Write.SET_ATTRIBUTE:
+                break  # The module's class has a say in it.
             value = getattr(value, rest.pop(0), UNBOUND)
         target = value
         while rest and rest[0] in getattr(target, "__dict__", ()):
             target = vars(target)[rest.pop(0)]
 
-        if len(rest) == 1 and rest[0] in MUTATORS and is_container(target):
-            yield Reached(f"{name}()", None)
-        elif use.assigns_into and not rest:
-            yield Reached(f"{name} =", type(target))  # Its __setitem__ or __setattr__ runs.
-        elif reflector := reflector_of(target):
+        if reflector := reflector_of(target):
             yield Reached(name, reflector.name)
             is_direct = not rest or (reflector is Reflector.LOADED_MODULE and rest == ["get"])
             if not use.is_searched:
@@ -118,11 +114,8 @@ class Reach:
     ) -> Iterator[Reached]:
         """`arguments` is as in `Use`."""
         first = arguments[0] if arguments else None
-        if reflector.is_bounded:
-            names_it = arguments is not None and any(isinstance(a, str) for a in arguments[1:2])
-            if not (reflector is Reflector.ATTRIBUTE and names_it):
-                self.reads.add(ANY_ATTRIBUTE)
-            if reflector is Reflector.VARIABLES and not arguments:
+        if reflector is Reflector.VARIABLES:
+            if not arguments:
                 yield from self._variables()
         elif reflector is Reflector.GLOBALS and arguments is not None:
             yield Reached(f"{name}()", module_of(self._namespace))

@@ -19,15 +19,7 @@ class Reflector(enum.Enum):
     GLOBALS = enum.auto()
     VARIABLES = enum.auto()
     """The caller's own variables, or the attributes of its argument."""
-    ATTRIBUTE = enum.auto()
-    """The attribute that its second argument names."""
-    ATTRIBUTES = enum.auto()
     ANYTHING = enum.auto()
-
-    @property
-    def is_bounded(self) -> bool:
-        """Whether it stays within the objects that it is given."""
-        return self in (Reflector.VARIABLES, Reflector.ATTRIBUTE, Reflector.ATTRIBUTES)
 
 
 _MEMBERS = {
@@ -35,19 +27,13 @@ _MEMBERS = {
         "__import__": Reflector.PACKAGE,
         "eval": Reflector.TEXT,
         "exec": Reflector.TEXT,
-        "getattr": Reflector.ATTRIBUTE,
         "globals": Reflector.GLOBALS,
         "locals": Reflector.VARIABLES,
         "vars": Reflector.VARIABLES,
     },
     "importlib": {"__import__": Reflector.PACKAGE, "import_module": Reflector.MODULE},
     "importlib.util": {"module_from_spec": Reflector.ANYTHING},
-    "inspect": {
-        "getattr_static": Reflector.ATTRIBUTE,
-        "getmembers": Reflector.ATTRIBUTES,
-        "getmodule": Reflector.ANYTHING,
-    },
-    "operator": {"attrgetter": Reflector.ATTRIBUTES},
+    "inspect": {"getmodule": Reflector.ANYTHING},
     "pkgutil": {"resolve_name": Reflector.ANYTHING},
     "pydoc": {"locate": Reflector.ANYTHING},
     "runpy": {"run_module": Reflector.ANYTHING, "run_path": Reflector.ANYTHING},

@@ -1,6 +1,5 @@
 """Hashes functions, classes, modules and objects, and follows them to all that they can read."""
 
-import functools
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -8,10 +7,12 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, Self, TypeVar
 
 from hotstart._fingerprint.bytecode import summarize
+from hotstart._fingerprint.classes import members_of
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
-from hotstart._fingerprint.objects import NoStateError, is_container, state_of
-from hotstart._fingerprint.reach import ANY_ATTRIBUTE, Reach, Reached
-from hotstart._fingerprint.reflection import reflector_of
+from hotstart._fingerprint.memos import MEMOIZED, Basis, Memo, unnoted
+from hotstart._fingerprint.objects import attributes_of_wrapper, is_shared, state_of
+from hotstart._fingerprint.reach import Reach, Reached
+from hotstart._fingerprint.reflection import Reflector, reflector_of
 from hotstart._fingerprint.scopes import (
     cells_of,
     defining_class,
@@ -20,24 +21,16 @@ from hotstart._fingerprint.scopes import (
     package_of,
     project_of,
 )
+from hotstart._fingerprint.shared_state import NoStateError
 from hotstart._fingerprint.values import ValueHasher
 
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 
-# Of a class's special attributes that are not methods, these hold what its author wrote. The rest
-# is bookkeeping, with line numbers, caches and addresses in it.
-_DECLARATIONS = frozenset({"__dataclass_fields__", "__pydantic_fields__", "__slots__"})
-_CLASS_CACHES = frozenset({"_abc_impl", "_value2member_map_", "_hashable_values_"})
-_CLASS_BOOKKEEPING = frozenset({"__firstlineno__", "__static_attributes__", *vars(type)})
-_BOUND = (classmethod, staticmethod)
-_PLAIN = (bool, bytes, float, int, str, type, type(None))
 # What the interpreter puts in a module: its place, its loader and the like.
 _MODULE_BOOKKEEPING = frozenset(
     {"__annotate__", "__annotations__", "__builtins__", "__cached__", "__file__", "__loader__"}
     | {"__name__", "__package__", "__path__", "__spec__", "__warningregistry__"}
 )
-# They lead far from their owner, so they count only for code that spells out their names.
-_LINKS = frozenset({"__closure__", "__globals__", "__subclasses__"})
 
 _NAME_IT = (
     "Use an import statement or a literal string, or look the value up outside the function and "
@@ -60,14 +53,17 @@ class Walk(ValueHasher):
         super()._start()
         # Code waits its turn here, so a long chain of calls does not exhaust the stack.
         self._pending: deque[FunctionType | type] = deque()
-        # Attributes that count only if some code reads them: links, those that their owner's code
-        # adds to, and those that may be a class's bookkeeping.
+        # Attributes that count only if some code reads them: links, and a class's bookkeeping.
         self._unread: list[tuple[str, object]] = []
         self._reads: set[str] = set()
         # Functions that may reach any module, and the classes of objects that have their own key.
         self._unbounded: list[tuple[FunctionType, Reach]] = []
         self._keyed: set[type] = set()
+        self._assigned: set[str] = set()
+        self._memos: list[Memo] = []
         self.has_imported = False
+        self.has_passing_state = False
+        """Whether it has met what a memo, a queue or the like happens to hold now."""
 
     @classmethod
     def digest_of(cls, value: object) -> bytes:
@@ -80,11 +76,7 @@ class Walk(ValueHasher):
 
     def add_entry_point(self, function: object) -> None:
         """Adds a function whose package is the user's own, even if it is installed."""
-        inner: Any = function
-        for _ in range(sys.getrecursionlimit()):
-            if not hasattr(inner, "__wrapped__"):
-                break
-            inner = inner.__wrapped__
+        inner = _unwrapped(function)
         if isinstance(inner, FunctionType) and library_of(inner.__globals__) != STANDARD:
             self._own_package = package_of(inner.__globals__)
             self._project = project_of(inner.__globals__)
@@ -100,6 +92,13 @@ class Walk(ValueHasher):
                 else:
                     self._add_function(code)
         return super().finish()
+
+    def note_compile(self) -> None:
+        """Call it when the code has run, so that the results which it left in memos do not count.
+
+        Without it they count by value in later walks, which is right, but costs hits.
+        """
+        Memo.explain(self._memos, self._assigned)
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
         """What stands for the code of the module with these globals; None to read that code."""
@@ -122,15 +121,16 @@ class Walk(ValueHasher):
     def _join(self, branch: Self) -> None:
         self._reads |= branch._reads
         self._unread += branch._unread
+        self._assigned |= branch._assigned
+        self._memos += branch._memos
         self.has_imported |= branch.has_imported
+        self.has_passing_state |= branch.has_passing_state
 
     def _add_object(self, value: Any) -> None:
         kind = type(value)
         if reflector := reflector_of(value):  # It is handed around, so its calls cannot be seen.
             self._write("reflector", getattr(value, "__name__", "").encode())
-            if reflector.is_bounded:
-                self._reads.add(ANY_ATTRIBUTE)
-            elif not self._is_lenient:
+            if reflector is not Reflector.VARIABLES and not self._is_lenient:
                 name = getattr(value, "__name__", "sys.modules")
                 self.refuse(f"holds {name}, which can reach any module", _NAME_IT)
         elif kind is FunctionType or issubclass(kind, type):
@@ -145,7 +145,23 @@ class Walk(ValueHasher):
         elif kind.__module__.partition(".")[0] == "pathlib":
             self._add_all("path", (kind, str(value)))
         else:
+            self.has_passing_state |= is_shared(kind)
             self._add_all("object", (kind, self._state(value)))
+            if kind is MEMOIZED and self._is_read(value):
+                self._add_kept_results(value)
+
+    def _is_read(self, helper: Any) -> bool:
+        """Whether the function below some decorators is one whose code counts."""
+        inner = _unwrapped(helper)
+        return type(inner) is FunctionType and self.library_of_function(inner) is None
+
+    def _add_kept_results(self, helper: Any) -> None:
+        self._memos.append(memo := Memo(helper, lambda: _BasisWalk.take(helper, self._own_package)))
+        if memo.unexplained:
+            self.has_passing_state = True
+            place, self.place = self.place, f"a result that {helper.__qualname__} has kept"
+            self._add_all("kept", memo.unexplained)
+            self.place = place
 
     def _state(self, value: object) -> object:
         kind = type(value)
@@ -183,23 +199,12 @@ class Walk(ValueHasher):
             self._add_all("library class", (cls.__module__, cls.__qualname__, library))
             return
         self._add_all("class", (cls.__qualname__, library, type(cls), cls.__bases__))
-        members = {
-            name: member
-            for name, member in vars(cls).copy().items()
-            if name not in _CLASS_CACHES
-            and (not _is_special(name) or name in _DECLARATIONS or _is_method(member))
-        }
-        if "__dataclass_fields__" not in members:  # A dataclass's holds its defaults' addresses.
-            members["__doc__"] = cls.__doc__
-        functions = [m.__func__ if isinstance(m, _BOUND) else m for m in members.values()]
+        members = members_of(cls)
         self._add_annotations(cls)
         is_own = library is None and cls.__module__ in sys.modules
-        self._add_attributes(cls, members, functions, strictly=is_own)
-        self._unread += [
-            (name, member)
-            for name, member in vars(cls).copy().items()
-            if _is_special(name) and name not in members and name not in _CLASS_BOOKKEEPING
-        ]
+        self._add_attributes(cls, members.declared, strictly=is_own)
+        self._add_attributes(cls, members.special, strictly=False)
+        self._unread += [*members.special.items(), *members.bookkeeping.items()]
         if is_own:
             self._unread.append(("__subclasses__", tuple(type.__subclasses__(cls))))
 
@@ -213,7 +218,7 @@ class Walk(ValueHasher):
         self.add((function.__qualname__, function.__doc__))
         self.add((function.__defaults__, function.__kwdefaults__))
         self._add_annotations(function)
-        self._add_attributes(function, vars(function).copy(), [function], strictly=True)
+        self._add_attributes(function, vars(function).copy(), strictly=True)
         self._unread.append(("__globals__", module_of(function.__globals__)))
         self._unread.append(("__closure__", tuple(cells_of(function).values())))
 
@@ -223,6 +228,7 @@ class Walk(ValueHasher):
         self.has_imported |= len(sys.modules) > modules
         self._add_reached(function, reached)
         self._reads |= reach.reads
+        self._assigned |= summarize(function.__code__).assigned
         if reach.unbounded:
             self._unbounded.append((function, reach))
 
@@ -232,7 +238,6 @@ class Walk(ValueHasher):
         for function, reach in unbounded:
             is_keyed = defining_class(function) in self._keyed
             if is_keyed or self.library(function.__globals__) is not None:
-                self._reads.add(ANY_ATTRIBUTE)
                 self._add_reached(function, reach.everything_in_scope())
             else:
                 self.place = f"{reach.unbounded[0]} in {function.__qualname__}"
@@ -254,6 +259,7 @@ class Walk(ValueHasher):
         self.place = f"the closure of {function.__qualname__}"
         wrapped = getattr(function, "__wrapped__", None)
         self.add(wrapped)
+        self._add_if_possible(attributes_of_wrapper(function))
         for value in (function.__defaults__, function.__kwdefaults__, *cells_of(function).values()):
             (self.add if wrapped is None else self._add_if_possible)(value)
 
@@ -274,31 +280,46 @@ class Walk(ValueHasher):
         for annotation in annotations:
             self._add_if_possible(annotation)
 
-    def _add_attributes(
-        self, owner: Any, attributes: dict[str, object], methods: list[object], *, strictly: bool
-    ) -> None:
-        codes = [method.__code__ for method in methods if isinstance(method, FunctionType)]
-        tallies = {name for code in codes for name in summarize(code).tallies}
+    def _add_attributes(self, owner: Any, attributes: dict[str, object], *, strictly: bool) -> None:
         self._write("attributes")
         for name, value in attributes.items():
             self.place = f"{owner.__qualname__}.{name}"
-            if name in tallies and (type(value) in (int, float) or is_container(value)):
-                self._unread.append((name, value))
-            else:
-                (self.add if strictly else self._add_if_possible)((name, value))
+            (self.add if strictly else self._add_if_possible)((name, value))
         self._write("end")
 
     def _add_attributes_that_are_read(self) -> bool:
         attributes, self._unread = self._unread, []
-        reads_any = ANY_ATTRIBUTE in self._reads
         found = False
         for name, value in attributes:
-            if name in self._reads or (reads_any and _counts_unnamed(name, value)):
+            if name in self._reads:
                 self.place, found = f"the attribute {name}", True
                 self.add((name, value))
             else:
                 self._unread.append((name, value))
         return found
+
+
+class _BasisWalk(Walk):
+    """What a memoized helper reads. It is compared only within one process."""
+
+    @classmethod
+    def take(cls, helper: Any, own_package: str | None) -> Basis:
+        walk = cls()
+        walk._own_package, walk._names = own_package, set()
+        walk.add(helper.__wrapped__)
+        return Basis(walk.finish(), walk._names | walk._reads)
+
+    _names: set[str]
+
+    def refuse(self, why: str, way_out: str = "") -> None:
+        """The walk that met the helper does that."""
+
+    def _add_kept_results(self, helper: Any) -> None:
+        self.add(unnoted(helper))
+
+    def _add_reached(self, function: FunctionType, reached: Iterable[Reached]) -> None:
+        self._names.update(use.name for use in summarize(function.__code__).uses)
+        super()._add_reached(function, reached)
 
 
 _AnyWalk = TypeVar("_AnyWalk", bound=Walk)
@@ -317,22 +338,9 @@ def settle(start: Callable[[], _AnyWalk]) -> tuple[bytes, _AnyWalk]:
             return digest, walk
 
 
-def _counts_unnamed(name: str, value: object) -> bool:
-    """Libraries keep their books in a class's special attributes, so of those only data counts."""
-    return name not in _LINKS and (not _is_special(name) or _is_data(value))
-
-
-def _is_data(value: Any, depth: int = 8) -> bool:
-    if type(value) in (tuple, list, set, frozenset, dict):
-        parts = value.items() if type(value) is dict else value
-        return depth > 0 and all(_is_data(part, depth - 1) for part in parts)
-    return type(value) in _PLAIN
-
-
-def _is_special(name: str) -> bool:
-    return name.startswith("__") and name.endswith("__")
-
-
-def _is_method(member: object) -> bool:
-    descriptors = (classmethod, property, functools.partialmethod, functools.singledispatchmethod)
-    return isinstance(member, descriptors) or (callable(member) and not isinstance(member, type))
+def _unwrapped(function: Any) -> object:
+    for _ in range(sys.getrecursionlimit()):
+        if not hasattr(function, "__wrapped__"):
+            break
+        function = function.__wrapped__
+    return function

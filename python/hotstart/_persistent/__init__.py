@@ -48,10 +48,20 @@ class PersistentFunction:
         self._turns: set[Claim] = set()
 
     def __call__(self, /, *args: object, **kwargs: object) -> Outcome:
-        key, names_files = call_key(
+        key, names_files, walk = call_key(
             self._function, self._name, self._serializer, self._ignored, args, kwargs
         )
-        result, compiled = self._load_or_compile(key, lambda: self._function(*args, **kwargs))
+        cache = shared_cache() if self._cache is None else self._cache
+        if isinstance(walk, TypeError):
+            _log.warning("the result of %s() is not stored: %s", self._name, walk)
+            cache = Cache(disable=True)
+        try:
+            result, compiled = self._load_or_compile(
+                cache, key, lambda: self._function(*args, **kwargs)
+            )
+        finally:
+            if not isinstance(walk, TypeError):
+                walk.note_compile()
         # Only a lookup notices that a file has changed, be it an argument or a discovered input.
         return Outcome(result, compiled, not names_files and not isinstance(result, Entry))
 
@@ -68,8 +78,9 @@ class PersistentFunction:
             return False
         return True
 
-    def _load_or_compile(self, key: Key, compile: Callable[[], object]) -> tuple[object, bool]:
-        cache = shared_cache() if self._cache is None else self._cache
+    def _load_or_compile(
+        self, cache: Cache, key: Key, compile: Callable[[], object]
+    ) -> tuple[object, bool]:
         # A rejected entry never comes back, so each further round is another caller's new result.
         while True:
             with cache.claim(key) as claim:

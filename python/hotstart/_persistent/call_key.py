@@ -10,7 +10,8 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from hotstart import File, Key
-from hotstart._fingerprint import fingerprint
+from hotstart._fingerprint import PassingStateError, fingerprint, fingerprint_and_walk
+from hotstart._fingerprint.walk import Walk
 from hotstart._native import CachedFunction
 from hotstart._signature import own_signature
 
@@ -30,8 +31,11 @@ def call_key(
     ignored: tuple[str, ...],
     args: tuple[object, ...],
     kwargs: Mapping[str, object],
-) -> tuple[Key, bool]:
-    """The key, and whether an argument that the caller gave holds a `File`."""
+) -> tuple[Key, bool, Walk | PassingStateError]:
+    """The key, whether an argument that the caller gave holds a `File`, and the code's walk.
+
+    With an error in place of the walk, the key does not cover the code.
+    """
     signature = own_signature(function)
     keywords = {keyword: kwargs[keyword] for keyword in sorted(kwargs) if keyword not in ignored}
     try:
@@ -65,11 +69,15 @@ def call_key(
         names_files |= describer.met_file and parameter in given
 
     # No parameter has a dot in its name.
-    fields["jit.code"] = fingerprint(function, *describer.code()).hex()
+    try:
+        code, walk = fingerprint_and_walk(function, *describer.code())
+    except PassingStateError as error:
+        return Key(name), names_files, error
+    fields["jit.code"] = code.hex()
     fields["jit.python"] = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
     fields["jit.serializer"] = None if serializer is None else fingerprint(serializer).hex()
     fields["jit.format"] = _FORMAT
-    return Key(name, **fields), names_files
+    return Key(name, **fields), names_files, walk
 
 
 class _RefusedError(Exception):
