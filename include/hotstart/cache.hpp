@@ -41,7 +41,8 @@ struct Options {
   /// recorded relative to it, and checked below the next caller's `roots[i]`, so a tree can move.
   /// Any other relative path is checked from the next caller's working directory.
   std::vector<std::filesystem::path> roots{};
-  /// Called about 20 times a second while waiting. It may throw, to give up.
+  /// Called about 20 times a second while waiting for a compile, or for a remote that has taken
+  /// half a second. It may throw, to give up.
   std::function<void()> on_wait{};
 };
 
@@ -115,7 +116,9 @@ class HOTSTART_API Cache {
   /// Throws CycleError inside the key's own compile, and MissError under `require_hit`.
   [[nodiscard]] Claim claim(const Key& key, const Options& options = {});
 
-  /// Drops an entry that is intact but that its loader refused, so that the next call compiles.
+  /// For an entry that is intact but that its loader refused: the one that this thread got last.
+  /// This host never gets it again, so the next call compiles, unless another has replaced it
+  /// meanwhile. The fault may be this host's, so copies that others share are not removed.
   void reject(const Key& key, std::string_view why);
 
   /// For people: why a lookup of `key` would miss, such as the fields in which it differs from the

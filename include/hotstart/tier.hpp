@@ -24,7 +24,7 @@ class HOTSTART_API Tier {
 
   /// For messages, so without secrets.
   [[nodiscard]] virtual std::string name() const = 0;
-  /// If true, `put` and `remove` are never called.
+  /// If true, `put` is never called.
   [[nodiscard]] virtual bool readonly() const { return false; }
 
   /// Passes the stored bytes to `sink`, in pieces of any size. False if there are none.
@@ -32,7 +32,8 @@ class HOTSTART_API Tier {
   virtual bool get(const Digest& key, const Sink& sink) = 0;
   /// Replaces whatever is stored under `key`.
   virtual void put(const Digest& key, std::span<const std::byte> bytes) = 0;
-  virtual void remove(const Digest& key) = 0;
+  /// The cache never calls it: what one host rejects may be of use to others.
+  virtual void remove(const Digest& /*key*/) {}
 };
 
 }  // namespace hotstart

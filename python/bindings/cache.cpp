@@ -122,7 +122,7 @@ class SharedClaim {
 };
 
 Options options_with(const nb::tuple& roots) {
-  Options options;
+  Options options{.on_wait = check_signals};
   for (const nb::handle root : roots) options.roots.push_back(to_path(root));
   return options;
 }
@@ -168,7 +168,8 @@ class UnlockedCache {
 
   nb::list refresh(const Key& key) {
     nb::list entries;
-    for (Entry& entry : without_gil([&] { return cache_->refresh(key); })) {
+    for (Entry& entry :
+         without_gil([&] { return cache_->refresh(key, {.on_wait = check_signals}); })) {
       entries.append(std::move(entry));
     }
     return entries;

@@ -4,8 +4,10 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <string_view>
 
+#include "cache/uploads.hpp"
 #include "interpreter.hpp"
 #include "module.hpp"
 #include "os/clock.hpp"
@@ -83,6 +85,22 @@ void sink(LogLevel level, std::string_view message) {
   inside = false;
 }
 
+// Before the gate closes, so that a failure can still be told. Ctrl-C ends the wait.
+void finish_uploads() {
+  std::exception_ptr interruption;
+  without_gil([&] {
+    detail::Uploads::finish_all([&] {
+      try {
+        check_signals();
+      } catch (const nb::python_error&) {
+        interruption = std::current_exception();
+      }
+      return !interruption;
+    });
+  });
+  if (interruption) std::rethrow_exception(interruption);
+}
+
 void close_gate() {
   closed_by = PyThread_get_thread_ident();
   const ReleasedGil released;
@@ -94,6 +112,7 @@ void close_gate() {
 
 void bind_log() {
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(close_gate));
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(finish_uploads));
   os::on_fork_child([]() noexcept { threads_inside = inside ? 1 : 0; });
   set_log_sink(sink);
 }

@@ -34,7 +34,7 @@ void defer_sigterm_for_uploads() {
 }  // namespace
 
 void bind_workers(nb::module_& module) {
-  module.def("finish_uploads", [] { without_gil(detail::Uploads::finish_all); });
+  module.def("finish_uploads", [] { without_gil([] { detail::Uploads::finish_all(); }); });
   module.def("defer_sigterm_for_uploads", defer_sigterm_for_uploads);
 }
 

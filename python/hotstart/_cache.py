@@ -121,7 +121,7 @@ class Cache:
         return Claim(self._cache.claim(_checked(key), _milliseconds(max_wait), _roots(roots), None))
 
     def reject(self, key: Key, why: str) -> None:
-        """Drops an entry that is intact but that its loader refused, so the next call compiles."""
+        """Passes over the entry that this thread got last, which is intact but does not load."""
         self._cache.reject(_checked(key), str(why).encode(errors="backslashreplace"))
 
     def why(self, key: Key, *, roots: Iterable[AnyPath] = ()) -> str:

@@ -4,9 +4,12 @@ hotstart_add_layer(
   cache.cpp
   compilation.cpp
   core.cpp
+  deadlock_watch.cpp
   fleet.cpp
   logger.cpp
+  rejections.cpp
   seat.cpp
   tier_chain.cpp
+  unsent.cpp
   uploads.cpp
 )

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "cache/deadlock_watch.hpp"
 #include "encoding/wire.hpp"
 #include "key/key_data.hpp"
 #include "os/run_tally.hpp"
+#include "remote/interruption.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -19,6 +21,18 @@ constexpr os::Duration kRemoteLookInterval = 15s;
 /// Of Options::on_wait.
 constexpr os::Duration kCallbackInterval = 50ms;
 
+/// Waits for at most `limit`. Asking for a key inside its own compile is an error, but a cycle
+/// through other threads may be gone when one of them compiles both keys.
+bool waits_for_this_thread(SharedFlight& flight, os::Duration limit = {}) {
+  try {
+    flight.wait(limit);
+    return false;
+  } catch (const CycleError&) {
+    if (flight.leader == std::this_thread::get_id()) throw;
+    return true;
+  }
+}
+
 }  // namespace
 
 /// The clock and the messages of one call's waiting.
@@ -28,7 +42,8 @@ class Compilation::Wait {
       : core_(core),
         key_(key),
         on_wait_(options.on_wait),
-        limit_(os::saturate(options.max_wait.value_or(core.config_.max_wait))) {}
+        limit_(os::saturate(options.max_wait.value_or(core.config_.max_wait))),
+        deadlock_(key.digest(), core.leases_.get()) {}
 
   [[nodiscard]] os::Duration elapsed() const { return os::monotonic_now() - start_; }
   [[nodiscard]] os::Duration left() const { return limit_ - elapsed(); }
@@ -68,6 +83,18 @@ class Compilation::Wait {
         elapsed() < until);
   }
 
+  /// Whether the holder waits for this call. `own` is this call's flight, if it leads one.
+  bool is_stuck(const lease::Record& holder, const SharedFlight* own) {
+    return deadlock_.is_stuck(holder, own, elapsed());
+  }
+
+  void break_cycle(std::string_view holder) {
+    given_up_ = true;
+    core_.logger().log(LogLevel::info,
+                       "{} compiles {} and waits for this call; compiling it here too", holder,
+                       key::label(key_));
+  }
+
   [[nodiscard]] bool given_up() const noexcept { return given_up_; }
 
   void give_up(std::string_view holder) {
@@ -82,6 +109,7 @@ class Compilation::Wait {
   const Key& key_;
   const std::function<void()>& on_wait_;
   os::Duration limit_;
+  DeadlockWatch deadlock_;
   os::Duration start_ = os::monotonic_now();
   disk::TierKind tier_ = disk::TierKind::memory;
   disk::Account account_;
@@ -130,11 +158,13 @@ void Compilation::await_threads(Wait& wait) {
   const std::string holder = "another thread";
   while (!seat_.emplace(name, key_).leads()) {
     SharedFlight& flight = seat_->flight();
-    // A cycle is an error at once, before anything is said or counted.
-    bool over = flight.wait(0s);
-    if (!over && wait.left() > 0s) {
+    bool over = false;
+    bool stuck = waits_for_this_thread(flight);
+    while (!stuck && !(over = flight.over()) && wait.left() > 0s) {
       wait.waiting_for(holder);
-      over = flight.wait(wait.left(), [&] { wait.waiting_for(holder); });
+      stuck =
+          waits_for_this_thread(flight, std::min(wait.left(), kCallbackInterval)) ||
+          wait.is_stuck({.pid_namespace = {}, .host = {}, .needs = flight.needs->get()}, nullptr);
     }
     const entry::ImagePtr result = over ? flight.result : nullptr;
     seat_.reset();
@@ -144,7 +174,7 @@ void Compilation::await_threads(Wait& wait) {
       lookup_.tier = disk::TierKind::memory;
       return;
     }
-    if (!over) return wait.give_up(holder);
+    if (!over) return stuck ? wait.break_cycle(holder) : wait.give_up(holder);
   }
 }
 
@@ -152,6 +182,7 @@ std::optional<Poll> Compilation::poll(Bid& bid) {
   try {
     return bid.lease->poll();
   } catch (const std::runtime_error& error) {
+    remote::Interruption::rethrow();
     core_->tiers_.witness().report(bid.tier, error);
     bid.lease.reset();
     return std::nullopt;
@@ -182,12 +213,16 @@ void Compilation::await_hosts(Wait& wait) {
 void Compilation::await_lease(Bid& bid, Wait& wait, Reach reach) {
   const os::Duration look_interval = reach == Reach::near ? kLookInterval : kRemoteLookInterval;
   os::Duration next_look = wait.elapsed() + look_interval;
+  const SharedFlight* const own = seat_ ? &seat_->flight() : nullptr;
+  if (own != nullptr) bid.lease->show(own->needs);
   for (auto state = poll(bid); state && state != Poll::acquired; state = poll(bid)) {
     const bool out_of_time = wait.left() <= 0s;
-    if (state == Poll::changed_hands || out_of_time || wait.elapsed() >= next_look) {
+    const bool stuck = wait.is_stuck(bid.lease->holder_record().value_or(lease::Record{}), own);
+    if (state == Poll::changed_hands || out_of_time || stuck || wait.elapsed() >= next_look) {
       if (look_again(reach)) return;
       next_look = wait.elapsed() + look_interval;
     }
+    if (stuck) return wait.break_cycle(bid.lease->holder());
     if (out_of_time) return wait.give_up(bid.lease->holder());
     wait.pause(*bid.lease, state == Poll::changed_hands);
   }

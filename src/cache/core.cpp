@@ -9,6 +9,7 @@
 #include "key/key_data.hpp"
 #include "os/identity.hpp"
 #include "os/run_tally.hpp"
+#include "remote/interruption.hpp"
 #include "why/explainer.hpp"
 
 namespace hotstart::detail {
@@ -37,8 +38,14 @@ auto CacheCore::with_salt(const Key& key, F use) {
   return config_.salt.empty() ? use(key) : use(key::salted(key, config_.salt));
 }
 
+template <class F>
+auto CacheCore::interruptibly(const Key& key, const Options& options, F use) {
+  if (tiers_.fleet().remotes().empty()) return with_salt(key, use);
+  return remote::Interruption::allow(options.on_wait, [&] { return with_salt(key, use); });
+}
+
 std::optional<Entry> CacheCore::get(const Key& key, const Options& options) {
-  return with_salt(key, [&](const Key& stored) -> std::optional<Entry> {
+  return interruptibly(key, options, [&](const Key& stored) -> std::optional<Entry> {
     Lookup lookup = tiers_.get(stored, options.roots, Reach::everywhere);
     if (lookup.image) return count_hit(stored, lookup);
     count_miss(stored, lookup, /*is_probe=*/true);
@@ -74,7 +81,7 @@ Entry CacheCore::put(const Key& key, const Files& files, const Options& options,
 }
 
 Claim CacheCore::claim(const Key& key, const Options& options, const Serves& serves) {
-  return with_salt(key, [&](const Key& stored) {
+  return interruptibly(key, options, [&](const Key& stored) {
     // Remotes are asked only with the machine's turn, so that its processes fetch an entry once.
     Lookup lookup =
         tiers_.get(stored, options.roots, config_.require_hit ? Reach::everywhere : Reach::near);
@@ -97,7 +104,7 @@ void CacheCore::refuse_to_compile(const Key& key, Lookup& lookup) {
 }
 
 std::string CacheCore::why(const Key& key, const Options& options) {
-  return with_salt(key, [&](const Key& stored) {
+  return interruptibly(key, options, [&](const Key& stored) {
     if (config_.disable) return key::label(stored) + " would miss, since the cache is disabled";
     std::string place;
     const Lookup lookup = tiers_.find(stored, options.roots, place);
@@ -107,9 +114,10 @@ std::string CacheCore::why(const Key& key, const Options& options) {
   });
 }
 
-std::vector<Entry> CacheCore::refresh(const Key& key) {
+std::vector<Entry> CacheCore::refresh(const Key& key, const Options& options) {
   std::vector<Entry> entries;
-  for (auto& image : with_salt(key, [&](const Key& stored) { return tiers_.get_each(stored); })) {
+  for (auto& image :
+       interruptibly(key, options, [&](const Key& stored) { return tiers_.get_each(stored); })) {
     entries.push_back(make_entry(std::move(image)));
   }
   return entries;
@@ -140,6 +148,7 @@ CacheCore::Stored CacheCore::store(const Key& key, const Files& files, entry::Ro
 }
 
 Entry CacheCore::make_entry(entry::ImagePtr image) const {
+  tiers_.note_served(*image);
   return entry::make_entry(std::move(image), files_);
 }
 

@@ -33,7 +33,7 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
 
   /// Each tier's own entry of a key whose entry is replaced as time goes on, such as a list, for
   /// the caller to merge. It counts as neither hit nor miss.
-  std::vector<Entry> refresh(const Key& key);
+  std::vector<Entry> refresh(const Key& key, const Options& options = {});
 
   [[nodiscard]] const settings::Config& config() const noexcept { return config_; }
   [[nodiscard]] TierChain& tiers() noexcept { return tiers_; }
@@ -51,6 +51,9 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   /// Calls `use` with the key as it is stored. Without a salt, nothing is copied.
   template <class F>
   auto with_salt(const Key& key, F use);
+  /// The same, with `on_wait` running while a remote is waited for.
+  template <class F>
+  auto interruptibly(const Key& key, const Options& options, F use);
 
   Stored store(const Key& key, const Files& files, entry::Roots roots,
                std::optional<os::Duration> started, os::Duration compile_time,

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "cache/unsent.hpp"
 #include "cache/uploads.hpp"
 #include "cache/witness.hpp"
+#include "disk/disk_tier.hpp"
 #include "remote/remote.hpp"
 
 namespace hotstart::detail {
@@ -20,14 +23,12 @@ struct Bid {
 /// Nothing here throws a remote's fault.
 class Fleet {
  public:
-  Fleet(std::shared_ptr<Witness> witness, os::Duration patience)
-      : witness_(std::move(witness)), uploads_(patience) {}
-  Fleet(const Fleet&) = delete;
-  Fleet& operator=(const Fleet&) = delete;
-  ~Fleet();
+  /// `disk`, which may be null, is where a later process finds what this one could not send.
+  Fleet(std::shared_ptr<Witness> witness, std::shared_ptr<disk::DiskTier> disk,
+        os::Duration patience);
 
   /// In lookup order.
-  void add(std::shared_ptr<remote::Remote> remote) { remotes_.push_back(std::move(remote)); }
+  void add(std::shared_ptr<remote::Remote> remote);
   [[nodiscard]] const auto& remotes() const noexcept { return remotes_; }
 
   /// With the first remote that is writable, works, and can hold leases. Empty if there is none.
@@ -36,17 +37,22 @@ class Fleet {
   /// Sends the entry to the first `count` remotes, and gives up `lease` after that.
   void upload(const entry::ImagePtr& image, std::size_t count,
               std::unique_ptr<lease::Lease> lease = {});
-  void remove(const Digest& key);
+  /// The first call starts to send what earlier processes left.
+  void resume_uploads() {
+    if (must_resume_.load(std::memory_order_relaxed) && must_resume_.exchange(false)) resend();
+  }
 
  private:
-  using Remotes = std::vector<std::shared_ptr<remote::Remote>>;
+  /// A writable remote, as the threads that upload see it.
+  struct Target;
 
-  /// In the background, `action` for each remote, then `finish` with those where it did not throw.
-  template <class F, class G>
-  void write(const Digest& key, std::size_t count, std::uint64_t memory, F action, G finish);
+  void resend();
 
   std::shared_ptr<Witness> witness_;
-  Remotes remotes_;
+  std::shared_ptr<disk::DiskTier> disk_;
+  std::vector<std::shared_ptr<remote::Remote>> remotes_;
+  std::vector<std::shared_ptr<const Target>> targets_;
+  std::atomic<bool> must_resume_{false};
   Uploads uploads_;
 };
 

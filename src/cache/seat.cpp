@@ -20,11 +20,23 @@ std::unordered_map<std::string, std::shared_ptr<SharedFlight>>& table() {
 
 }  // namespace
 
+SharedFlight::SharedFlight(const Key& compiled)
+    : Flight(key::label(compiled)), key(compiled.digest()) {}
+
+std::vector<std::shared_ptr<SharedFlight>> Seat::led_by_this_thread() {
+  std::vector<std::shared_ptr<SharedFlight>> led;
+  const std::lock_guard lock(table_mutex);
+  for (const auto& [name, flight] : table()) {
+    if (flight->leader == std::this_thread::get_id() && !flight->over()) led.push_back(flight);
+  }
+  return led;
+}
+
 Seat::Seat(std::string name, const Key& key) : name_(std::move(name)) {
   const std::lock_guard lock(table_mutex);
   std::shared_ptr<SharedFlight>& current = table()[name_];
   leads_ = !current || current->over();
-  if (leads_) current = std::make_shared<SharedFlight>(key::label(key));
+  if (leads_) current = std::make_shared<SharedFlight>(key);
   flight_ = current;
 }
 

@@ -2,15 +2,21 @@
 
 #include <memory>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "entry/image.hpp"
 #include "hotstart/detail/flight.hpp"
+#include "lease/needs.hpp"
 
 namespace hotstart::detail {
 
 struct SharedFlight : Flight {
-  using Flight::Flight;
+  explicit SharedFlight(const Key& compiled);
 
+  const Digest key;
+  const std::thread::id leader = std::this_thread::get_id();
+  const std::shared_ptr<lease::Needs> needs = std::make_shared<lease::Needs>();
   /// Written before the flight finishes. Waiters take it even if no tier could keep it.
   entry::ImagePtr result;
 };
@@ -26,6 +32,9 @@ class Seat {
   Seat(const Seat&) = delete;
   Seat& operator=(const Seat&) = delete;
   ~Seat();
+
+  /// The compiles that the calling thread is inside.
+  static std::vector<std::shared_ptr<SharedFlight>> led_by_this_thread();
 
   [[nodiscard]] bool leads() const noexcept { return leads_; }
   [[nodiscard]] SharedFlight& flight() const noexcept { return *flight_; }

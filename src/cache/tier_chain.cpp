@@ -7,6 +7,7 @@
 #include "key/key_data.hpp"
 #include "os/run_tally.hpp"
 #include "pack/pack.hpp"
+#include "remote/interruption.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -31,9 +32,10 @@ void note(Lookup& lookup, Miss miss, std::string detail) {
 
 TierChain::TierChain(const settings::Config& config, const settings::DirectoryChoice& place)
     : disk_(open_disk(config, place)),
+      disk_is_shared_(disk_ && (config.shared || disk_->layout().mount().network)),
       witness_(std::make_shared<Witness>(config.log,
                                          disk_ ? std::optional(disk_->layout()) : std::nullopt)),
-      fleet_(witness_, os::saturate(config.lease)) {
+      fleet_(witness_, disk_, os::saturate(config.lease)) {
   if (config.disable) return;
   if (config.memory_size > 0) add(memory_ = std::make_shared<MemoryTier>(config.memory_size));
   if (disk_) {
@@ -46,7 +48,13 @@ TierChain::TierChain(const settings::Config& config, const settings::DirectoryCh
   for (const auto& dir : place.read_only) {
     add(std::make_shared<disk::DiskTier>(disk::Layout(dir, 0), disk::Budget{}));
   }
-  if (config.remotes.empty() && config.tiers.empty()) return;
+  const bool has_outside = !config.remotes.empty() || !config.tiers.empty();
+  // Where nothing can be compiled instead, an entry that was refused once gets another chance.
+  if (disk_ && !config.require_hit &&
+      (has_outside || disk_is_shared_ || !place.read_only.empty())) {
+    rejections_.keep_in(disk_->layout(), disk_is_shared_);
+  }
+  if (!has_outside) return;
   remote::Context outside = context(config);
   for (const settings::Url& url : config.remotes) {
     if (url.kind == settings::Url::Kind::pack) {
@@ -67,7 +75,8 @@ remote::Context TierChain::context(const settings::Config& config) const {
                     .lease = os::saturate(config.lease),
                     .file_mode = config.file_mode()},
           .largest_entry = config.max_size,
-          .place = [disk = disk_] { return disk ? disk->new_staging_file() : nullptr; }};
+          .place = [disk = disk_] { return disk ? disk->new_staging_file() : nullptr; },
+          .can_compile = !config.require_hit};
 }
 
 void TierChain::add(std::shared_ptr<entry::Tier> tier) {
@@ -91,7 +100,7 @@ std::vector<std::shared_ptr<entry::Tier>> TierChain::tiers() const {
 }
 
 bool TierChain::usable(const entry::Image& image, entry::Roots roots, Lookup& why_not) {
-  if (any_rejected_ && rejections_.covers(image.header())) return false;
+  if (rejections_.covers(image.header())) return false;
   if (image.head().inputs.empty()) return true;
   auto change = entry::changed_input(image.head().inputs, roots, digests_.get());
   if (change) note(why_not, Miss::stale, std::move(*change));
@@ -118,6 +127,7 @@ entry::ImagePtr TierChain::get_from(const Link& link, const Key& key, entry::Roo
     witness_->report(tier.name(), error);
     note(lookup, Miss::unreadable, error.what());
   } catch (const remote::Fault& fault) {
+    remote::Interruption::rethrow();
     witness_->report(tier.name(), fault);
     note(lookup, Miss::unreachable, fmt::format("{} is failing: {}", tier.name(), fault.what()));
   }
@@ -125,6 +135,7 @@ entry::ImagePtr TierChain::get_from(const Link& link, const Key& key, entry::Roo
 }
 
 Lookup TierChain::get(const Key& key, entry::Roots roots, Reach reach) {
+  fleet_.resume_uploads();
   Lookup lookup;
   for (const Link& link : links_) {
     if (link.is_remote && reach != Reach::everywhere) break;
@@ -162,7 +173,7 @@ Lookup TierChain::find(const Key& key, entry::Roots roots, std::string& place) {
 }
 
 void TierChain::note_rejection(const Key& key, Lookup& lookup) {
-  if (auto why = any_rejected_ ? rejections_.reason(key.digest()) : std::nullopt) {
+  if (auto why = rejections_.reason(key.digest())) {
     note(lookup, Miss::rejected, std::move(*why));
   }
 }
@@ -196,6 +207,7 @@ std::string TierChain::put_in(entry::Tier& tier, const entry::ImagePtr& image) {
 
 entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
                                std::unique_ptr<lease::Lease> lease, Reach reach) {
+  fleet_.resume_uploads();
   entry::ImagePtr image;
   bool disk_done = false;
   std::string not_stored;
@@ -222,24 +234,28 @@ entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
   return image;
 }
 
+std::optional<Checksum> TierChain::entry_in(const Link& link, const Digest& key) {
+  entry::ImagePtr image;
+  os::attempt([&] { image = link.tier->get(key); });
+  if (!image || rejections_.covers(image->header())) return std::nullopt;
+  return image->header().head_checksum;
+}
+
 void TierChain::reject(const Key& key, std::string_view why) {
-  std::vector<Checksum> entries;
+  std::optional<Checksum> refused = rejections_.last_served(key.digest());
+  for (auto link = links_.begin(); !refused && link != links_.end(); ++link) {
+    refused = entry_in(*link, key.digest());
+  }
   for (const Link& link : links_) {
-    // Remotes too: each may hold another entry of the key, which would be the next hit.
-    os::attempt([&] {
-      if (const auto image = link.tier->get(key.digest()))
-        entries.push_back(image->header().head_checksum);
-    });
+    const bool is_own = link.tier == memory_ || (link.tier == disk_ && !disk_is_shared_);
     try {
-      if (!link.is_remote) link.tier->remove(key.digest());
+      if (is_own && entry_in(link, key.digest()) == refused) link.tier->remove(key.digest());
     } catch (const os::Error& error) {
       witness_->report(link.tier->name(), error);
     }
   }
-  rejections_.add(key.digest(), std::move(entries), std::string(why));
-  any_rejected_ = true;
+  rejections_.add(key.digest(), refused, std::string(why));
   witness_->journal.note_loss(key, Miss::rejected, why);
-  fleet_.remove(key.digest());
 }
 
 Stats TierChain::stats() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -51,7 +50,12 @@ class TierChain {
   /// the remotes have it, which may be much later.
   entry::ImagePtr put(const Key& key, const entry::Draft& draft,
                       std::unique_ptr<lease::Lease> lease, Reach reach);
+  /// Passes over the entry that this thread was served last, or else the nearest, and removes the
+  /// copies of it that nobody shares.
   void reject(const Key& key, std::string_view why);
+  void note_served(const entry::Image& image) const noexcept {
+    rejections_.note_served(image.header());
+  }
 
   /// Whether `get` would return that entry if a tier had it.
   bool usable(const entry::Image& image, entry::Roots roots, Lookup& why_not);
@@ -83,14 +87,17 @@ class TierChain {
   void promote(const Link& source, const entry::ImagePtr& image);
   /// Returns why the tier could not take it; empty if it could.
   std::string put_in(entry::Tier& tier, const entry::ImagePtr& image);
+  /// The checksum of that tier's entry, unless it is rejected already.
+  std::optional<Checksum> entry_in(const Link& link, const Digest& key);
   void note_rejection(const Key& key, Lookup& lookup);
 
   std::shared_ptr<disk::DiskTier> disk_;
+  /// With other users or hosts.
+  bool disk_is_shared_;
   std::shared_ptr<Witness> witness_;
   std::shared_ptr<MemoryTier> memory_;
   std::vector<Link> links_;
   std::shared_ptr<key::DigestTable> digests_;
-  std::atomic<bool> any_rejected_{false};
   Rejections rejections_;
   Fleet fleet_;
 };

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <list>
+#include <map>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@ namespace hotstart::detail {
 
 struct Uploads::Batch {
   os::Duration patience;
+  std::function<void(std::size_t)> on_abandon;
 };
 
 namespace {
@@ -46,7 +48,8 @@ class UploadQueue {
     static constinit UploadQueue* queue = nullptr;
     static constinit std::atomic<bool> registered{false};
     // Late, so that it runs before the destructors of whatever the uploads use.
-    if (create && !registered.exchange(true)) static_cast<void>(std::atexit(Uploads::finish_all));
+    if (create && !registered.exchange(true))
+      static_cast<void>(std::atexit([] { Uploads::finish_all(); }));
     const std::lock_guard lock(upload_mutex);
     if (queue != nullptr && queue->fork_generation_ == os::fork_generation()) return queue;
     return create ? queue = new UploadQueue(queue) : nullptr;
@@ -65,24 +68,26 @@ class UploadQueue {
     return true;
   }
 
-  /// For all batches if `batch` is null.
-  std::size_t finish(const Uploads::Batch* batch) {
+  /// For all batches if `batch` is null. Once `is_wanted` is false, nothing is waited for.
+  void finish(const Uploads::Batch* batch, const std::function<bool()>& is_wanted) {
     const os::Duration start = os::monotonic_now();
-    for (std::size_t abandoned = 0;;) {
+    std::map<std::shared_ptr<Uploads::Batch>, std::size_t> abandoned;
+    for (bool wanted = true;; wanted = !is_wanted || is_wanted()) {
       std::unique_lock lock(upload_mutex);
       const os::Duration waited = os::monotonic_now() - start;
       bool any_left = false;
       for (Job& job : jobs_) {
         if (job.abandoned || (batch != nullptr && job.batch.get() != batch)) continue;
-        job.abandoned = waited >= job.batch->patience;
-        abandoned += job.abandoned ? 1 : 0;
+        job.abandoned = !wanted || waited >= job.batch->patience;
+        if (job.abandoned) ++abandoned[job.batch];
         any_left = any_left || !job.abandoned;
       }
-      if (!any_left) return abandoned;
+      if (!any_left) break;
       const std::uint32_t seen = ended_;
       lock.unlock();
       os::wait_on(ended_, seen, std::chrono::milliseconds(50));
     }
+    for (const auto& [its_batch, count] : abandoned) its_batch->on_abandon(count);
   }
 
  private:
@@ -125,19 +130,19 @@ class UploadQueue {
 
 }  // namespace
 
-Uploads::Uploads(os::Duration patience) : batch_(std::make_shared<Batch>(Batch{patience})) {}
+Uploads::Uploads(os::Duration patience, std::function<void(std::size_t)> on_abandon)
+    : batch_(std::make_shared<Batch>(Batch{patience, std::move(on_abandon)})) {}
 
 bool Uploads::add(const Digest& key, std::uint64_t memory, std::function<void()> send) {
   return UploadQueue::current(true)->add({batch_, key, memory, std::move(send)});
 }
 
-std::size_t Uploads::finish() noexcept {
-  UploadQueue* const queue = UploadQueue::current(false);
-  return queue != nullptr ? queue->finish(batch_.get()) : 0;
+Uploads::~Uploads() {
+  if (UploadQueue* const queue = UploadQueue::current(false)) queue->finish(batch_.get(), {});
 }
 
-void Uploads::finish_all() noexcept {
-  if (UploadQueue* const queue = UploadQueue::current(false)) queue->finish(nullptr);
+void Uploads::finish_all(const std::function<bool()>& is_wanted) noexcept {
+  if (UploadQueue* const queue = UploadQueue::current(false)) queue->finish(nullptr, is_wanted);
 }
 
 bool Uploads::none_left() noexcept { return uploading_generation != os::fork_generation() + 1; }

@@ -16,21 +16,20 @@ class Uploads {
  public:
   struct Batch;
 
-  /// Waiting for them takes at most `patience`.
-  explicit Uploads(os::Duration patience);
+  /// Waiting for them takes at most `patience`. Those that have not begun are then dropped, and
+  /// `on_abandon` is told how many had not ended.
+  Uploads(os::Duration patience, std::function<void(std::size_t)> on_abandon);
   Uploads(const Uploads&) = delete;
   Uploads& operator=(const Uploads&) = delete;
-  ~Uploads() { finish(); }
+  /// Waits for this Cache's uploads.
+  ~Uploads();
 
   /// `send` holds on to `memory` bytes, and must not throw. It is destroyed on the thread that runs
   /// it. False if too much is waiting already.
   bool add(const Digest& key, std::uint64_t memory, std::function<void()> send);
 
-  /// Waits for this Cache's uploads, then drops those that have not begun. Returns how many had not
-  /// ended by then.
-  std::size_t finish() noexcept;
-  /// The same for every Cache, for a process that is about to end without `exit`.
-  static void finish_all() noexcept;
+  /// Waits for every Cache's, in a process that is about to end, and while `is_wanted` is true.
+  static void finish_all(const std::function<bool()>& is_wanted = {}) noexcept;
   /// Whether every Cache's uploads have ended. Safe in a signal handler.
   static bool none_left() noexcept;
 

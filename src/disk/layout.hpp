@@ -7,6 +7,7 @@
 // <dir>/v1/leases/<key>.<generation>
 // <dir>/v1/{usage, pins, digests, counters/<slot>}   bookkeeping, any of which may be lost
 // <dir>/v1/{history, misses, misses.old}             the same, for `hotstart why`
+// <dir>/v1/{rejected, unsent/<remote>/<key>}         the same, for what others have or lack
 
 #include <cstdint>
 #include <filesystem>
@@ -60,6 +61,8 @@ class Layout {
   [[nodiscard]] std::string usage() const { return root_ + "usage"; }
   [[nodiscard]] std::string pins() const { return root_ + "pins"; }
   [[nodiscard]] std::string history() const { return root_ + "history"; }
+  [[nodiscard]] std::string rejected() const { return root_ + "rejected"; }
+  [[nodiscard]] std::string unsent() const { return root_ + "unsent/"; }
   [[nodiscard]] std::string misses() const { return root_ + "misses"; }
   [[nodiscard]] std::string old_misses() const { return root_ + "misses.old"; }
 

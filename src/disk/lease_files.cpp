@@ -46,7 +46,7 @@ class FileLease final : public lease::Lease {
     }
   }
 
-  [[nodiscard]] std::string holder() const override { return lease::describe(holder_); }
+  [[nodiscard]] std::optional<lease::Record> holder_record() const override { return holder_; }
 
   /// A hundredth of the time so far, so that a waiter is at most a percent late. A file server may
   /// have a thousand of them.
@@ -84,14 +84,15 @@ class FileLease final : public lease::Lease {
     generation_ = generation;
     const auto interval =
         std::clamp(std::chrono::floor<milliseconds>(silence_ / 6), 1ms, kLongestInterval);
-    auto beat = [file = file_, flush = !use_locks_,
+    auto beat = [file = file_, flush = !use_locks_, needs = needs(),
                  record = lease::Record::for_this_process(interval)]() mutable {
       ++record.beats;
+      record.needs = needs->get();
       file->fd().write_at(0, record.encode());
       if (flush) file->fd().check_close();
     };
     os::attempt(beat);
-    heartbeat_.emplace(interval, std::move(beat));
+    heartbeat_.emplace(interval, std::move(beat)).follow(*needs());
   }
 
   /// Reads the holder's record. False once the holder is dead, or has been silent for too long.

@@ -166,7 +166,8 @@ Collected clear(const Layout& layout, const Progress& progress) {
   const Collected result = remove_while(layout, examine_all(layout, progress.examining), false,
                                         progress, [](std::size_t, const Usage&) { return true; });
   Counters::reset(layout);
-  for (const std::string& path : {layout.history(), layout.misses(), layout.old_misses()}) {
+  for (const std::string& path :
+       {layout.history(), layout.misses(), layout.old_misses(), layout.rejected()}) {
     os::unlink(path);
   }
   return result;

@@ -40,7 +40,7 @@ class SharedLibrary::Loaded {
 
 SharedLibrary::SharedLibrary(Cache& cache, const Source& source, const Options& options) try {
   Recipe recipe(source, host());
-  for (bool retried = false;; retried = true) {
+  for (;;) {
     Claim claim = recipe.claim(cache, options);
     const std::optional<Entry> stored = claim.entry();
     auto loaded =
@@ -50,8 +50,8 @@ SharedLibrary::SharedLibrary(Cache& cache, const Source& source, const Options& 
       return;
     }
     cache.reject(recipe.key(), loaded->refusal());
-    // After a rejection, even a hit is a fresh result, from another thread or process.
-    if (!stored || retried) {
+    // A rejected entry never comes back, so a further hit is another host's or process's result.
+    if (!stored) {
       throw Error("cannot load the library that was just compiled: " + loaded->refusal());
     }
   }

@@ -48,6 +48,12 @@ class Heartbeat::Scheduler {
     if (std::erase(tasks_, task) > 0 && tasks_.empty()) wake();
   }
 
+  void hasten(Task& task) {
+    const std::lock_guard lock(mutex);
+    task.due = os::Duration::zero();
+    wake();
+  }
+
  private:
   void wake() noexcept {
     ++changes_;
@@ -122,5 +128,11 @@ Heartbeat::Heartbeat(os::Duration interval, std::function<void()> beat)
 }
 
 Heartbeat::~Heartbeat() { Scheduler::instance().remove(task_); }
+
+void Heartbeat::follow(Needs& needs) const {
+  needs.on_change([weak = std::weak_ptr(task_)] {
+    if (const auto task = weak.lock()) Scheduler::instance().hasten(*task);
+  });
+}
 
 }  // namespace hotstart::lease

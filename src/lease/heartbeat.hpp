@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "lease/needs.hpp"
 #include "os/clock.hpp"
 
 namespace hotstart::lease {
@@ -19,6 +20,9 @@ class Heartbeat {
   Heartbeat(const Heartbeat&) = delete;
   Heartbeat& operator=(const Heartbeat&) = delete;
   ~Heartbeat();
+
+  /// It also beats at once whenever `needs` changes.
+  void follow(Needs& needs) const;
 
  private:
   struct Task;

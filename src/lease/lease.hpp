@@ -4,9 +4,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hotstart/key.hpp"
+#include "lease/needs.hpp"
+#include "lease/record.hpp"
 #include "os/clock.hpp"
 
 namespace hotstart::lease {
@@ -30,8 +33,12 @@ class Lease {
   /// Takes the lease if it is free, or its holder is dead or silent. Never waits for the holder.
   /// Throws os::Error, or a remote's Fault, after which it may be called again.
   virtual Poll poll() = 0;
-  /// Who held it at the last poll, for people to read.
-  [[nodiscard]] virtual std::string holder() const = 0;
+  /// What its holder said at the last poll.
+  [[nodiscard]] virtual std::optional<Record> holder_record() const = 0;
+  /// Who that was, for people to read.
+  [[nodiscard]] std::string holder() const { return describe(holder_record()); }
+  /// Before the first poll. While the lease is held, its record follows `needs`.
+  virtual void show(std::shared_ptr<Needs> needs) { needs_ = std::move(needs); }
 
   /// How long a waiter that has `waited` so far goes without a poll, unless there is news.
   [[nodiscard]] virtual os::Duration poll_interval(os::Duration waited) const = 0;
@@ -40,6 +47,12 @@ class Lease {
     os::sleep_for(limit);
     return false;
   }
+
+ protected:
+  [[nodiscard]] const std::shared_ptr<Needs>& needs() const noexcept { return needs_; }
+
+ private:
+  std::shared_ptr<Needs> needs_ = std::make_shared<Needs>();
 };
 
 /// A lease as an onlooker finds it.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lease/process_tree.hpp"
 #include "os/identity.hpp"
 
 namespace hotstart::lease {
@@ -15,7 +16,7 @@ constexpr std::string_view kMagic = "hotstart-lease-1";
 constexpr std::string_view kUnknown = "-";
 
 std::string_view take_word(std::string_view& text) {
-  const std::string_view word = text.substr(0, text.find_first_of(" \n"));
+  const std::string_view word = text.substr(0, text.find(' '));
   text.remove_prefix(std::min(word.size() + 1, text.size()));
   return word;
 }
@@ -30,10 +31,12 @@ bool take_number(std::string_view& text, T& number) {
 }  // namespace
 
 Record Record::for_this_process(std::chrono::milliseconds interval) {
-  return {os::random_number(), 0, interval, ::getpid(), os::process_namespace(), os::host_name()};
+  return {os::random_number(), 0, interval, ::getpid(), os::process_namespace(), os::host_name(),
+          ticks_since_boot()};
 }
 
 std::optional<Record> Record::parse(std::string_view text) {
+  text = text.substr(0, text.find('\n'));  // The rest is of a longer line that it overwrote.
   Record record;
   std::uint32_t interval = 0;
   if (take_word(text) != kMagic || !take_number(text, record.token) ||
@@ -44,18 +47,26 @@ std::optional<Record> Record::parse(std::string_view text) {
   record.interval = std::chrono::milliseconds(interval);
   if (const auto word = take_word(text); word != kUnknown) record.pid_namespace = word;
   record.host = take_word(text);
+  if (!take_number(text, record.since)) return record;
+  for (std::uint32_t key = 0; record.needs.size() < kLongestChain && take_number(text, key);) {
+    record.needs.push_back(key);
+  }
   return record;
 }
 
 std::string Record::encode() const {
-  return fmt::format("{} {} {} {} {} {} {}\n", kMagic, token, beats, interval.count(), pid,
-                     pid_namespace.empty() ? kUnknown : pid_namespace, host);
+  std::string line =
+      fmt::format("{} {} {} {} {} {} {} {}", kMagic, token, beats, interval.count(), pid,
+                  pid_namespace.empty() ? kUnknown : pid_namespace, host, since);
+  for (const std::uint32_t key : needs) line += fmt::format(" {}", key);
+  return line + '\n';
 }
 
-bool Record::known_dead() const {
-  return !pid_namespace.empty() && !os::may_be_running(pid) &&
-         pid_namespace == os::process_namespace();
+bool Record::is_local() const {
+  return !pid_namespace.empty() && pid_namespace == os::process_namespace();
 }
+
+bool Record::known_dead() const { return !os::may_be_running(pid) && is_local(); }
 
 std::string describe(const std::optional<Record>& holder) {
   return holder ? fmt::format("process {} on {}", holder->pid, holder->host) : "another process";

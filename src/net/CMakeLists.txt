@@ -18,6 +18,7 @@ add_library(hotstart_net MODULE
   redis/connection.cpp
   redis/leases.cpp
   redis/names.cpp
+  redis/room.cpp
   redis/socket.cpp
   redis/store.cpp
   s3_bucket.cpp

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "hotstart/detail/mutex.hpp"
+#include "net/waiting.hpp"
 #include "os/file.hpp"
 #include "os/fork.hpp"
 #include "os/thread.hpp"
@@ -96,7 +97,8 @@ std::shared_ptr<const AwsCredentials> AwsSession::credentials() const {
       throw remote::Fault(remote::Fault::Kind::unreachable,
                           "the search for AWS credentials has not ended; see credential_process");
     }
-    os::wait_on(state.searches, seen, std::chrono::milliseconds(100));
+    check_interruption.load()();
+    os::wait_on(state.searches, seen, kWaitSlice);
   }
   lock.lock();
   if (state.current) return state.current;

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "net/libraries.hpp"
+#include "net/waiting.hpp"
 #include "os/file.hpp"
 #include "os/fork.hpp"
 #include "os/identity.hpp"
@@ -163,39 +164,61 @@ void Curl::trust_certificates() {
   }
 }
 
+std::int64_t Curl::bytes_moved() const {
+  curl_off_t received = 0;
+  curl_off_t sent = 0;
+  curl_easy_getinfo(easy_, CURLINFO_SIZE_DOWNLOAD_T, &received);
+  curl_easy_getinfo(easy_, CURLINFO_SIZE_UPLOAD_T, &sent);
+  return received + sent;
+}
+
+CURLcode Curl::time_out(std::string_view why) {
+  const LibraryCall call;
+  curl_multi_remove_handle(multi_, easy_);
+  error_.fill('\0');
+  why.copy(error_.data(), error_.size() - 1);
+  return CURLE_OPERATION_TIMEDOUT;
+}
+
 // libcurl's own timeouts bound a whole transfer, or average its speed over several seconds.
 CURLcode Curl::perform(os::Duration timeout, const std::function<os::Duration()>& grace) {
   using std::chrono::milliseconds;
   const auto slice =
-      std::clamp(std::chrono::ceil<milliseconds>(timeout / 8), milliseconds(1), milliseconds(250));
+      std::clamp(std::chrono::ceil<milliseconds>(timeout / 8), milliseconds(1), kWaitSlice);
   error_[0] = '\0';
   if (const LibraryCall call; curl_multi_add_handle(multi_, easy_) != CURLM_OK) {
     return CURLE_FAILED_INIT;
   }
   os::Duration silence{};
-  for (std::int64_t unsent = 0;;) {
+  Lag lag;
+  for (std::int64_t unsent = 0, moved = 0;;) {
+    check_interruption.load()();
     int count = 0;
     if (const LibraryCall call; curl_multi_perform(multi_, &count) != CURLM_OK) {
       return CURLE_FAILED_INIT;
     }
     if (const CURLMsg* const done = curl_multi_info_read(multi_, &count)) return done->data.result;
 
-    if (silence - (grace ? grace() : os::Duration()) >= timeout) {
-      const LibraryCall call;
-      curl_multi_remove_handle(multi_, easy_);
-      error_.fill('\0');
-      fmt::format("no answer for {} ms", std::chrono::floor<milliseconds>(timeout).count())
-          .copy(error_.data(), error_.size() - 1);
-      return CURLE_OPERATION_TIMEDOUT;
+    lag.move(std::max<std::int64_t>(bytes_moved() - moved, 0));
+    moved = bytes_moved();
+    const os::Duration extra = grace ? grace() : os::Duration();
+    if (silence - extra >= timeout) {
+      return time_out(
+          fmt::format("no answer for {} ms", std::chrono::floor<milliseconds>(timeout).count()));
     }
+    if (lag.exceeds(timeout, extra)) return time_out(Lag::kComplaint);
+
     const os::Duration before = os::monotonic_now();
     if (curl_multi_poll(multi_, nullptr, 0, static_cast<int>(slice.count()), &count) != CURLM_OK) {
       return CURLE_FAILED_INIT;
     }
     // Time that this process spends at work, or suspended, is not the peer's silence.
-    silence += std::min<os::Duration>(os::monotonic_now() - before, slice);
+    const auto waited = std::min<os::Duration>(os::monotonic_now() - before, slice);
+    silence += waited;
+    lag.wait(waited);
     const std::int64_t left = count > 0 ? 0 : CurlSockets::unsent(this);
     if (count > 0 || left < unsent) silence = {};
+    lag.move(std::max<std::int64_t>(unsent - left, 0));
     unsent = left;
   }
 }

@@ -37,8 +37,8 @@ class Curl {
   }
 
   /// Runs the transfer, or with CURLOPT_CONNECT_ONLY makes the connection. It times out once the
-  /// peer has been waited for during `timeout` and not a byte has moved. `grace`, if given, says
-  /// how much longer to wait just now.
+  /// peer has been waited for during `timeout` and not a byte has moved, or hardly any (see Lag).
+  /// `grace`, if given, says how much longer to wait just now.
   [[nodiscard]] CURLcode perform(os::Duration timeout,
                                  const std::function<os::Duration()>& grace = {});
 
@@ -49,6 +49,9 @@ class Curl {
   static void check_option(CURLcode code);
   void trust_certificates();
   void release() noexcept;
+  /// Of the bodies, in both directions.
+  [[nodiscard]] std::int64_t bytes_moved() const;
+  CURLcode time_out(std::string_view why);
 
   std::uint64_t fork_generation_;
   std::string ca_file_;

@@ -14,6 +14,7 @@
 #include "encoding/wire.hpp"
 #include "hotstart/detail/mutex.hpp"
 #include "net/http_client.hpp"
+#include "net/waiting.hpp"
 #include "os/file.hpp"
 #include "os/fork.hpp"
 #include "os/identity.hpp"
@@ -157,6 +158,7 @@ class HubStore final : public pack::HubRepository {
     const std::shared_future<SnapshotPtr> download = download_;
     lock.unlock();
     if (leads) task();
+    while (download.wait_for(kWaitSlice) != std::future_status::ready) check_interruption.load()();
     return download.get();
   }
 

@@ -5,6 +5,7 @@
 #include "net/hub_store.hpp"
 #include "net/redis/store.hpp"
 #include "net/s3_store.hpp"
+#include "net/waiting.hpp"
 #include "remote/net_module.hpp"
 
 namespace hotstart::net {
@@ -13,6 +14,8 @@ namespace {
 // It has no destructor to run at exit.
 class Module final : public remote::NetModule {
  public:
+  void check_interruptions_with(void (*check)()) const override { check_interruption = check; }
+
   [[nodiscard]] std::unique_ptr<remote::Store> open(
       const settings::Url& url, const remote::StoreOptions& options) const override {
     using Kind = settings::Url::Kind;

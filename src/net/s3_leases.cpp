@@ -86,9 +86,10 @@ class S3Tenure {
   S3Tenure(GuardedObject object, lease::Record record, std::string version)
       : object_(std::move(object)), record_(std::move(record)), version_(std::move(version)) {}
 
-  void renew() {
+  void renew(lease::KeyChain needs) {
     const std::lock_guard lock(mutex_);
     ++record_.beats;
+    record_.needs = std::move(needs);
     replace(record_.encode());
   }
 
@@ -158,7 +159,7 @@ class S3Lease final : public lease::Lease {
     return take() ? Poll::acquired : Poll::changed_hands;
   }
 
-  [[nodiscard]] std::string holder() const override { return lease::describe(holder_); }
+  [[nodiscard]] std::optional<lease::Record> holder_record() const override { return holder_; }
 
   /// An eighth of the time so far, spread out. A thousand waiters start below S3's 5,500 reads a
   /// second, and settle at 200.
@@ -209,7 +210,10 @@ class S3Lease final : public lease::Lease {
   void hold(const std::string& version) {
     fork_generation_ = os::fork_generation();
     tenure_ = std::make_shared<S3Tenure>(object_, record_, version);
-    heartbeat_.emplace(record_.interval, [tenure = tenure_] { tenure->renew(); });
+    heartbeat_
+        .emplace(record_.interval,
+                 [tenure = tenure_, needs = needs()] { tenure->renew(needs->get()); })
+        .follow(*needs());
   }
 
   GuardedObject object_;

@@ -1,6 +1,7 @@
 hotstart_add_layer(
   directory_store.cpp
   index.cpp
+  interruption.cpp
   net_module.cpp
   parcel.cpp
   remote.cpp

@@ -14,6 +14,7 @@
 #include "hotstart/detail/mutex.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "remote/interruption.hpp"
 
 namespace hotstart::remote {
 namespace {
@@ -46,6 +47,7 @@ const NetModule* load_module() {
     const auto enter =
         reinterpret_cast<decltype(&hotstart_net_module)>(::dlsym(handle, "hotstart_net_module"));
     if (const NetModule* const module = enter != nullptr ? enter(HOTSTART_VERSION) : nullptr) {
+      module->check_interruptions_with(Interruption::check);
       return module;
     }
   }

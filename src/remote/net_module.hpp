@@ -20,6 +20,9 @@ class NetModule {
   /// Loads the module at the first call. It is never unloaded.
   static const NetModule& get();
 
+  /// Gives the module this library's Interruption::check, as its own copy knows of no call.
+  virtual void check_interruptions_with(void (*check)()) const = 0;
+
   /// For a Redis, S3, HTTP or Hub URL.
   [[nodiscard]] virtual std::unique_ptr<Store> open(const settings::Url& url,
                                                     const StoreOptions& options) const = 0;

@@ -20,13 +20,25 @@ constexpr std::size_t kCodecChunk = 256 << 10;
 /// Bounds the decoder's memory to 16 MiB. Our own frames need 2.
 constexpr int kLargestWindowLog = 24;
 
+/// A frame that every zstd decoder passes over. It tells a reader what the fetch is worth, long
+/// before anything may be decompressed.
+struct CompileTimeFrame {
+  std::uint32_t magic = ZSTD_MAGIC_SKIPPABLE_START;
+  std::uint32_t size = sizeof(std::uint64_t);
+  std::uint64_t nanoseconds = 0;
+};
+
 std::string signed_message(const ParcelHeader& header) {
   return std::string(kSignedPrefix)
       .append(wire::bytes_of(header).substr(0, offsetof(ParcelHeader, signature)));
 }
 
-/// Appends `bytes` as one frame. False as soon as that would take more than `limit`.
-bool compress(std::string_view bytes, std::uint64_t limit, entry::Spool& out) {
+/// Appends the entry's frames. False as soon as they would save less than a thirty-second.
+bool compress(const entry::Image& image, entry::Spool& out) {
+  const std::string_view bytes = image.bytes();
+  const CompileTimeFrame first{.nanoseconds = image.header().compile_nanoseconds};
+  out.append(wire::bytes_of(first));
+  std::uint64_t limit = bytes.size() - (bytes.size() / 32) - sizeof first;
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx);
   if (!context) return false;
@@ -73,7 +85,7 @@ entry::Spool wrap(const entry::Image& image, Codec codec, const Trust& trust,
   ParcelHeader header{.codec = codec, .key = image.header().key, .entry_size = bytes.size()};
   entry::Spool parcel(sizeof header + bytes.size(), place);
   parcel.append(wire::bytes_of(header));
-  if (codec == Codec::none || !compress(bytes, bytes.size() - (bytes.size() / 32), parcel)) {
+  if (codec == Codec::none || !compress(image, parcel)) {
     header.codec = Codec::none;
     parcel.write_at(sizeof header, bytes);
   }
@@ -114,6 +126,7 @@ void Unwrapper::feed(std::string_view bytes) {
   if (bytes.size() > header_->payload_size - received_) {
     throw Malformed("it is longer than it says");
   }
+  if (received_ < sizeof(entry::Header)) payload_start_ += bytes.substr(0, sizeof(entry::Header));
   received_ += bytes.size();
   if (unchecked_) {
     unchecked_->append(bytes);
@@ -122,6 +135,21 @@ void Unwrapper::feed(std::string_view bytes) {
   } else {
     entry_->append(bytes);
   }
+}
+
+Unwrapper::Progress Unwrapper::progress() const {
+  if (!header_) return {};
+  std::uint64_t nanoseconds = 0;
+  if (payload_start_.size() >= sizeof(entry::Header)) {
+    wire::Reader start(payload_start_);
+    if (header_->codec == Codec::none) {
+      nanoseconds = start.plain<entry::Header>().compile_nanoseconds;
+    } else if (const auto frame = start.plain<CompileTimeFrame>();
+               frame.magic == CompileTimeFrame{}.magic) {
+      nanoseconds = frame.nanoseconds;
+    }
+  }
+  return {received_, header_->payload_size - received_, static_cast<double>(nanoseconds) / 1e9};
 }
 
 void Unwrapper::decode(std::string_view payload) {

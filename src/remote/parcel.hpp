@@ -3,7 +3,8 @@
 // A parcel is an entry as it travels to a remote or into a pack; docs/format.md specifies it.
 //
 //   parcel  = ParcelHeader payload
-//   payload = the entry, as it is or as one zstd frame
+//   payload = the entry, as it is or as one zstd frame, before which a skippable one gives its
+//   compile time
 //
 // The signature covers the header, which holds the key and the payload's SHA-256. So a forgery is
 // refused at its first bytes, and no forged byte reaches the decompressor.
@@ -62,7 +63,16 @@ class Unwrapper {
             const entry::Spool::Place& place) noexcept
       : key_(key), trust_(trust), largest_entry_(largest_entry), place_(place) {}
 
+  /// Of the payload, and not yet verified.
+  struct Progress {
+    std::uint64_t received = 0;
+    std::uint64_t missing = 0;
+    /// Zero if it is not known.
+    double compile_seconds = 0;
+  };
+
   void feed(std::string_view bytes);
+  [[nodiscard]] Progress progress() const;
   entry::ImagePtr finish() &&;
 
  private:
@@ -81,6 +91,7 @@ class Unwrapper {
   std::string header_bytes_;
   std::optional<ParcelHeader> header_;
   std::uint64_t received_ = 0;
+  std::string payload_start_;
   /// A compressed payload waits here until its digest is known to be the signed one.
   std::optional<entry::Spool> unchecked_;
   std::unique_ptr<ZSTD_DCtx_s, Free> decoder_;

@@ -1,12 +1,16 @@
 #include "remote/remote.hpp"
 
+#include <fmt/core.h>
+
 #include <exception>
+#include <mutex>
 #include <utility>
 
 #include "key/adapter.hpp"
 #include "os/thread.hpp"
 #include "remote/custom_store.hpp"
 #include "remote/directory_store.hpp"
+#include "remote/interruption.hpp"
 #include "remote/net_module.hpp"
 #include "remote/parcel.hpp"
 
@@ -15,6 +19,25 @@ namespace {
 
 constexpr int kAttempts = 4;
 constexpr os::Duration kFirstBackoff = std::chrono::milliseconds(25);
+
+/// For an entry that does not say, such as one that was `put`.
+constexpr double kAssumedCompileSeconds = 600;
+constexpr std::size_t kMostSlowKeys = 1024;
+
+/// Throws once the rest of a fetch, at its pace so far, would take twice as long as the compile.
+/// No fetch is judged before `patience`, nor for a rest that is shorter.
+void require_worthwhile(Unwrapper::Progress progress, os::Duration elapsed, os::Duration patience) {
+  using Seconds = std::chrono::duration<double>;
+  if (elapsed < patience || progress.received == 0) return;
+  const double rest = Seconds(elapsed).count() * static_cast<double>(progress.missing) /
+                      static_cast<double>(progress.received);
+  const double compile =
+      progress.compile_seconds > 0 ? progress.compile_seconds : kAssumedCompileSeconds;
+  if (rest <= (2 * compile) + Seconds(patience).count()) return;
+  throw Fault(
+      Fault::Kind::too_large,
+      fmt::format("it would take {:.0f} s more to send an entry, far longer than a compile", rest));
+}
 
 /// Ends a transfer that its receiver has refused, which is no fault of the store.
 struct Refusal {};
@@ -92,7 +115,7 @@ auto Remote::guarded(Breaker& refusals, F call) {
     try {
       return call();
     } catch (const Fault& fault) {
-      if (fault.kind() == Fault::Kind::too_large) throw;
+      if (fault.kind() == Fault::Kind::too_large || fault.kind() == Fault::Kind::interrupted) throw;
       if (fault.kind() != Fault::Kind::transient || attempt == kAttempts) {
         (fault.kind() == Fault::Kind::unreachable ? reads_ : refusals).trip(fault.what());
         throw;
@@ -118,12 +141,33 @@ void Remote::writing(F call) {
   writes_.succeeded();
 }
 
+bool Remote::is_slow(const Digest& key) const {
+  const std::lock_guard lock(mutex_);
+  return slow_keys_.contains(key);
+}
+
 entry::ImagePtr Remote::get(const Digest& key) {
+  if (is_slow(key)) throw Fault(Fault::Kind::too_large, "it sends that entry too slowly");
+  const os::Duration start = os::monotonic_now();
+  const auto weigh = [&](const Unwrapper& fetch) {
+    try {
+      require_worthwhile(fetch.progress(), os::monotonic_now() - start, context_.store.timeout);
+    } catch (const Fault&) {
+      const std::lock_guard lock(mutex_);
+      if (slow_keys_.size() == kMostSlowKeys) slow_keys_.clear();
+      slow_keys_.insert(key);
+      throw;
+    }
+  };
   std::optional<Unwrapper> unwrapper;
   std::exception_ptr refusal;
   const Store::Sink sink = [&](std::string_view bytes) {
     try {
-      if (!refusal) return unwrapper->feed(bytes);
+      if (refusal) throw Refusal{};
+      unwrapper->feed(bytes);
+      Interruption::check();
+      if (context_.can_compile) weigh(*unwrapper);
+      return;
     } catch (const std::exception&) {
       refusal = std::current_exception();
     }
@@ -143,7 +187,7 @@ entry::ImagePtr Remote::get(const Digest& key) {
 }
 
 void Remote::put(const entry::ImagePtr& image) {
-  if (!writable_) return;
+  if (!writable_ || is_slow(image->header().key)) return;
   require_writable(true);
   entry::Spool parcel = wrap(*image, Codec::zstd, context_.trust, context_.place);
   writing([&, bytes = parcel.view()] { store().put(image->header().key, bytes); });
@@ -210,7 +254,10 @@ class Remote::GuardedLease final : public lease::Lease {
     if (state == Poll::acquired) remote_->leasing_.succeeded();
     return state;
   }
-  [[nodiscard]] std::string holder() const override { return lease_->holder(); }
+  [[nodiscard]] std::optional<lease::Record> holder_record() const override {
+    return lease_->holder_record();
+  }
+  void show(std::shared_ptr<lease::Needs> needs) override { lease_->show(std::move(needs)); }
   [[nodiscard]] os::Duration poll_interval(os::Duration waited) const override {
     return lease_->poll_interval(waited);
   }
@@ -227,6 +274,7 @@ class Remote::GuardedLease final : public lease::Lease {
       return state;
     } catch (const Fault& fault) {
       if (!is_waiting_ || fault.kind() == Fault::Kind::refused ||
+          fault.kind() == Fault::Kind::interrupted ||
           os::monotonic_now() - *asking_since_ >= remote_->context_.store.timeout) {
         throw;
       }
@@ -242,7 +290,7 @@ class Remote::GuardedLease final : public lease::Lease {
 };
 
 std::unique_ptr<lease::Lease> Remote::bid(const Digest& key) {
-  if (!writable_) return nullptr;
+  if (!writable_ || is_slow(key)) return nullptr;
   // While uploads fail, others would wait for nothing.
   require_writable(false);
   if (leasing_.take_trial()) leasing_.reopen();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Context {
   StoreOptions store;
   std::uint64_t largest_entry = 0;
   entry::Spool::Place place;
+  /// Whether a compile can stand in for a fetch, which is then given up if it is far slower.
+  bool can_compile = false;
 };
 
 /// A Store as a tier. It wraps and unwraps parcels, retries what is transient, and fails at once
@@ -72,6 +75,7 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   class GuardedLease;
 
   Store& store();
+  [[nodiscard]] bool is_slow(const Digest& key) const;
   entry::ImagePtr get_index(std::uint32_t family);
   void require_readable();
   void require_writable(bool may_try);
@@ -93,6 +97,9 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   bool has_indexes_ = false;
   std::atomic<bool> announcing_{true};
   IndexQueue announcements_;
+  mutable detail::Mutex mutex_;
+  /// Whose fetch was given up. The store has them, so they are not sent either.
+  std::set<Digest> slow_keys_;
 };
 
 }  // namespace hotstart::remote

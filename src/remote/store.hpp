@@ -28,6 +28,8 @@ class Fault : public std::runtime_error {
     refused,
     /// Only this entry is refused.
     too_large,
+    /// The caller has given up, which says nothing of the store.
+    interrupted,
   };
 
   Fault(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}

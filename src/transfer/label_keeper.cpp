@@ -23,7 +23,7 @@ constexpr os::Duration kRecordInterval = std::chrono::seconds(15);
 class LabelWork {
  public:
   LabelWork(const settings::Config& config, const std::string& name)
-      : site_(config, Site::Use::writing), name_(name), blank_(name, config.salt) {}
+      : site_(config, Site::Use::prefetching), name_(name), blank_(name, config.salt) {}
 
   void prefetch() {
     const std::vector<Digest> keys = gather().keys();

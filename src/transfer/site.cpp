@@ -14,7 +14,7 @@ namespace hotstart::transfer {
 namespace {
 
 settings::DirectoryChoice choose_place(const settings::Config& config, Site::Use use) {
-  const bool writing = use == Site::Use::writing;
+  const bool writing = use != Site::Use::reading;
   settings::DirectoryChoice place = settings::choose_directory(config, writing && !config.readonly);
   if (!place.dir) throw Error("the cache has no directory. Name one with HOTSTART_DIR");
   if (const auto found = os::status(*place.dir); found && !found->is_directory()) {
@@ -27,9 +27,11 @@ settings::DirectoryChoice choose_place(const settings::Config& config, Site::Use
   return place;
 }
 
-/// `disable` is about lookups, and these commands make none.
-settings::Config enabled(settings::Config config) {
+/// `disable` is about lookups, and these commands make none. No compile follows a command, so none
+/// gives up a slow fetch.
+settings::Config enabled(settings::Config config, Site::Use use) {
   config.disable = false;
+  if (use != Site::Use::prefetching) config.require_hit = true;
   return config;
 }
 
@@ -41,7 +43,7 @@ bool merge_list(entry::Tier& tier, const entry::ImagePtr& list, detail::AmendTim
 }  // namespace
 
 Site::Site(settings::Config config, Use use)
-    : config_(enabled(std::move(config))),
+    : config_(enabled(std::move(config), use)),
       chain_(config_, choose_place(config_, use)),
       context_(chain_.context(config_)),
       local_(std::make_shared<disk::DiskTier>(disk::Layout(disk().name(), 0), disk::Budget{},

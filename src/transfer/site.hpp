@@ -15,7 +15,7 @@ namespace hotstart::transfer {
 /// Cache, it counts no hits and hides no faults. Thread-safe.
 class Site {
  public:
-  enum class Use : std::uint8_t { reading, writing };
+  enum class Use : std::uint8_t { reading, writing, prefetching };
 
   /// One word of the `remote` setting.
   struct Outside {

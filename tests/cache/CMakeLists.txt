@@ -2,6 +2,7 @@ hotstart_add_test(cache_test
   budget_test.cpp
   cache_test.cpp
   damage_test.cpp
+  deadlock_test.cpp
   heartbeat_test.cpp
   inputs_test.cpp
   lease_test.cpp

@@ -288,6 +288,8 @@ TEST_P(Leases, ALeaseFromAnotherHostOrInPiecesEndsAfterItsSilence) {
 TEST(LeaseRecord, ParsesBackAndKnowsOnlyOfDeathsOnThisMachine) {
   Child gone([] {});
   auto record = lease::Record::for_this_process(5s);
+  record.needs = {7, 4'000'000'000};
+  EXPECT_EQ(lease::Record::parse(record.encode() + "8 9\n").value().needs, record.needs);
   EXPECT_EQ(lease::Record::parse(record.encode()).value().encode(), record.encode());
   EXPECT_FALSE(record.known_dead());
   record.pid = gone.pid();

@@ -34,6 +34,7 @@ class MapTier final : public Tier {
     if (before_get) before_get();
     const std::string bytes = at(key);
     for (std::size_t done = 0; done < bytes.size(); done += 100'003) {
+      if (before_piece) before_piece();
       sink(std::as_bytes(std::span(std::string_view(bytes).substr(done, 100'003))));
     }
     return !bytes.empty();
@@ -56,6 +57,7 @@ class MapTier final : public Tier {
 
   bool is_readonly = false;
   std::function<void()> before_get;
+  std::function<void()> before_piece;
   std::function<void()> before_put;
   SharedCounter gets;
   SharedCounter puts;

@@ -118,34 +118,9 @@ TEST_F(Remotes, WritesToOneKeyArriveInTheirOrder) {
   {
     Cache cache = new_host();
     for (int i = 0; i <= 20; ++i) cache.put(key, {{"out", std::to_string(i)}});
-    cache.put(numbered(1), {});
-    cache.reject(numbered(1), "it does not load");
     all_added.add();
   }
   EXPECT_EQ(build(), "20");
-  EXPECT_EQ(tier->at(numbered(1).digest()), "");
-}
-
-TEST_F(Remotes, ARejectedEntryIsNotFetchedAgainFromATierThatKeepsIt) {
-  build({}, "bad");
-  tier->is_readonly = true;
-  for (const std::uint64_t memory : {0, 1 << 20}) {
-    Cache cache = new_host({.memory_size = memory, .readonly = memory == 0});
-    ASSERT_TRUE(cache.get(key));
-    cache.reject(key, "it does not load");
-    EXPECT_EQ(cache.get_or_compile(key, compiler("good")).text("out"), "good");
-  }
-}
-
-TEST_F(Remotes, ARejectionCoversTheEntryOfEachRemote) {
-  const auto second = std::make_shared<MapTier>();
-  build({}, "bad");
-  build({.tiers = {second}}, "also bad");
-  tier->is_readonly = second->is_readonly = true;
-  Cache cache = new_host({.tiers = {tier, second}});
-  ASSERT_TRUE(cache.get(key));
-  cache.reject(key, "it does not load");
-  EXPECT_EQ(cache.get_or_compile(key, compiler("good")).text("out"), "good");
 }
 
 TEST_F(Remotes, ADamagedEntryIsReplaced) {

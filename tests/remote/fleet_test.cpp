@@ -141,6 +141,21 @@ TEST_P(Fleet, SixteenHostsCompileEachOf200KeysOnce) {
   EXPECT_EQ(compiles_of_a_new_host(kKeys), 0);
 }
 
+TEST_P(Fleet, HostsThatEachNeedTheKeyThatTheNextCompilesAllFinish) {
+  SharedCounter compiling;
+  std::list<Child> ring;
+  for (int number = 0; number < 3; ++number) {
+    ring.emplace_back([&] {
+      Cache host = new_host();
+      build(host, number, [&] {
+        compiling.arrive_and_await(3);
+        build(host, (number + 1) % 3);
+      });
+    });
+  }
+  for (Child& host : ring) EXPECT_TRUE(host.join());
+}
+
 TEST_P(Fleet, OneWaiterSucceedsAKilledHolder) {
   start_holder_and_waiters();
   holder->kill();

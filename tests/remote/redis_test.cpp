@@ -105,7 +105,8 @@ TEST_F(Redis, AUserWhoMayOnlyReadGetsHitsDespiteATtl) {
 
 TEST_F(Redis, TheUserThatTheManualShowsMayDoAll) {
   ask({"ACL", "SETUSER", "hotstart", "on", ">word", "~hotstart:*", "&hotstart:*", "+@read",
-       "+@write", "+@pubsub", "+eval", "+select", "+asking", "+cluster|slots", "-@dangerous"});
+       "+@write", "+@pubsub", "+eval", "+select", "+asking", "+cluster|slots", "-@dangerous",
+       "+info"});
   store = open_store(url_as("hotstart:word") + "/1?ttl=1d");
   store->put(key, large);
   EXPECT_TRUE(fetch(*store, key) == large);
@@ -132,7 +133,7 @@ TEST_F(Redis, AParcelThatIsReplacedInMidReadIsNeverMixed) {
 }
 
 TEST_F(Redis, WhatIsNotAWholeParcelCostsOneCompile) {
-  const LogCapture log;
+  LogCapture log;
   int compiles = 0;
   const auto build = [&] {
     const TempDir host;
@@ -176,7 +177,34 @@ TEST_F(Redis, AFullServerRefusesWritesKeepsNoPartAndIsStillRead) {
   EXPECT_EQ(fetch(*store, key), "kept");
 }
 
+TEST_F(Redis, AnEntryThatWouldEvictAllOthersIsNotSent) {
+  ask({"CONFIG", "SET", "maxmemory", "32mb", "maxmemory-policy", "allkeys-lru"});
+  for (int i = 0; i < 200; ++i) store->put(fresh_key(), "small");
+  const TempDir host;
+  LogCapture log;
+  for (int run = 0; run < 2; ++run) {
+    Cache({.dir = host.path(), .remote = server.url(), .timeout = 60s}).get_or_compile(source, [] {
+      return Files{{"out", noise(48 << 20)}};
+    });
+  }
+  EXPECT_EQ(ask({"DBSIZE"}), "200");
+  ASSERT_EQ(log.warnings().size(), 1U);
+  EXPECT_TRUE(has(log.warnings()[0], "is not sent"));
+  store->put(key, large);
+}
+
+TEST_F(Redis, WithoutInfoAnUploadEndsOnceItEvictsMuch) {
+  ask({"ACL", "SETUSER", "blind", "on", ">word", "~*", "+@all", "-info"});
+  ask({"CONFIG", "SET", "maxmemory", "48mb", "maxmemory-policy", "allkeys-lru"});
+  for (int i = 0; i < 200; ++i) store->put(fresh_key(), large.substr(0, 200'000));
+  const auto fault = fault_of([&] { open_store(url_as("blind:word"))->put(key, noise(64 << 20)); });
+  EXPECT_EQ(fault.kind(), Kind::too_large);
+  EXPECT_GT(std::stoi(ask({"DBSIZE"})), 100);
+}
+
 TEST_F(Redis, AParcelThatIsEvictedDuringItsUploadNeverAppears) {
+  ask({"ACL", "SETUSER", "blind", "on", ">word", "~*", "+@all", "-info"});
+  store = open_store(url_as("blind:word"));
   ask({"CONFIG", "SET", "maxmemory", "8mb", "maxmemory-policy", "allkeys-lru"});
   EXPECT_EQ(fault_of([&] { store->put(key, large + large); }).kind(), Kind::too_large);
   EXPECT_EQ(ask({"DBSIZE"}), "0");
@@ -358,6 +386,17 @@ TEST(RedisProtocol, NonsenseIsRefusedAfterABoundedAmountOfIt) {
       EXPECT_FALSE(has(fault.what(), "\x1b"));
     }
     EXPECT_LT(server.sent, 64 << 20) << start;
+  }
+}
+
+TEST(RedisProtocol, AnImpossibleSizeIsRefusedBeforeAnyOfIt) {
+  const std::string huge = "1152921504606846976\r\n";
+  for (const std::string& answer :
+       {"*2\r\n$" + huge, "*2\r\n*" + huge, "*2\r\n$0\r\n\r\n$" + huge, "*" + huge, "$" + huge}) {
+    const FalseRedis server(answer);
+    const auto store = open_store(server.url());
+    EXPECT_EQ(fault_of([&] { fetch(*store, fresh_key()); }).kind(), Kind::refused) << answer;
+    EXPECT_EQ(fault_of([&] { store->contains(fresh_key()); }).kind(), Kind::refused) << answer;
   }
 }
 

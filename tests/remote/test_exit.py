@@ -1,10 +1,12 @@
 """However a Python process ends, its uploads arrive or are given up in time."""
 
+import http.server
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 import servers
@@ -122,3 +124,53 @@ def test_exit_does_not_hang_on_a_server_that_never_answers(tmp_path, scheme, pat
     with socket.create_server(("127.0.0.1", 0)) as silent:
         remote = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
         assert python(tmp_path, source, remote=remote, **patience).stdout == "done\n"
+
+
+@pytest.mark.parametrize(("fate", "warning"), [("refused", "403"), ("abandoned", "unfinished")])
+def test_a_last_upload_that_fails_is_one_warning_and_the_next_run_sends_it(tmp_path, fate, warning):
+    source = """if True:
+        import atexit, sys, urllib.request, hotstart
+        cache = hotstart.Cache()
+        cache.get_or_compile(hotstart.Key("kernel"), lambda: {"out": b"code"})
+        atexit.register(urllib.request.urlopen, sys.argv[1] + "/exiting")
+        print(cache.stats().compiles)"""
+    exiting, mended, stored = threading.Event(), threading.Event(), []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self, status):
+            self.send_response(status)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def do_GET(self):
+            self.answer(200 if self.path == "/exiting" else 404)
+            if self.path == "/exiting":
+                exiting.set()
+
+        def do_HEAD(self):
+            self.answer(404)
+
+        def do_PUT(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            if mended.is_set():
+                stored.append(self.path)
+                self.answer(201)
+            elif fate == "refused":
+                exiting.wait(120)
+                self.answer(403)
+            else:
+                mended.wait(120)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_address[1]}"
+        lease = "0.1s" if fate == "abandoned" else "60s"
+        first = python(tmp_path, source, url, remote=url, timeout="60s", lease=lease)
+        mended.set()
+        second = python(tmp_path, source, url, remote=url, timeout="60s")
+        server.shutdown()
+
+    assert len(first.stderr.splitlines()) == 1
+    assert warning in first.stderr
+    assert (second.stdout, second.stderr) == ("0\n", "")
+    assert stored[0].endswith(hotstart.Key("kernel").digest.hex())

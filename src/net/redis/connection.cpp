@@ -17,6 +17,8 @@ constexpr std::size_t kInputSize = 256 << 10;
 constexpr std::size_t kLargeWord = 32 << 10;
 constexpr std::size_t kLongestLine = 4096;
 constexpr std::size_t kLongestQuote = 200;
+/// Redis's own limit on a value.
+constexpr std::int64_t kLargestValue = 512 << 20;
 constexpr int kDeepestArray = 8;
 
 std::string_view first_word(std::string_view line) { return line.substr(0, line.find(' ')); }
@@ -159,6 +161,7 @@ Reply Connection::read_value(Line line, std::size_t& memory, int depth) {
     return reply;
   }
   if (depth == kDeepestArray) nonsense("a reply is nested too deeply");
+  if (std::cmp_greater(size, memory / sizeof(Reply))) nonsense("a reply is too large");
   for (std::int64_t item = 0; item < size; ++item) {
     reply.items.push_back(read_value(read_line(), memory, depth + 1));
   }
@@ -197,6 +200,7 @@ std::int64_t Connection::receive_into(const remote::Store::Sink& sink) {
   const Line line = read_first_line();
   if (line.type != '$') nonsense("a reply is not a value");
   const std::int64_t size = std::max<std::int64_t>(number_in(line), -1);
+  if (size > kLargestValue) nonsense("a reply is too large");
   if (size >= 0) read_bulk(size, sink);
   --owed_;
   return size;

@@ -16,20 +16,21 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-// Arguments: our record, its life in milliseconds, and a record whose holder is dead. Returns the
-// holder's record, or nil if the lease is now ours. What would never expire is not a lease.
+// Arguments: our record, its life in milliseconds, a record whose holder is dead, and how ours
+// starts. Returns the holder's record, or nil if the lease is now ours. What would never expire is
+// not a lease.
 constexpr std::string_view kTake = R"(
 local held = redis.pcall('GET', KEYS[1])
-if type(held) == 'string' and held ~= ARGV[1] and held ~= ARGV[3] and
+if type(held) == 'string' and string.sub(held, 1, #ARGV[4]) ~= ARGV[4] and held ~= ARGV[3] and
     redis.call('PTTL', KEYS[1]) >= 0 then
   return string.sub(held, 1, 512)
 end
 redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]))";
 
-// Argument: our record. Waiters are also told if the server had dropped the lease.
+// Argument: how our record starts. Waiters are also told if the server had dropped the lease.
 constexpr std::string_view kRelease = R"(
 local held = redis.call('GET', KEYS[1])
-if held and held ~= ARGV[1] then return end
+if held and string.sub(held, 1, #ARGV[1]) ~= ARGV[1] then return end
 redis.call('DEL', KEYS[1])
 redis.pcall('PUBLISH', KEYS[1], ''))";
 
@@ -45,7 +46,10 @@ class Ticket {
       : client_(std::move(client)),
         name_(std::move(name)),
         life_(std::max(std::chrono::floor<milliseconds>(silence), 1ms)),
-        record_(lease::Record::for_this_process(interval()).encode()) {}
+        record_(lease::Record::for_this_process(interval())),
+        start_(record_.encode()) {
+    start_.pop_back();  // The line's end, before which its needs go.
+  }
 
   [[nodiscard]] Client& client() const noexcept { return *client_; }
   [[nodiscard]] const Name& name() const noexcept { return name_; }
@@ -54,28 +58,32 @@ class Ticket {
   }
 
   /// Nothing if the lease is now ours, else its holder's record.
-  [[nodiscard]] std::optional<std::string> take(std::string_view dead = {}) const {
-    Reply held = client_->call(
-        name_.slot, {"EVAL", kTake, "1", name_.text, record_, std::to_string(life_.count()), dead});
+  [[nodiscard]] std::optional<std::string> take(std::string_view dead = {},
+                                                lease::KeyChain needs = {}) const {
+    lease::Record record = record_;
+    record.needs = std::move(needs);
+    Reply held = client_->call(name_.slot, {"EVAL", kTake, "1", name_.text, record.encode(),
+                                            std::to_string(life_.count()), dead, start_});
     return held.type == Reply::Type::nil ? std::nullopt : std::optional(std::move(held.text));
   }
 
-  void beat() {
+  void beat(lease::KeyChain needs) {
     if (released_ || client_->silent()) return;
     // A beat that overlapped the release has put the lease back.
-    if (!take() && released_) release();
+    if (!take({}, std::move(needs)) && released_) release();
   }
 
   void release() {
     released_ = true;
-    if (!client_->silent()) client_->call(name_.slot, {"EVAL", kRelease, "1", name_.text, record_});
+    if (!client_->silent()) client_->call(name_.slot, {"EVAL", kRelease, "1", name_.text, start_});
   }
 
  private:
   std::shared_ptr<Client> client_;
   Name name_;
   milliseconds life_;
-  std::string record_;
+  lease::Record record_;
+  std::string start_;
   std::atomic<bool> released_{false};
 };
 
@@ -99,8 +107,8 @@ class ExpiringLease final : public lease::Lease {
     return just_freed_ ? Poll::changed_hands : ask();
   }
 
-  [[nodiscard]] std::string holder() const override {
-    return lease::describe(lease::Record::parse(held_by_.value_or("")));
+  [[nodiscard]] std::optional<lease::Record> holder_record() const override {
+    return lease::Record::parse(held_by_.value_or(""));
   }
 
   [[nodiscard]] os::Duration poll_interval(os::Duration waited) const override {
@@ -133,7 +141,10 @@ class ExpiringLease final : public lease::Lease {
       const bool is_same = std::exchange(held_by_, held_by) == held_by;
       return is_same ? Poll::busy : Poll::changed_hands;
     }
-    heartbeat_.emplace(ticket_->interval(), [ticket = ticket_] { ticket->beat(); });
+    heartbeat_
+        .emplace(ticket_->interval(),
+                 [ticket = ticket_, needs = needs()] { ticket->beat(needs->get()); })
+        .follow(*needs());
     unsubscribe();
     return Poll::acquired;
   }

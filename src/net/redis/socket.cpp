@@ -54,6 +54,7 @@ void Socket::write(std::string_view bytes) {
       throw curl_.fault(CURLE_SEND_ERROR, "cannot write to " + address_.text());
     }
     bytes.remove_prefix(count);
+    lag_ = {};  // Each command gets the whole allowance.
   }
 }
 
@@ -63,6 +64,7 @@ std::size_t Socket::read_now(char* buffer, std::size_t size) {
   const CURLcode code = curl_easy_recv(curl_.get(), buffer, size, &count);
   if (code == CURLE_AGAIN) return 0;
   if (code != CURLE_OK) throw curl_.fault(CURLE_RECV_ERROR, "cannot read from " + address_.text());
+  lag_.move(static_cast<std::int64_t>(count));
   if (count > 0) return count;
   throw Fault(Fault::Kind::transient, address_.text() + " closed the connection");
 }
@@ -74,6 +76,7 @@ std::size_t Socket::read(char* buffer, std::size_t size) {
 }
 
 std::size_t Socket::read_within(os::Duration limit, char* buffer, std::size_t size) {
+  lag_ = {};
   const std::size_t count = read_now(buffer, size);
   return count == 0 && await(POLLIN, limit) ? read_now(buffer, size) : count;
 }
@@ -89,12 +92,26 @@ bool Socket::await(short events, os::Duration limit) const {
 
 // The kernel can hold seconds of an upload, so its shrinking queue is progress too. Looks are
 // counted rather than time, since a pause of this process is not the server's silence.
-void Socket::await_progress(short events) const {
+void Socket::await_progress(short events) {
+  const auto slice = std::clamp<os::Duration>(timeout_ / kLooksPerTimeout,
+                                              std::chrono::milliseconds(1), kWaitSlice);
   int unsent = 0;
-  for (int looks = 0; looks < kLooksPerTimeout; ++looks) {
-    if (await(events, timeout_ / kLooksPerTimeout)) return;
+  for (os::Duration silence{}; silence < timeout_;) {
+    check_interruption.load()();
+    if (lag_.exceeds(timeout_)) {
+      throw Fault(Fault::Kind::unreachable,
+                  fmt::format("{}: {}", address_.text(), Lag::kComplaint));
+    }
+    const os::Duration start = os::monotonic_now();
+    const bool ready = await(events, slice);
+    lag_.wait(std::min(os::monotonic_now() - start, slice));
+    if (ready) return;
+    silence += slice;
     const int before = unsent;
-    if (::ioctl(fd_, SIOCOUTQ, &unsent) == 0 && unsent < before) looks = -1;
+    if (::ioctl(fd_, SIOCOUTQ, &unsent) == 0 && unsent < before) {
+      silence = {};
+      lag_.move(before - unsent);
+    }
   }
   throw Fault(Fault::Kind::unreachable,
               fmt::format("{} has not answered for {} ms", address_.text(),

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "net/curl.hpp"
+#include "net/waiting.hpp"
 #include "os/clock.hpp"
 
 namespace hotstart::net::redis {
@@ -46,10 +47,11 @@ class Socket {
  private:
   std::size_t read_now(char* buffer, std::size_t size);
   [[nodiscard]] bool await(short events, os::Duration limit) const;
-  void await_progress(short events) const;
+  void await_progress(short events);
 
   Address address_;
   os::Duration timeout_;
+  Lag lag_;
   Curl curl_;
   curl_socket_t fd_ = CURL_SOCKET_BAD;
 };

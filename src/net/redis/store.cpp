@@ -10,6 +10,7 @@
 #include "net/redis/client.hpp"
 #include "net/redis/leases.hpp"
 #include "net/redis/names.hpp"
+#include "net/redis/room.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
 
@@ -54,7 +55,7 @@ struct Rest {
   /// None if `text` is malformed. The parcel is then too short, which is damage.
   static Rest parse(std::string_view text) {
     const std::size_t space = text.find(' ');
-    if (space == std::string_view::npos) return {};
+    if (space == std::string_view::npos || text.size() > kLongestRest) return {};
     Rest rest{std::string(text.substr(0, space))};
     std::from_chars(text.data() + space + 1, text.data() + text.size(), rest.count);
     return rest;
@@ -110,10 +111,11 @@ class HashStore final : public remote::Store {
       client_->call(name.slot, {"EVAL", kWriteFirst, "1", name.text, "", parcel, life_});
       return;
     }
+    const Room room(*client_, name.slot, parcel.size());
     const Rest rest{os::random_name(), (parcel.size() - 1) / kChunkSize};
     const Name upload = names_.of(key, ":upload:" + rest.id);
     try {
-      put_chunks(upload, rest, parcel);
+      put_chunks(upload, rest, parcel, room);
       const Reply whole = client_->call(name.slot, {"EVAL", kCommit, "2", upload.text, name.text,
                                                     std::to_string(rest.count + 2), life_});
       if (whole.integer != 0) return;
@@ -142,11 +144,7 @@ class HashStore final : public remote::Store {
       connection.send({"HMGET", name.text, "rest", "first"});
       if (refreshes_) connection.send({"PEXPIRE", name.text, life_});
       connection.receive_array(2);
-      std::string text;
-      connection.receive_into([&](std::string_view part) {
-        if (text.size() < kLongestRest) text += part.substr(0, kLongestRest);
-      });
-      rest = Rest::parse(text);
+      rest = Rest::parse(connection.receive().text);
       found = connection.receive_into(sink) >= 0;
       if (refreshes_) connection.discard();
     });
@@ -165,7 +163,7 @@ class HashStore final : public remote::Store {
     return done == rest.count;
   }
 
-  void put_chunks(const Name& upload, const Rest& rest, std::string_view parcel) {
+  void put_chunks(const Name& upload, const Rest& rest, std::string_view parcel, const Room& room) {
     const auto chunk = [&](std::uint64_t number) {
       return parcel.substr(number * kChunkSize, kChunkSize);
     };
@@ -179,10 +177,12 @@ class HashStore final : public remote::Store {
           [&](std::uint64_t number) {
             connection.send({"HSET", upload.text, rest.field(number), chunk(number)});
             connection.send({"PEXPIRE", upload.text, life});
+            room.ask(connection);
           },
           [&] {
             connection.receive();
             connection.receive();
+            room.check(connection);
             return true;
           });
     });
