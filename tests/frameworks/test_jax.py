@@ -2,8 +2,13 @@
 
 import contextlib
 import dataclasses
+import importlib.metadata
+import importlib.util
 import mmap
+import os
 import socket
+import subprocess
+from pathlib import Path
 
 import pytest
 from subjects.jax_subject import SUBJECT
@@ -20,7 +25,79 @@ def machine(new_machine):
 
 def test_a_stored_program_calls_back_into_the_process_that_loads_it(machine):
     assert machine.run(arguments=["callback"], OFFSET="1").check().compiles
-    assert machine.run(arguments=["callback"], OFFSET="2").check().compiles == []
+    warm = machine.run(arguments=["callback"], OFFSET="2").check()
+    assert bool(warm.compiles) == (importlib.metadata.version("jax") < "0.11")
+
+
+def test_an_ordered_callback_inside_shard_map_runs(machine):
+    for offset in ("1", "2"):
+        machine.run(arguments=["ordered_callback"], OFFSET=offset, JAX_NUM_CPU_DEVICES="2").check()
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_custom_pass_is_neither_skipped_nor_stored(machine, late):
+    def run(**variables):
+        variables |= {"JAX_COMPILATION_CACHE_DIR": "", "LATE": "1" if late else ""}
+        return machine.run(arguments=["custom_pass"], hotstart=not late, **variables).check()
+
+    run(PASS="1")
+    assert run().compiles
+    run(PASS="1")
+    assert run().compiles == []
+
+
+def test_the_library_of_a_target_that_runs_in_the_compile_counts(machine):
+    include = Path(importlib.util.find_spec("jaxlib").origin).with_name("include")
+    source, library = machine.root / "target.cpp", machine.root / "target.so"
+    source.write_text("""#include "xla/ffi/api/ffi.h"
+        using namespace xla::ffi;
+        static Error run(RemainingArgs, RemainingRets) { return Error::Success(); }
+        XLA_FFI_DEFINE_HANDLER_SYMBOL(execute, run, Ffi::Bind().RemainingArgs().RemainingRets());
+        static Error start() { return Error::Success(); }
+        XLA_FFI_DEFINE_HANDLER_SYMBOL(instantiate, start, Ffi::BindInstantiate());""")
+    subprocess.check_call(["c++", "-w", "-shared", "-fPIC", "-I", include, source, "-o", library])
+
+    def compiles():
+        return machine.run(arguments=["ffi_target"], LIBRARY=str(library)).check().compiles
+
+    assert compiles()
+    assert compiles() == []
+    library.write_bytes(library.read_bytes() + b"another build")
+    assert compiles()
+
+
+def test_what_xla_reads_beside_its_options_counts(machine):
+    def compiles(**variables):
+        return machine.run(arguments=["plain"], **variables).check().compiles
+
+    results = machine.root / "results.txt"
+    flag = f"--xla_gpu_load_autotune_results_from={results}"
+    assert compiles()
+    assert compiles(XLA_PYTHON_CLIENT_MEM_FRACTION=".1") == []
+    assert compiles(XLA_NOT_YET_INVENTED="1")
+    assert compiles(NPROC="77")
+    for text in ("version: 3", "version: 3\n"):
+        results.write_text(text)
+        assert compiles(XLA_FLAGS=flag)
+
+
+def test_on_neuron_the_flags_and_the_compiler_count(machine):
+    def compiles(compiler, **variables):
+        program = machine.root / "neuronx-cc"
+        program.write_text(compiler)
+        program.chmod(0o755)
+        path = f"{machine.root}:{os.environ['PATH']}"
+        return machine.run(arguments=["neuron"], PATH=path, **variables).check().compiles
+
+    assert compiles("one", NEURON_CC_FLAGS="-O1")
+    assert compiles("one", NEURON_CC_FLAGS="-O1 --verbose", NEURON_RT_VISIBLE_CORES="3") == []
+    assert compiles("one", NEURON_CC_FLAGS="-O2")
+    assert compiles("other", NEURON_CC_FLAGS="-O1")
+
+
+def test_nothing_is_stored_while_neuron_only_extracts_graphs(machine):
+    assert machine.run(arguments=["plain"], NEURON_EXTRACT_GRAPHS_ONLY="1").check().compiles
+    assert [name for name in machine.stored_names() if name.startswith("jax.")] == []
 
 
 def test_custom_partitioning_is_never_stale(machine):

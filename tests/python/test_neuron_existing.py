@@ -1,10 +1,14 @@
 """The Neuron adapter and caches in Neuron's own layout, in a directory or on a Hub."""
 
+import contextlib
 import hashlib
+import itertools
 import json
 import os
 import shutil
 import threading
+import time
+import types
 from pathlib import Path
 
 import pytest
@@ -15,7 +19,7 @@ from fake_neuron import sdk as sdk
 
 import hotstart
 from hotstart import _native
-from hotstart.adapters._neuron import existing
+from hotstart.adapters._neuron import existing, paced_http
 from hotstart.adapters._neuron import hub as hub_client
 from hotstart.adapters.neuron import neff_cache
 
@@ -272,6 +276,34 @@ def test_a_hub_that_refuses_connections_is_a_miss(sdk, hub, cache, caplog):
 
     assert "refused" in caplog.text
     assert cache.stats().entries == 1
+
+
+def test_no_token_is_sent_if_it_may_not_be_implicit(sdk, hub):
+    os.environ.update(HF_TOKEN="hf_secret", HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
+    serve(hub)
+
+    with neff_cache():
+        assert sdk.trace("a", FLAGS) == OLD
+
+    assert {token for _, token in hub.requests} == {None}
+
+
+def test_a_hub_that_trickles_is_a_miss(sdk, hub, caplog, monkeypatch):
+    def trickle(handler):
+        with contextlib.suppress(OSError):
+            handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000000\r\n\r\n")
+            while True:
+                handler.wfile.write(b"x")
+                time.sleep(0.01)
+
+    seconds = itertools.count(step=5)
+    monkeypatch.setattr(paced_http, "time", types.SimpleNamespace(monotonic=lambda: next(seconds)))
+    hub.files[f"{serve(hub)}/model.neff"] = trickle
+
+    with neff_cache():
+        assert sdk.trace("a", FLAGS) == NEW
+
+    assert "less than a kibibyte" in caplog.text
 
 
 def test_a_malformed_token_is_neither_sent_nor_shown(sdk, hub, caplog):

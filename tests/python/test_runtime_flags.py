@@ -95,6 +95,10 @@ def key_with(device, **variables):
         ("NEURON", "NEURON_CC_FLAGS", "--verbose -O1", "-O1"),
         ("NEURON", "NEURON_CC_FLAGS", "--x --a-options='--b --c'", "--a-options='--b --c' --x"),
         ("NEURON", "NEURON_RT_VISIBLE_CORES", "0", "1"),
+        ("NEURON", "NEURON_PJRT_PROCESS_INDEX", "0", "1"),
+        ("NEURON", "NEURON_RT_LOG_LEVEL", "INFO", "ERROR"),
+        ("TPU", "TPU_WORKER_ID", "0", "1"),
+        ("CUDA", "TF_VAR_password", "one", "other"),
     ],
 )
 def test_the_fingerprint_ignores_what_leaves_the_code_alone(device, variable, one, other):
@@ -123,6 +127,11 @@ def test_the_fingerprint_ignores_what_leaves_the_code_alone(device, variable, on
         ("NEURON", "NEURON_CC_FLAGS", "--a '--dump=/x --y'", "--a '--dump=/x --z'"),
         ("NEURON", "NEURON_PLATFORM_TARGET_OVERRIDE", "trn1", "trn2"),
         ("NEURON", "NEURON_LOGICAL_NC_CONFIG", "1", "2"),
+        ("NEURON", "NEURON_NOT_YET_INVENTED", "0", "1"),
+        ("TPU", "TPU_NOT_YET_INVENTED", "0", "1"),
+        ("CUDA", "TF_CUDNN_DETERMINISTIC", "0", "1"),
+        ("CUDA", "NVIDIA_TF32_OVERRIDE", "0", "1"),
+        ("CPU", "DISABLE_NUMERIC_CC_TOKEN", "0", "1"),
     ],
 )
 def test_the_fingerprint_covers_what_can_change_the_code(device, variable, one, other):
@@ -135,6 +144,7 @@ def test_the_fingerprint_covers_what_can_change_the_code(device, variable, one, 
         ("CPU", "XLA_FLAGS", "{}"),
         ("CPU", "XLA_FLAGS", "--xla_gpu_load_autotune_results_from={}"),
         ("CPU", "PJRT_LIBRARY_PATH", "{}"),
+        ("CPU", "XLA_SOME_FILE", "{}"),
         ("TPU", "TPU_LIBRARY_PATH", "{}"),
         ("NEURON", "NEURON_LIBRARY_PATH", "{}"),
     ],
@@ -162,3 +172,26 @@ def test_the_fingerprint_covers_the_chip_and_the_neuron_compiler(machine):
         "variables": {},
         "libraries": {"neuronx-cc": "2.1"},
     }
+
+
+def test_the_files_in_a_directory_that_a_flag_names_count(machine):
+    flag = f"--xla_gpu_pgle_profile_file_or_directory_path={machine.root}/profiles"
+    machine.write("profiles/step.pb", "fast")
+    before = key_with("CUDA", XLA_FLAGS=flag)
+    machine.write("profiles/step.pb", "slower")
+
+    assert key_with("CUDA", XLA_FLAGS=flag) != before
+
+
+def test_the_neuron_compiler_on_path_counts_if_it_is_another(machine):
+    machine.install("neuronx-cc", version="2.1")
+
+    def libraries(version):
+        os.chmod(machine.write(f"{version}/bin/neuronx-cc", "script"), 0o755)
+        about = f"{version}/lib/python3.11/site-packages/neuronx_cc-{version}.dist-info/METADATA"
+        machine.write(about, f"Name: neuronx-cc\nVersion: {version}\n")
+        os.environ["PATH"] = str(machine.root / version / "bin")
+        return fingerprint("NEURON")["libraries"]
+
+    assert libraries("2.1") == {"neuronx-cc": "2.1"}
+    assert libraries("2.2") == {"neuronx-cc": "2.1", "neuronx-cc on PATH": "2.2"}

@@ -18,6 +18,7 @@ from typing import Any
 import hotstart
 from hotstart import _native, runtime
 from hotstart.adapters import Hooks
+from hotstart.runtime._environment import only_extracts_graphs
 
 _log = logging.getLogger("hotstart")
 
@@ -122,7 +123,7 @@ class _Session:
                 return
             self._following = True
             try:
-                if _is_users_choice() and not self._has_started():
+                if only_extracts_graphs() or (_is_users_choice() and not self._has_started()):
                     self._end()
                 elif (scope := self._current_scope()) != self._scope:
                     self._switch_to(scope)

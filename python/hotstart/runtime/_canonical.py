@@ -36,7 +36,7 @@ def canonical_flags(words: Iterable[str]) -> list[str]:
     # A file of flags can override any flag before it.
     if not any(_option(group[0]) == "flagfile" for group in groups):
         groups.sort(key=lambda group: _option(group[0]))
-    return [shlex.join(map(_by_content, group)) for group in groups]
+    return [shlex.join(_with_contents(group)) for group in groups]
 
 
 def _without_ignored(words: Iterable[str]) -> Iterator[str]:
@@ -75,11 +75,25 @@ def _option(word: str) -> str:
     return re.sub(r"^(no-?|enable-|disable-)+", "", _ALIASES.get(name, name))
 
 
-def _by_content(word: str) -> str:
-    flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
-    if ("/" in value or "." in value or _option(flag) == "flagfile") and os.path.isfile(value):
-        try:
-            return f"{flag}{equals}file:{hotstart.Key('file', file=hotstart.File(value)).hex()}"
-        except hotstart.UsageError:  # The compiler cannot read it either.
-            pass
-    return word
+def _with_contents(group: list[str]) -> Iterator[str]:
+    for word in group:
+        flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+        yield flag + equals + by_content(flag or group[0].partition("=")[0], value)
+
+
+def by_content(name: str, value: str) -> str:
+    """The value of a flag or a variable, or in its place the content of the file that it names.
+
+    Where `name` says that it is a directory, the files directly in it count beside its path.
+    """
+    says_path = re.search(r"(file|dir|directory|path|from)$", name, re.IGNORECASE)
+    try:
+        if (says_path or "/" in value or "." in value) and os.path.isfile(value):
+            return f"file:{hotstart.Key('file', file=hotstart.File(value)).hex()}"
+        if says_path and os.path.isdir(value):
+            with os.scandir(value) as found:
+                files = {each.name: hotstart.File(each.path) for each in found if each.is_file()}
+            return f"{value}:{hotstart.Key('directory', files=files).hex()}"
+    except (OSError, hotstart.UsageError):  # The compiler cannot read it either.
+        pass
+    return value

@@ -1,12 +1,16 @@
 """Kinds of JAX program that need more than a plain lookup. The argument chooses one."""
 
+import ctypes
+import dataclasses
 import os
 import sys
+import types
 
 import jax
 import jax_spy  # noqa: F401
 import numpy as np
 import probe
+from jax.experimental import io_callback
 from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import NamedSharding, PartitionSpec
 
@@ -20,6 +24,69 @@ def callback():
         return jax.pure_callback(lambda y: np.asarray(y) + OFFSET, x, x) * 2
 
     probe.run(lambda: with_callback(X), lambda: (X + OFFSET) * 2)
+
+
+def ordered_callback():
+    seen = []
+
+    def record(x):
+        io_callback(lambda y: seen.extend(np.asarray(y) + OFFSET), None, x, ordered=True)
+        return x
+
+    def call():
+        mesh, split = jax.sharding.Mesh(jax.devices("cpu"), "i"), PartitionSpec("i")
+        jax.jit(jax.shard_map(record, mesh=mesh, in_specs=split, out_specs=split))(X)
+        jax.effects_barrier()
+        return np.sort(seen)
+
+    probe.run(call, lambda: X + OFFSET)
+
+
+def custom_pass():
+    """A pass turns the sine into a tanh, if PASS is set. With LATE, before Hotstart is there."""
+    from jax.extend import xla
+
+    import hotstart
+
+    def replace(module):
+        return module.replace(b"\x12\x04sine", b"\x12\x04tanh")
+
+    if os.environ.get("PASS"):
+        xla.register_hlo_module_transformation(replace, name="replace", platforms="cpu")
+    if os.environ.get("LATE"):
+        hotstart.install("jax")
+    x = jax.device_put(X, jax.devices("cpu")[0])
+    expected = np.tanh if os.environ.get("PASS") else np.sin
+    probe.run(lambda: jax.jit(jax.lax.sin)(x), lambda: expected(X))
+
+
+def ffi_target():
+    """Compiles a call of the target in LIBRARY."""
+    library = ctypes.CDLL(os.environ["LIBRARY"])
+    stages = {stage: jax.ffi.pycapsule(library[stage]) for stage in ("instantiate", "execute")}
+    jax.ffi.register_ffi_target("ours", stages)
+    x = jax.device_put(X, jax.devices("cpu")[0])
+    jax.jit(jax.ffi.ffi_call("ours", x)).lower(x).compile()
+    probe.run(lambda: X, lambda: X)
+
+
+def neuron():
+    """Has the adapter take the device for one of Neuron's."""
+    from hotstart.adapters._jax import keys
+
+    def as_neuron(original):
+        def make(self, request, jax_key):
+            backend = types.SimpleNamespace(platform="neuron", platform_version="1")
+            return original(self, dataclasses.replace(request, backend=backend), jax_key)
+
+        return make
+
+    keys.Keys.make = as_neuron(keys.Keys.make)
+    plain()
+
+
+def plain():
+    probe.run(lambda: jax.jit(lambda x: x + 1)(X), lambda: X + 1)
 
 
 def partitioning():

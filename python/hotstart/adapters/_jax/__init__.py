@@ -7,18 +7,22 @@ work as before. A compile that Hotstart cannot cache safely goes through JAX's c
 from __future__ import annotations
 
 import contextvars
+import dataclasses
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import hotstart
-from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, MisfitError
+from hotstart.adapters._jax.extensions import Extensions
 from hotstart.adapters._jax.keys import Keys
 from hotstart.adapters._jax.ranks import Ranks
 from hotstart.adapters._jax.request import Request
 from hotstart.adapters._leases import Leases
 
 _MEMBER = "executable"
+_REQUEST = [field.name for field in dataclasses.fields(Request)]
 
 _Original = Callable[..., Any]
 
@@ -27,7 +31,7 @@ def attach(hooks: Hooks) -> None:
     """Attaches to `jax`."""
     adapter = _Adapter(hooks)
     compiler = hooks.module("jax._src.compiler")
-    hooks.wrap(compiler, "compile_or_get_cached", adapter.compile, Request._fields)
+    hooks.wrap(compiler, "compile_or_get_cached", adapter.compile)
     hooks.wrap(compiler, "_is_executable_in_cache", adapter.contains, ("backend", "cache_key"))
     hooks.wrap(
         compiler, "_cache_read", adapter.read, ("module_name", "cache_key", "compile_options")
@@ -51,7 +55,16 @@ class _Compile(NamedTuple):
 class _Adapter:
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
-        self._keys = Keys(hooks)
+        compiler = hooks.module("jax._src.compiler")
+        self._parameters = _parameters(hooks.expect(compiler, "compile_or_get_cached"))
+        if lacking := [name for name in _REQUEST if name not in self._parameters]:
+            raise MisfitError(f"compile_or_get_cached takes no {', '.join(lacking)}")
+        # Where JAX does not do so itself, serializing such an executable can crash the process.
+        self._stores_callbacks = "host_callbacks" in _parameters(
+            hooks.expect(compiler, "_cache_read")
+        )
+        self._extensions = Extensions(hooks)
+        self._keys = Keys(hooks, self._extensions)
         self._ranks = Ranks(hooks)
         self._leases = Leases()
         self._config = hooks.module("jax._src.config")
@@ -60,8 +73,8 @@ class _Adapter:
         self._compile = contextvars.ContextVar[_Compile | None]("compile", default=None)
 
     def compile(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
-        given = dict(zip(Request._fields, args, strict=False)) | kwargs
-        request = Request(*(given[name] for name in Request._fields))
+        given = dict(zip(self._parameters, args, strict=False)) | kwargs
+        request = Request(*(given[name] for name in _REQUEST))
         key_for = functools.cache(functools.partial(self._keys.make, request))
         token = self._compile.set(_Compile(request, key_for) if self._is_ours(request) else None)
         try:
@@ -139,7 +152,17 @@ class _Adapter:
     def _is_ours(self, request: Request) -> bool:
         # Whoever asks JAX to check its cache against fresh compiles means its own cache.
         checking = getattr(self._config, "compilation_cache_check_contents", None)
-        return not getattr(checking, "value", False) and request.is_cacheable()
+        return (
+            not getattr(checking, "value", False)
+            and self._config.enable_compilation_cache.value
+            and (self._stores_callbacks or not request.host_callbacks)
+            and request.is_cacheable()
+            and not self._extensions.run_python(request)
+        )
+
+
+def _parameters(function: _Original) -> list[str]:
+    return list(inspect.signature(function).parameters)
 
 
 def _serialized(entry: hotstart.Entry | None) -> bytes | None:

@@ -27,7 +27,7 @@ class Ranks:
         """Whether this compile may wait for other ranks, so that none may wait for its lease."""
         return (
             self._distributed.global_state.client is not None
-            and len({device.process_index for device in request.devices.flat}) > 1
+            and len({device.process_index for device in request.executable_devices}) > 1
             and (
                 request.backend.platform not in _PLATFORMS_THAT_COMPILE_ALONE
                 or bool(self._share_binary.value)

@@ -2,32 +2,47 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import io
-import sys
-from typing import Any, NamedTuple
+import re
+from typing import Any
+
+from hotstart.runtime import _environment
 
 
-class Request(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Request:
     """The arguments of `compile_or_get_cached`, under their names there."""
 
     backend: Any
     computation: Any
-    devices: Any
     compile_options: Any
     host_callbacks: Any
     executable_devices: Any
+
+    @functools.cached_property
+    def flags(self) -> list[str]:
+        """XLA_FLAGS, then `compiler_options`."""
+        overrides = self.compile_options.env_option_overrides
+        return _environment.xla_words() + [f"--{name}={value}" for name, value in overrides]
 
     def is_cacheable(self) -> bool:
         """Whether a stored executable can stand for this compile."""
         return not (
             # XLA writes its dumps only when it compiles.
             self.compile_options.executable_build_options.debug_options.xla_dump_to
+            or any(re.match(r"-*xla_(\w+_)?dump_\w*(to|as_text)\b", flag) for flag in self.flags)
+            or _environment.only_extracts_graphs()
             # A client for absent devices cannot load, and would reject every good entry.
             or type(self.backend).__name__ == "CompileOnlyPyClient"
             # Python callbacks are bound by index at load. Any other kind is baked in.
             or not all(map(callable, self.host_callbacks))
-            or self._has_custom_partitioning()
         )
+
+    def may_call(self, target: str) -> bool:
+        """True if the module has a custom call of that name, and seldom otherwise."""
+        return target.encode() + b"\0" in self._bytecode
 
     def load(self, serialized: bytes, compile_options: Any) -> Any:
         """Raises RuntimeError or ValueError if XLA refuses the executable."""
@@ -36,11 +51,8 @@ class Request(NamedTuple):
             serialized, self.executable_devices, compile_options, *callbacks
         )
 
-    def _has_custom_partitioning(self) -> bool:
-        # XLA then runs the user's Python while it compiles, and the module holds only its address.
-        partitioning = sys.modules.get("jax._src.custom_partitioning")
-        if partitioning is None or not getattr(partitioning, "_sharding_callbacks", True):
-            return False
-        bytecode = io.BytesIO()
-        self.computation.operation.write_bytecode(bytecode)
-        return b"CustomSPMDPartitioning" in bytecode.getvalue()
+    @functools.cached_property
+    def _bytecode(self) -> bytes:
+        output = io.BytesIO()
+        self.computation.operation.write_bytecode(output)
+        return output.getvalue()

@@ -71,7 +71,7 @@ class Repo:
 
 def find_repo(default: str | None) -> Repo | None:
     """The repo that optimum-neuron would read, else `default`; None if the Hub is off or down."""
-    if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+    if _is_on("HF_HUB_OFFLINE"):
         return None
     name = (
         os.environ.get("CUSTOM_CACHE_REPO")
@@ -88,12 +88,12 @@ def _get(url: str, token: str) -> _Response:
     import http.client
     import urllib.request
 
+    from hotstart.adapters._neuron.paced_http import PacedHandler
+
     # Without the usual handlers, a redirect or an error comes back as a response.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
-    opener.add_handler(urllib.request.HTTPHandler())
-    if url.lower().startswith("https:"):
-        opener.add_handler(urllib.request.HTTPSHandler())
+    opener.add_handler(PacedHandler())
     headers = {"User-Agent": "hotstart"} | ({"Authorization": f"Bearer {token}"} if token else {})
     try:
         request = urllib.request.Request(url, headers=headers)
@@ -104,7 +104,13 @@ def _get(url: str, token: str) -> _Response:
         raise OSError(f"the exchange failed with {type(error).__name__}") from None
 
 
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").upper() in ("1", "ON", "YES", "TRUE")
+
+
 def _token() -> str:
+    if _is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"):
+        return ""
     token = (
         os.environ.get("HF_TOKEN")
         or os.environ.get("HUGGING_FACE_HUB_TOKEN")
