@@ -1,4 +1,4 @@
-"""What is particular to Numba. The cases are in numba_cases.py and numba_scenarios.py."""
+"""What is particular to Numba. The cases are in numba_cases.py and its siblings."""
 
 import dataclasses
 import fcntl
@@ -6,9 +6,9 @@ import fcntl
 import pytest
 from subjects.numba_subject import SUBJECT
 
-CASES, SCENARIOS = (
+CASES, SCENARIOS, HITS = (
     dataclasses.replace(SUBJECT, files=(program, "numba_runner.py", *SUBJECT.files[1:]))
-    for program in ("numba_cases.py", "numba_scenarios.py")
+    for program in ("numba_cases.py", "numba_scenarios.py", "numba_hits.py")
 )
 
 PATHS_TO_A_CONSTANT = [
@@ -102,8 +102,7 @@ def test_other_functions_are_cached_only_on_request_and_where_that_is_safe(machi
     assert run(machine, "undeclared").summary == (0, 0)
     cases = "undeclared", "object_mode", "linked_list"
     _, warm = (run(machine, *cases, HOTSTART_NUMBA_CACHE_ALL="1") for _ in range(2))
-    unsafe = {"linked_list.<locals>.Node.__init__", "object_mode.<locals>.notes"}
-    assert set(warm.compiles) == unsafe
+    assert set(warm.compiles) == {"linked_list.<locals>.Node.__init__"}
 
 
 def test_code_that_no_key_can_describe_is_compiled_each_time_with_the_reason(machine):
@@ -117,11 +116,74 @@ def test_code_that_no_key_can_describe_is_compiled_each_time_with_the_reason(mac
     assert "returned_jitclass.<locals>.<lambda> in each process" in instance
 
 
-def test_an_entry_that_needs_a_missing_symbol_is_rejected(machine):
+def test_an_entry_that_needs_a_missing_symbol_is_compiled_here_and_kept_for_others(machine):
     cold = run(machine, "late_symbol")
-    warm = machine.run(arguments=["late_symbol"], HOTSTART_LOG="info").check(quiet=False)
+    warm = machine.run(arguments=["late_symbol"]).check(allow="registered_while_compiling")
     assert warm.compiles == cold.compiles
-    assert "registered_while_compiling" in warm.output
+    assert warm.warnings
+    assert run(machine, "early_symbol", "late_symbol").compiles == []
+
+
+LIKE_A_COMPILE = [
+    *("type_changing_recursion", "type_changing_cycle", "captured_lists", "captured_in_a_callee"),
+    *("captured_in_object_mode", "local_classes", "declared_locals"),
+    *(
+        "callees_overloads",
+        "frozen_callee",
+        "ufuncs_loops",
+        "machine_code",
+        "warned",
+        "raised",
+        "sourceless_debug",
+    ),
+]
+
+
+def test_a_hit_leaves_the_program_as_a_compile_would(new_machine):
+    first, second = new_machine(HITS), new_machine(HITS)
+    run(first, *LIKE_A_COMPILE)
+    second.copy_store_from(first)
+    second.edit("numba_hits.py", "\n\n\n", "\n\n\n# A comment.\n")
+    assert run(second, *LIKE_A_COMPILE).compiles == []
+    assert run(second, "caller_of_type_changing").compiles == [
+        "caller_of_type_changing.<locals>.<lambda>"
+    ]
+    assert run(second, "caller_of_type_changing").compiles == []
+
+
+def test_an_undeclared_function_whose_compile_has_effects_is_compiled_each_time(new_machine):
+    machine = new_machine(HITS)
+    for _ in range(2):
+        run(machine, "counted_overload", HOTSTART_NUMBA_CACHE_ALL="1")
+
+
+def test_the_types_that_were_compiled_before_are_not_in_an_extensions_key(new_machine):
+    machine = new_machine(HITS)
+    run(machine, "wrapped_attribute")
+    assert run(machine, "early", "wrapped_attribute").summary == (1, 0)
+
+
+def test_a_value_that_raises_when_it_is_read_only_keeps_its_function_uncached(new_machine):
+    outcome = new_machine(HITS).run(arguments=["dead_proxy"]).check(allow="cannot be read")
+    assert outcome.warnings
+
+
+def test_what_no_entry_holds_is_compiled_when_it_is_inspected(new_machine):
+    machine = new_machine(HITS)
+    run(machine, "annotations")
+    assert run(machine, "annotations").compiles == ["total"]
+
+
+def test_a_warning_that_is_set_to_be_an_error_is_raised_after_a_hit(new_machine):
+    machine = new_machine(HITS)
+    run(machine, "warned")
+    machine.run(arguments=["warning_as_error"]).check(allow="set to be an error")
+
+
+def test_a_setting_that_asks_for_a_dump_gets_it_each_time(machine):
+    for _ in range(2):
+        outcome = machine.run(arguments=["default"], NUMBA_DUMP_IR="1").check(allow="DUMP_IR")
+        assert "IR DUMP" in outcome.output
 
 
 def test_functions_made_before_install_are_cached_unless_they_call_earlier_code(new_machine):

@@ -21,6 +21,8 @@ from hotstart._fingerprint.writes import seen_by_write
 class Rules(Protocol):
     """Where a walk stops. See `Walk`."""
 
+    counts_writes: bool
+
     def library_of_import(self, package: str) -> str | None: ...
 
     def follows_attributes(self, module: ModuleType) -> bool: ...
@@ -82,7 +84,8 @@ class Reach:
     def _use(self, use: Use, value: object) -> Iterator[Reached]:
         """As much of a variable's value as this use can see."""
         name, rest = ".".join((use.name, *use.attributes)), list(use.attributes)
-        if (seen := seen_by_write(value, rest, use.write)) is not None:
+        write = None if self._rules.counts_writes else use.write
+        if (seen := seen_by_write(value, rest, write)) is not None:
             yield Reached(f"{name} =", seen)
             return
         while rest and isinstance(value, ModuleType) and self._rules.follows_attributes(value):

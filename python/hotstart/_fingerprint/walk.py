@@ -45,6 +45,9 @@ class Walk(ValueHasher):
     A compiler that sees more or less than Python does overrides the public methods.
     """
 
+    counts_writes = False
+    """Whether a variable counts even if the code only writes to it."""
+
     def __init__(self) -> None:
         super().__init__()
         self._own_package: str | None = None

@@ -358,6 +358,12 @@ def returned_jitclass():
     return cached(lambda: Counter(SCALE))().n, SCALE
 
 
+def early_symbol():
+    address = llvmlite.binding.address_of_symbol("labs")
+    llvmlite.binding.add_symbol("registered_while_compiling", address)
+    return None, None
+
+
 def late_symbol():
     def stub(x):
         raise NotImplementedError

@@ -2,17 +2,24 @@
 
 Each of them asks a cache object for an overload, compiles if it gets none, and hands the object
 the result, all under Numba's global lock. For the length of that call the adapter puts an object
-of its own there. So it leaves nothing in a function, and is not on the path of later calls.
+of its own there. So it is not on the path of later calls.
 """
 
 import contextlib
 import os
+import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from hotstart.adapters import _llvm_options
 from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._numba.graph import Graphs
-from hotstart.adapters._numba.lookup import FunctionLookup, Lookup, Store, WrapperLookup
+from hotstart.adapters._numba.callees import DueOverloads, Note, notes_of
+from hotstart.adapters._numba.inspection import add_timer
+from hotstart.adapters._numba.known import hold
+from hotstart.adapters._numba.linking import lower_recursive_call
+from hotstart.adapters._numba.lookup import FunctionLookup, Lookup, WrapperLookup
+from hotstart.adapters._numba.store import Store
 
 # What the adapter uses of Numba, apart from what it wraps.
 _REQUIRED = {
@@ -22,7 +29,9 @@ _REQUIRED = {
     ),
     "numba.core.codegen": ("RuntimeLinker",),
     "numba.core.compiler_lock": ("global_compiler_lock",),
+    "numba.core.dispatcher": ("_MemoMixin", "LiftedCode"),
     "numba.core.environment": ("Environment", "lookup_environment"),
+    "numba.core.event": ("_registered",),
     "numba.core.imputils": ("Registry", "builtin_registry"),
     "numba.core.pythonapi": ("_boxers", "_unboxers", "_reflectors"),
     "numba.core.serialize": ("NumbaPickler",),
@@ -61,6 +70,24 @@ def attach(hooks: Hooks) -> None:
         "numba.core.ccallback",
         lambda module: hooks.wrap(module.CFunc, "compile", adapter.compile_cfunc, ("self",)),
     )
+    for kind in (ufunc.dufunc.DUFunc, ufunc.gufunc.GUFunc):
+        hooks.wrap(kind, "_compile_for_argtys", adapter.add_loop, ("self", "argtys"))
+    hooks.wrap(
+        core.lowering.Lower,
+        "_lower_call_RecursiveCall",
+        lower_recursive_call,
+        ("self", "fnty", "expr", "signature"),
+    )
+    hooks.wrap(
+        core.dispatcher._DispatcherBase,
+        "_callback_add_timer",
+        add_timer,
+        ("self", "duration", "cres", "lock_name"),
+    )
+    hooks.wrap(numba.cloudpickle, "loads", adapter.store.places.unpickle)
+    rules = core.typeconv.rules.default_casting_rules
+    hooks.wrap(rules._tg, "_callback", adapter.store.settings.note_cast)
+    _llvm_options.attach(hooks)
     hooks.wrap(core.caching.Cache, "__init__", adapter.open_stock_cache, ("self", "py_func"))
     hooks.replace(core.bytecode.FunctionIdentity, "_unique_ids", _UniqueIds())
     hooks.wrap(
@@ -94,7 +121,11 @@ def _describe_generator(
 class _Adapter:
     def __init__(self, hooks: Hooks, numba: Any) -> None:
         self._numba = numba
-        self._store = Store(hooks, numba, Graphs(numba))
+        self.store = Store(hooks, numba, DueOverloads(numba, self._load_due))
+        self._due: dict[Any, Note] = {}
+        numba.core.dispatcher.Dispatcher.overloads = self.store.due
+        hooks.on_detach(lambda: delattr(numba.core.dispatcher.Dispatcher, "overloads"))
+        hooks.on_detach(self.store.due.forget)
 
     def compile_jit(self, original: Callable[..., Any], dispatcher: Any, sig: Any) -> Any:
         is_asked = self._is_asked(dispatcher._cache)
@@ -103,8 +134,27 @@ class _Adapter:
         is_for_cpu = dispatcher.targetdescr is self._numba.core.registry.cpu_target
         if is_overload or not is_for_cpu:
             return original(dispatcher, sig)
-        with self._lend(dispatcher, "_cache", self._lookup(dispatcher, is_asked)):
-            return original(dispatcher, sig)
+        with self._numba.core.compiler_lock.global_compiler_lock:
+            due = self._due.pop(dispatcher, None)
+            with self._lend(dispatcher, "_cache", self._lookup(dispatcher, is_asked, due=due)):
+                entry_point = original(dispatcher, sig)
+            if self.store.compiling and due is None:
+                args = tuple(self._numba.core.sigutils.normalize_signature(sig)[0])
+                if note := notes_of(dispatcher).get(args):
+                    calls = self.store.compiling[-1].calls
+                    calls.include(note.calls)
+                    calls.overloads[weakref.ref(dispatcher), args] = None
+            return entry_point
+
+    def add_loop(
+        self, original: Callable[..., Any], ufunc: Any, argtys: Any, *rest: Any, **more: Any
+    ) -> Any:
+        with self._numba.core.compiler_lock.global_compiler_lock:
+            result = original(ufunc, argtys, *rest, **more)
+            flags = self._numba.core.targetconfig.ConfigStack.top_or_none()
+            if self.store.compiling and flags is not None:
+                self.store.compiling[-1].calls.loops.append((hold(ufunc), argtys, flags))
+            return result
 
     def compile_cfunc(self, original: Callable[..., Any], cfunc: Any) -> Any:
         lookup = self._lookup(cfunc._compiler, self._is_asked(cfunc._cache))
@@ -116,12 +166,12 @@ class _Adapter:
     ) -> Any:
         # The loop that Numba builds around a kernel needs the whole compiler, even after a hit.
         kernel.targetdescr.target_context.refresh()
-        lookup = self._lookup(kernel, self._is_asked(kernel.cache), flags, locals)
+        lookup = self._lookup(kernel, self._is_asked(kernel.cache), flags=flags, locals=locals)
         with self._lend(kernel, "cache", lookup):
             return original(kernel, sig, flags, locals)
 
     def compile_wrapper(self, original: Callable[..., Any], wrapper: Any, wrapper_name: str) -> Any:
-        with self._lend(wrapper, "cache", WrapperLookup(self._store, wrapper)):
+        with self._lend(wrapper, "cache", WrapperLookup(self.store, wrapper)):
             return original(wrapper, wrapper_name)
 
     def open_stock_cache(self, original: Callable[..., Any], cache: Any, py_func: Any) -> None:
@@ -134,6 +184,19 @@ class _Adapter:
             cache._enabled, cache._cache_path = False, None
             cache._cache_file = self._numba.core.caching.NullCache()
 
+    def _load_due(self, dispatcher: Any, args: Any, note: Note) -> None:
+        """If its entry is gone, it is compiled as its caller would have compiled it."""
+        core = self._numba.core
+        sig = args if note.return_type is None else note.return_type(*args)
+        self._due[dispatcher] = note
+        try:
+            with core.targetconfig.ConfigStack().enter(note.flags), warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # The caller's hit has given them.
+                with contextlib.suppress(Exception):  # Whoever needs it meets the same error.
+                    dispatcher.compile(sig)
+        finally:
+            self._due.pop(dispatcher, None)
+
     def _is_asked(self, cache: Any) -> bool:
         """Whether the function that has this cache was declared with cache=True."""
         if isinstance(cache, FunctionLookup):  # The function is compiling, and calls itself.
@@ -141,14 +204,18 @@ class _Adapter:
         is_stock = isinstance(cache, self._numba.core.caching.Cache)
         return is_stock and (cache._enabled or cache._cache_path is None)
 
-    def _lookup(self, unit: Any, is_asked: bool, flags: Any = None, locals: Any = None) -> Lookup:
+    def _lookup(self, unit: Any, is_asked: bool, **options: Any) -> Lookup:
         caches_all = os.environ.get("HOTSTART_NUMBA_CACHE_ALL", "").lower()
         is_cached = is_asked or caches_all in ("1", "true", "yes", "on")
-        return FunctionLookup(self._store, unit, flags, locals, is_asked, is_cached)
+        return FunctionLookup(self.store, unit, is_asked=is_asked, is_cached=is_cached, **options)
 
     @contextlib.contextmanager
     def _lend(self, owner: Any, attribute: str, lookup: Lookup) -> Iterator[None]:
-        with self._numba.core.compiler_lock.global_compiler_lock, self._store.scope():
+        with (
+            self._numba.core.compiler_lock.global_compiler_lock,
+            self.store.scope(),
+            lookup.cleanup,
+        ):
             previous = getattr(owner, attribute)
             lookup.cache_path = previous.cache_path
             setattr(owner, attribute, lookup)

@@ -5,6 +5,7 @@ foreign function or type counts for the code that reaches that function or type.
 what Numba has already, such as an overload of `len`, counts for all code.
 """
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,15 @@ from hotstart.adapters._numba.origin import is_foreign, with_closures
 from hotstart.adapters._numba.registries import Registries
 
 _TEMPLATE_CACHES = {"_impl_cache", "_compiled_overloads", "_inline_overloads", "_overload_cache"}
+# The modules whose passes look up a handler in tables with such names.
+_PASSES = (
+    "core.analysis",
+    "core.ir_utils",
+    "core.typeinfer",
+    "parfors.array_analysis",
+    "parfors.parfor",
+)
+_TABLES = ("_extensions", "_extension_usedefs", "_extension_insert_dels", "_handlers", "_map")
 
 
 class Extension:
@@ -32,6 +42,17 @@ class Extensions:
         self._registries = Registries(numba)
         self._by_subject: dict[int, list[Extension]] = {}
         self.universal: list[Extension] = []
+        core = numba.core
+        self.machinery = (
+            *(core.base.BaseContext, core.typing.context.BaseContext),
+            *(
+                core.datamodel.DataModelManager,
+                core.imputils.Registry,
+                core.typing.templates.Registry,
+            ),
+        )
+        """The classes of the objects that hold all registrations, and what was compiled so far."""
+        self._tables: dict[str, list[str]] = {}
         if numba.core.runtime.rtsys._init:  # Numba has compiled something without us.
             for extension in self.update():
                 extension.has_unseen_code = bool(getattr(extension.template, "_impl_cache", None))
@@ -42,12 +63,32 @@ class Extensions:
             return list(self._by_subject.get(id(subject), ()))
         api = self._core.pythonapi
         tables = [table.functions for table in (api._boxers, api._unboxers, api._reflectors)]
-        tables.append(self._core.datamodel.default_manager._handlers)
+        tables += self._tables_by_class()
         found: list[object] = []
         for base in filter(is_foreign, subject.__mro__):
             found += self._by_subject.get(id(base), ())
             found += [table[base] for table in tables if base in table]
         return found
+
+    def in_tables(self) -> list[object]:
+        """The foreign handlers of Numba's passes and of its own types. They count for all code."""
+        found: list[object] = []
+        for table in self._tables_by_class():
+            found += [(k, v) for k, v in table.items() if is_foreign(v) and not is_foreign(k)]
+        for module in _PASSES:
+            namespace = getattr(sys.modules.get(f"numba.{module}"), "__dict__", {})
+            if namespace and module not in self._tables:
+                self._tables[module] = [n for n in namespace if n.endswith(_TABLES) and n[0] != "_"]
+            for table in (namespace[name] for name in self._tables.get(module, ())):
+                if type(table) in (dict, list):
+                    rows = table.items() if type(table) is dict else ((None, v) for v in table)
+                    found += [row for row in rows if is_foreign(row[1])]
+        return found
+
+    def _tables_by_class(self) -> list[Any]:
+        typing = self._core.typing
+        models = self._core.datamodel.default_manager._handlers
+        return [models, typing.typeof.typeof_impl.registry, typing.asnumbatype.as_numba_type.lookup]
 
     def update(self) -> list[Extension]:
         """Indexes and returns what has been registered since the last call."""

@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hotstart._fingerprint.walk import settle
+from hotstart.adapters._numba.callees import overloads_of
 from hotstart.adapters._numba.extensions import Extension, Extensions
-from hotstart.adapters._numba.unit import UnitWalk
+from hotstart.adapters._numba.unit import UnitWalk, pipeline_of
 
 
 class Inherited(NamedTuple):
@@ -51,7 +52,8 @@ class Graph(NamedTuple):
     code: bytes
     callees: list[Any]
     """Every unit that the function reaches. That includes itself only if it is recursive."""
-    classes_and_types: list[Any]
+    known: list[Any]
+    walks: list[UnitWalk]
     refusal: str | None
 
 
@@ -68,9 +70,20 @@ class Graphs:
         self.extensions.update()
         return _Survey(self).run(root, args, return_type, flags, settings)
 
+    def state_of_extensions(self, root: Any, graph: Graph) -> bytes:
+        """All that the Python code which runs inside this compile can change."""
+        walk = UnitWalk(self.numba, self.extensions)
+        walk.counts_writes = True
+        for unit in (root, *graph.callees):
+            if isinstance(unit, Extension):
+                walk.add_unit(unit)
+            else:
+                walk.add(pipeline_of(unit))
+        return walk.finish()
+
     def past_of(self, unit: Any) -> _Past:
         if unit not in self._pasts:
-            unseen = unit.has_unseen_code if isinstance(unit, Extension) else _overloads(unit)
+            unseen = unit.has_unseen_code if isinstance(unit, Extension) else overloads_of(unit)
             self._pasts[unit] = _Past(bool(unseen))
         return self._pasts[unit]
 
@@ -81,7 +94,7 @@ class _Survey:
     def __init__(self, graphs: Graphs) -> None:
         self._graphs = graphs
         self._nodes: dict[Any, _Node] = {}
-        self._classes_and_types: list[Any] = []
+        self._walks: list[UnitWalk] = []
         self._refusals: list[str] = []
 
     def run(self, root: Any, args: Any, return_type: Any, flags: Any, settings: object) -> Graph:
@@ -89,12 +102,17 @@ class _Survey:
         options = Inherited(
             tuple(sorted(flags.fastmath.flags)), flags.error_model, flags.nrt, flags.forceinline
         )
-        direct = [*self._node(root).callees, *passed, *self._graphs.extensions.universal]
+        tables, listed = self._walk(values=self._graphs.extensions.in_tables())
+        direct = [*self._node(root).callees, *passed, *listed, *self._graphs.extensions.universal]
         reached = self._reach(direct, options)
         callees = list(dict.fromkeys(unit for unit, _ in reached))
 
-        shape: list[object] = [self._nodes[root].digest, self._numbers(direct)]
+        shape: list[object] = [self._nodes[root].digest, self._numbers(direct), tables]
         shape += [self._describe(unit) for unit in callees]
+        # Whether two closures hold one list, or one each.
+        captured = [id(value) for walk in self._walks for value in walk.captured]
+        firsts: dict[int, int] = {}
+        shape.append([firsts.setdefault(each, len(firsts)) for each in captured])
         present = _digest(shape, options, settings)
         versions = [(unit, self._version(unit, how, None, settings)) for unit, how in reached]
         history = [self._history(unit, version) for unit, version in versions]
@@ -103,11 +121,14 @@ class _Survey:
         for unit, version in [(root, self._version(root, options, declared, settings)), *versions]:
             self._nodes[unit].past.versions.setdefault(version, present)
         refusal = next(iter(self._refusals), None)
-        return Graph(signature, _digest(shape, history), callees, self._classes_and_types, refusal)
+        known = [value for walk in self._walks for value in walk.known]
+        return Graph(signature, _digest(shape, history), callees, known, self._walks, refusal)
 
     def _walk(self, *, unit: Any = None, values: object = None) -> tuple[bytes, list[Any]]:
+        started: list[UnitWalk] = []
+
         def start() -> UnitWalk:
-            walk = UnitWalk(self._graphs.numba, self._graphs.extensions)
+            started.append(walk := UnitWalk(self._graphs.numba, self._graphs.extensions))
             if unit is None:
                 walk.place = "its signature or options"
                 walk.add(values)
@@ -115,8 +136,12 @@ class _Survey:
                 walk.add_unit(unit)
             return walk
 
-        digest, walk = settle(start)
-        self._classes_and_types += walk.classes_and_types
+        try:
+            digest, walk = settle(start)
+        except Exception as error:  # Such as from a weak proxy of what is gone.
+            digest, walk = b"", started[-1]
+            walk.refuse(f"holds something that cannot be read: {error!r}")
+        self._walks.append(walk)
         self._refusals += walk.refusals
         return digest, walk.callees
 
@@ -163,7 +188,7 @@ class _Survey:
         signatures = None
         if _is_closed(unit):
             signatures, _ = self._walk(
-                values=[each.signature for each in _overloads(unit).values()]
+                values=[each.signature for each in overloads_of(unit).values()]
             )
         return node.number, node.digest, node.options, self._numbers(node.callees), signatures
 
@@ -183,10 +208,6 @@ class _Survey:
             if version != present
         ]
         return others and (others, next(iter(versions)) != present)
-
-
-def _overloads(unit: Any) -> Any:
-    return getattr(unit, "overloads", {})
 
 
 def _is_closed(unit: Any) -> bool:

@@ -4,70 +4,25 @@ import abc
 import contextlib
 import logging
 import pickle
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import hotstart
-from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._leases import Leases
-from hotstart.adapters._numba.graph import Graphs
-from hotstart.adapters._numba.key import function_key, settings_of, wrapper_key
-from hotstart.adapters._numba.payload import IncompleteError, Payload, keep_recursive_functions
-
-_log = logging.getLogger("hotstart")
+from hotstart.adapters._numba.bindings import TakenError
+from hotstart.adapters._numba.callees import Note, notes_of, pack_calls
+from hotstart.adapters._numba.given_warnings import Given, recording
+from hotstart.adapters._numba.graph import Graph
+from hotstart.adapters._numba.inspection import Recompile
+from hotstart.adapters._numba.key import function_fields, function_key, wrapper_key
+from hotstart.adapters._numba.known import Known, hold
+from hotstart.adapters._numba.linking import MissingSymbolError, keep_recursive_functions
+from hotstart.adapters._numba.payload import ObstacleError, Payload
+from hotstart.adapters._numba.store import Compile, Store
 
 # The one file of an entry which says that its function cannot be cached. Without such an entry,
 # processes would queue for the lease, each to compile in its turn.
 _OBSTACLE = "obstacle.txt"
+_CALLS = "calls.pickle"
 _LIBRARY = "library.pickle"
-
-
-class Store:
-    """What the lookups of a process share. Numba's global lock guards it."""
-
-    def __init__(self, hooks: Hooks, numba: Any, graphs: Graphs) -> None:
-        self.hooks = hooks
-        self.numba = numba
-        self.graphs = graphs
-        self.leases = Leases()
-        self.compiling: list[Any] = []
-        self.stored: dict[str, hotstart.Key] = {}
-        """The key of each symbol that is in the cache."""
-        self._reported: set[tuple[str, str]] = set()
-
-    @contextlib.contextmanager
-    def scope(self) -> Iterator[None]:
-        depth = len(self.compiling)
-        try:
-            with self.leases.scope():
-                yield
-        finally:
-            del self.compiling[depth:]
-
-    def load(
-        self, key: hotstart.Key, unpack: Callable[[hotstart.Entry], Any], **options: Any
-    ) -> Any:
-        """Returns the unpacked entry, or None if it is this process's turn to compile."""
-        cache = self.hooks.cache
-        for _ in range(2):  # After a rejection, another process may be first to compile it again.
-            entry = self.leases.look_up(cache, key, **options)
-            if entry is None:
-                break
-            try:
-                return unpack(entry)
-            except IncompleteError:
-                break  # Nothing is wrong with it. The compile that follows replaces it.
-            except Exception as error:
-                cache.reject(key, f"Numba could not load it: {error}")
-        return None
-
-    def publish(self, key: hotstart.Key, files: object) -> None:
-        self.leases.publish(self.hooks.cache, key, files)
-
-    def report(self, name: str, why: str, level: int) -> None:
-        if (name, why) not in self._reported:
-            self._reported.add((name, why))
-            _log.log(level, "hotstart: Numba compiles %s in each process, because %s", name, why)
 
 
 class Lookup(abc.ABC):
@@ -79,6 +34,8 @@ class Lookup(abc.ABC):
         self._store = store
         self._key: hotstart.Key | None = None
         """The key to store the result under."""
+        self.cleanup = contextlib.ExitStack()
+        """It ends with the compile."""
 
     def load_overload(self, sig: Any, context: Any) -> Any:
         with self._store.hooks.guard():
@@ -103,72 +60,170 @@ class FunctionLookup(Lookup):
     """One that is not cached still has its graph taken, for its callers' keys."""
 
     def __init__(
-        self, store: Store, unit: Any, flags: Any, locals: Any, is_asked: bool, is_cached: bool
+        self,
+        store: Store,
+        unit: Any,
+        *,
+        is_asked: bool,
+        is_cached: bool,
+        flags: Any = None,
+        locals: Any = None,
+        due: Note | None = None,
     ) -> None:
+        """`due` is from the entry of a caller, which was compiled together with this function."""
         super().__init__(store)
         self.is_asked = is_asked
         self._is_cached = is_cached
         self._unit = unit
         self._flags = flags
-        self._locals = locals
+        self._locals = unit.locals if locals is None else locals
+        self._due = due
         self._name = f"{unit.py_func.__module__}.{unit.py_func.__qualname__}"
+        self._graph: Graph | None = None
+        self._note: Note | None = None
+        self._warnings: list[Given] = []
 
     def _load(self, sig: Any, context: Any) -> Any:
         store, numba = self._store, self._store.numba
         numba.core.entrypoints.init_all()  # They register extensions.
-        settings = settings_of(numba)
+        settings = store.settings.describe(context.codegen())
         try:
-            args, return_type = numba.core.sigutils.normalize_signature(sig)
+            self._args, return_type = numba.core.sigutils.normalize_signature(sig)
             flags = self._parse_flags() if self._flags is None else self._flags
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, NotImplementedError, TypeError, ValueError):
             return None  # Numba is about to tell the user what is wrong with these.
-        graph = store.graphs.take(self._unit, args, return_type, flags, settings)
-        # Another process may have entered this cycle of calls at this end, and wait for us.
-        is_in_cycle = any(unit in graph.callees for unit in store.compiling)
-        store.compiling.append(self._unit)
-        if not self._is_cached:
-            return None
-        if graph.refusal:
-            return self._decline(graph.refusal)
-
-        codegen = context.codegen()
-        key = function_key(self._name, args, graph, flags, self._locals, settings, codegen)
-        key = key.with_fields(declared=self.is_asked)
-        self._payload = Payload(numba, self._unit.py_func, graph.classes_and_types)
-        result = store.load(
-            key,
-            lambda entry: (
-                entry.text(_OBSTACLE)
-                if _OBSTACLE in entry
-                else self._payload.unpack(entry, context)
-            ),
-            max_wait=0 if is_in_cycle else None,
+        self._note = note = Note(return_type, flags)
+        self._context, self._recompile = (
+            context,
+            Recompile(numba, self._unit, sig, flags, self._locals),
         )
+        callers = list(store.compiling)
+        store.compiling.append(progress := Compile(self._unit, note.calls, []))
+        if self._due and (result := self._load_due(self._due)):
+            return result
+
+        self._graph = graph = store.graphs.take(
+            self._unit, self._args, return_type, flags, settings
+        )
+        if not (self._is_cached or any(self._unit in each.cached_callees for each in callers)):
+            return None
+        if why := graph.refusal or self._reason_to_compile():
+            return self._decline(why)
+        progress.cached_callees.extend(graph.callees)
+        self._known = Known(numba, dict(enumerate([self._unit.py_func, *graph.known])))
+        fields = function_fields(
+            self._name, self._args, graph, flags, self._locals, settings, context.codegen()
+        )
+        fields["declared"] = self.is_asked
+        # Another process may have entered this cycle of calls at this end, and wait for us.
+        is_in_cycle = any(each.unit in graph.callees for each in callers)
+        result = self._load_instance(fields, max_wait=0 if is_in_cycle else None)
         if isinstance(result, str):
+            progress.cached_callees.clear()
             return self._decline(result)
         if result is None:
-            self._key = key
-        else:
-            store.stored[result.fndesc.mangled_name] = key
+            self._key = function_key(self._fields)
+            self._warnings = self.cleanup.enter_context(recording())
+            self._state_before = self._state()
+        return result
+
+    def _state(self) -> bytes | None:
+        """Whoever writes cache=True expects a hit to run none of the compile's code."""
+        assert self._graph
+        return (
+            None
+            if self.is_asked
+            else self._store.graphs.state_of_extensions(self._unit, self._graph)
+        )
+
+    def _reason_to_compile(self) -> str | None:
+        if setting := self._store.settings.report_asked_for():
+            return f"numba.config.{setting} is set"
+        # Numba's own cache hides a compile from listeners too.
+        if not self.is_asked and self._store.settings.is_watched():
+            return "a listener is watching the compiler"
+        return None
+
+    def _load_due(self, due: Note) -> Any:
+        values = due.known_values()
+        if due.fields is None or not values:
+            return None
+        self._is_cached = True
+        self._known, self._fields = Known(self._store.numba, values), due.fields
+        entry = self._store.hooks.cache.get(function_key(due.fields))
+        # Another compile may have replaced the entry, with one that needs other known objects.
+        with contextlib.suppress(Exception):
+            if entry is not None and _OBSTACLE not in entry:
+                return self._unpack(entry)
+        return None
+
+    def _load_instance(self, fields: dict[str, object], max_wait: int | None) -> Any:
+        """The result, or why it cannot be loaded, or None if it is this process's turn."""
+        store, first = self._store, function_key(fields)
+        while True:
+            self._fields = fields | {"instance": store.instances.get(first, 0)}
+            try:
+                return store.load(function_key(self._fields), self._unpack, max_wait=max_wait)
+            except TakenError:
+                store.instances[first] = store.instances.get(first, 0) + 1
+            except MissingSymbolError as error:
+                return str(error)
+
+    def _unpack(self, entry: hotstart.Entry) -> Any:
+        if _OBSTACLE in entry:
+            return entry.text(_OBSTACLE)
+        result, warnings, moves = self._payload().unpack(entry, self._context, self._recompile)
+        try:
+            for each in () if self._due else warnings:
+                file, line = moves.move(each.file, each.line)
+                each._replace(file=file, line=line).give(moves.in_text)
+        except Warning:
+            return "one of its warnings is set to be an error"
+        assert self._note
+        self._note.calls.include(self._store.due.expect(self._known.loads(entry[_CALLS])))
+        self._note_entry(result)
+        self._keep_note()
         return result
 
     def _save(self, result: Any) -> None:
+        self.cleanup.close()
         keep_recursive_functions(self._store.numba, result.library)
-        key = self._key
-        if key is None:
+        if self._graph is None or self._note is None:
             return
-        obstacle = self._payload.obstacle(result, is_asked=self.is_asked)
-        if obstacle is None:
-            try:
-                files = self._payload.pack(result)
-            except (pickle.PicklingError, TypeError) as error:
-                obstacle = f"it cannot be pickled: {error}"
-            else:
-                self._store.publish(key, files)
-                self._store.stored[result.fndesc.mangled_name] = key
-                return
-        self._decline(obstacle)
-        self._store.publish(key, hotstart.Files({_OBSTACLE: obstacle.encode()}, compile_time=0))
+        for walk in self._graph.walks:
+            walk.note_compile()
+        self._keep_note()
+        if self._key is None:
+            return
+        try:
+            if self._state() != self._state_before:
+                raise ObstacleError("an overload or a pass has effects on the program's variables")
+            files = self._payload().pack(result, self._warnings)
+        except ObstacleError as obstacle:
+            self._decline(str(obstacle))
+            text = str(obstacle).encode(errors="replace")
+            self._store.publish(self._key, hotstart.Files({_OBSTACLE: text}, compile_time=0))
+        else:
+            self._store.publish(
+                self._key, files | {_CALLS: pack_calls(self._note.calls, self._known)}
+            )
+            self._note_entry(result)
+
+    def _payload(self) -> Payload:
+        return Payload(self._store.numba, self._known, self._store.bindings, self._store.places)
+
+    def _note_entry(self, result: Any) -> None:
+        assert self._note
+        self._store.stored[result.fndesc.mangled_name] = function_key(self._fields)
+        self._note.fields = self._fields
+        self._note.known = {n: hold(self._known.values[n]) for n in {0, *self._known.used}}
+
+    def _keep_note(self) -> None:
+        assert self._note
+        if self._store.numba.core.dispatcher.Dispatcher in type(self._unit).__mro__:
+            notes_of(self._unit)[tuple(self._args)] = self._note
+        elif len(self._store.compiling) > 1:  # A ufunc's kernel is compiled once.
+            self._store.compiling[-2].calls.include(self._note.calls)
 
     def _parse_flags(self) -> Any:
         compiler = getattr(self._unit, "_compiler", self._unit)

@@ -30,7 +30,13 @@ def is_foreign_module(name: object) -> bool:
     package = str(name).partition(".")[0]
     if package in sys.stdlib_module_names:  # The user's own module may have such a name.
         return library_named(package) != STANDARD
-    return package not in FOUNDATION
+    return package not in FOUNDATION or is_test(name)
+
+
+def is_test(module: object) -> bool:
+    """The tests that those packages ship use them as any program does."""
+    package, *rest = str(module).split(".")
+    return package in FOUNDATION and "tests" in rest
 
 
 def with_closures(parts: list[Any]) -> list[Any]:

@@ -11,10 +11,11 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart._fingerprint.libraries import STANDARD, library_of
-from hotstart._fingerprint.scopes import package_of
+from hotstart._fingerprint.scopes import cells_of, package_of
 from hotstart._fingerprint.walk import Walk
 from hotstart.adapters._numba.extensions import Extension, Extensions
-from hotstart.adapters._numba.origin import FOUNDATION, is_foreign
+from hotstart.adapters._numba.known import ATOMS
+from hotstart.adapters._numba.origin import FOUNDATION, is_foreign, is_test
 
 # Numba copies an array up to this size into the code, and refers to a larger one by its address.
 _LARGEST_CONSTANT = 10**6
@@ -30,8 +31,10 @@ class UnitWalk(Walk):
         self._compiled_functions: set[int] = set()
         self._is_branch = False
         self.callees: list[Any] = []
-        self.classes_and_types: list[Any] = []
+        self.known: list[Any] = []
         """What an entry must get back as the very same object, in an order that any process has."""
+        self.captured: list[Any] = []
+        """Those of them that closures hold."""
         self.refusals: list[str] = []
 
     def add_unit(self, unit: Any) -> None:
@@ -39,8 +42,7 @@ class UnitWalk(Walk):
         self._compiled_functions.update(id(part) for part in parts if is_foreign(part))
         self.add(parts)
         if not isinstance(unit, Extension):
-            compiler = getattr(unit, "_compiler", unit)
-            self.add((type(unit), dict(unit.locals), getattr(compiler, "pipeline_class", None)))
+            self.add((type(unit), declared_locals(unit.locals), pipeline_of(unit)))
             if unit.targetoptions.get("debug") or self._numba.config.DEBUGINFO_DEFAULT:
                 code = unit.py_func.__code__
                 self.add((code.co_filename, tuple(code.co_lines())))
@@ -54,12 +56,18 @@ class UnitWalk(Walk):
         return other
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
+        if is_test(namespace.get("__name__")):
+            return None
         return STANDARD if package_of(namespace) in FOUNDATION else library_of(namespace)
 
     def library_of_function(self, function: FunctionType) -> str | None:
-        if id(function) in self._compiled_functions:
-            return None
-        return super().library_of_function(function)
+        is_compiled = id(function) in self._compiled_functions
+        library = None if is_compiled else super().library_of_function(function)
+        if library is None and not self._is_branch:
+            cells = cells_of(function).values()
+            self.known += [function.__globals__, *cells]
+            self.captured += [each for each in cells if type(each) not in ATOMS]
+        return library
 
     def library_of_import(self, package: str) -> str | None:
         return None
@@ -70,17 +78,24 @@ class UnitWalk(Walk):
     def substitute(self, value: Any) -> object:
         # Of an abstract class, isinstance asks each subclass in turn, and Numba has hundreds.
         numba, classes = self._numba, type(value).__mro__
-        if isinstance(value, Extension):
+        if Extension in classes:
             return self._hole(value)
-        if numba.core.dispatcher.Dispatcher in classes:
-            return self._hole(value) if is_foreign(value.py_func) else value.py_func
-        if numba.np.ufunc.ufunc_base.UfuncBase in classes:
-            return self._ufunc(value)
         is_type = numba.types.Type in classes
-        if (is_type or isinstance(value, type)) and not self._is_branch:
-            self.classes_and_types.append(value)
+        is_dispatcher = numba.core.dispatcher.Dispatcher in classes
+        is_ufunc = numba.np.ufunc.ufunc_base.UfuncBase in classes
+        is_code = is_dispatcher or is_ufunc or type in classes or FunctionType in classes
+        if (is_type or is_code) and not self._is_branch:
+            self.known.append(value)
+        if is_dispatcher:
+            return self._hole(value) if is_foreign(value.py_func) else value.py_func
+        if is_ufunc:
+            return self._ufunc(value)
         if is_type:
             return type(value), self._parameters(value)
+        if self.refusals and not is_code:
+            return None  # There will be no key, and only the callees are still of use.
+        if any(kind in classes for kind in self._extensions.machinery):
+            return type(value)
         if isinstance(value, numba.core.typing.Signature):
             return value.return_type, value.args
         if _is_a(value, "numba.experimental.jitclass.base", "JitClassType"):
@@ -91,6 +106,8 @@ class UnitWalk(Walk):
             return type(value)  # Compiled code draws from Numba's own generator.
         if value is numba.set_num_threads:
             return "set_num_threads", numba.config.NUMBA_NUM_THREADS
+        if any(value is each for each in (numba.gdb, numba.gdb_init)):
+            return value.__name__, numba.config.GDB_BINARY
         if self._is_address(value):
             self.refuse(f"holds a {type(value).__name__}, which Numba refers to by its address")
             return None
@@ -160,6 +177,20 @@ class UnitWalk(Walk):
             return bool(value.nbytes > _LARGEST_CONSTANT or not value.flags.forc)
         is_cfunc = _is_a(value, "numba.core.ccallback", "CFunc")
         return is_cfunc or isinstance(value, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+
+
+def pipeline_of(unit: Any) -> Any:
+    default = sys.modules["numba.core.compiler"].Compiler
+    return getattr(getattr(unit, "_compiler", unit), "pipeline_class", default)
+
+
+def declared_locals(locals: Mapping[str, Any]) -> dict[str, Any]:
+    """As it compiles, Numba adds a variable's other names, such as `x.1`, to the user's table."""
+    return {
+        name: kind
+        for name, kind in locals.items()
+        if "." not in name or locals.get(name.partition(".")[0]) != kind
+    }
 
 
 def _is_a(value: object, module: str, name: str) -> bool:

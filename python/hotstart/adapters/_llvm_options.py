@@ -1,0 +1,23 @@
+"""Notes the options that a program gives LLVM through llvmlite, for the keys of Numba.
+
+LLVM cannot be asked for them, and programs set them before they import Numba.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from hotstart.adapters._hooks import Hooks
+
+given: list[str] = []
+
+
+def attach(hooks: Hooks) -> None:
+    def set_option(original: Callable[..., Any], name: str, option: str) -> Any:
+        if option not in given[-1:]:  # Both adapters may have made this patch.
+            given.append(option)
+        return original(name, option)
+
+    hooks.when_imported(
+        "llvmlite.binding",
+        lambda binding: hooks.wrap(binding, "set_option", set_option, ("name", "option")),
+    )
