@@ -1,0 +1,186 @@
+"""Each function has `cache=True`. Numba's own cache overlooks most of these changes."""
+
+from subjects.numba_subject import SUBJECT
+
+from kinds import Adapter, Edit, added, one_of
+
+ADAPTER = Adapter(
+    "numba",
+    SUBJECT,
+    imports="import numba; numba.core.registry.cpu_target.target_context.refresh()",
+    prelude="""
+        import numba
+        import numpy as np
+        from numba import extending, njit, types
+
+        cached = njit(cache=True)
+
+        def outcome(function, *arguments):
+            try:
+                return repr(function(*arguments))
+            except Exception as error:
+                return type(error).__name__
+    """,
+)
+
+
+def _program(expression, *before, argument="3", decorator="cached"):
+    lines = [*before, f"function = {decorator}(lambda x: {expression})"]
+    return "\n".join([*lines, f"def result(): return outcome(function, {argument})", ""])
+
+
+def _callee(scale=2, offset=2, literal=2):
+    return f"""
+        from numba import njit
+
+        SCALE = {scale}
+
+        @njit(cache=True)
+        def scaled(x, offset={offset}):
+            return x * SCALE + offset + {literal}
+    """
+
+
+_CALLER = _program("callee.scaled(x)", "import callee")
+_STUB = "def stub(x): pass"
+_BEYOND = _program("x[2]", argument="np.zeros(4)[:1]")
+_JITCLASS = """
+@numba.experimental.jitclass([("n", types.int64)])
+class Box:
+    def __init__(self, n): self.n = n
+    def get(self): return self.n * $value
+"""
+_INTRINSIC = """
+@extending.intrinsic
+def constant(typing):
+    return types.int64(), lambda context, *_: context.get_constant(types.int64, $value)
+"""
+_LOWERING = """
+extending.type_callable(stub)(lambda context: lambda x: types.int64)
+extending.lower_builtin(stub, types.int64)(lambda c, *_: c.get_constant(types.int64, $value))
+"""
+_REWRITE = """
+from numba.core import ir, rewrites
+
+@rewrites.register_rewrite("before-inference")
+class Replace(rewrites.Rewrite):
+    def match(self, func_ir, block, typemap, calltypes):
+        values = (each.value for each in block.find_insts(ir.Assign))
+        self.block = block
+        self.found = [v for v in values if isinstance(v, ir.Const) and v.value == 1000]
+        return bool(self.found)
+
+    def apply(self):
+        self.found[0].value = $value
+        return self.block
+"""
+_PARALLEL_SUM = "numba.parfors.parfor.swap_functions_map['sum', 'numpy']"
+
+EDITS = [
+    Edit("code", "function", _program("x * $value")),
+    Edit("code", "callee", _CALLER, files={"callee.py": _callee(literal="$value")}),
+    Edit("code", "jitclass", _program("Box(x).get()", _JITCLASS)),
+    Edit("code", "ufunc", _program("u(x)", "u = numba.vectorize(lambda x: x * $value)")),
+    Edit(
+        "code",
+        "stencil",
+        _program("s(x)[0]", "s = numba.stencil(lambda a: a[0] * $value)", argument="np.ones(1)"),
+    ),
+    Edit("code", "argument", _program("x()", argument="njit(lambda: $value)")),
+    Edit("constant", "global", _program("x * K", "K = $value")),
+    Edit("constant", "callee's", _CALLER, files={"callee.py": _callee(scale="$value")}),
+    Edit(
+        "constant",
+        "through a module",
+        _program("callee.SCALE", "import callee"),
+        files={"callee.py": _callee(scale="$value")},
+    ),
+    Edit("constant", "array", _program("A[x]", "A = np.array([0, 0, 0, $value])")),
+    Edit(
+        "constant", "enum", _program("E.A.value", "import enum", "class E(enum.Enum): A = $value")
+    ),
+    Edit("default", "callee's", _CALLER, files={"callee.py": _callee(offset="$value")}),
+    Edit("closure", "number", _program("g()", "g = (lambda k: njit(lambda: k))($value)")),
+    Edit(
+        "closure",
+        "function",
+        _program("g()", "g = (lambda h: njit(lambda: h()))(njit(lambda: $value))"),
+    ),
+    Edit(
+        "registration",
+        "overload",
+        _program("stub(x)", _STUB, "extending.overload(stub)(lambda x: lambda x: $value)"),
+    ),
+    Edit(
+        "registration",
+        "method of integers",
+        _program(
+            "x.m()", "extending.overload_method(types.Integer, 'm')(lambda x: lambda x: $value)"
+        ),
+    ),
+    Edit("registration", "intrinsic", _program("constant()", _INTRINSIC)),
+    Edit("registration", "lowering", _program("stub(x)", _STUB, _LOWERING)),
+    Edit("registration", "rewrite", _program("x + 1000", _REWRITE)),
+    Edit(
+        "registration",
+        "kept result",
+        _program(
+            "stub(x)",
+            *(_STUB, "import functools", "K = $value", "k = functools.cache(lambda: K)"),
+            *("k(); K = 0", "extending.overload(stub)(lambda x: (lambda n: lambda x: n)(k()))"),
+        ),
+    ),
+    Edit(
+        "registration",
+        "table of a pass",
+        _program(
+            "np.sum(x)",
+            "import numba.parfors.parfor",
+            f"{_PARALLEL_SUM} = lambda *_: lambda a: $value.0",
+            argument="np.ones(2)",
+            decorator="njit(cache=True, parallel=True)",
+        ),
+    ),
+    Edit(
+        "setting",
+        "error model",
+        _program("1 / x", argument="0.0", decorator="njit(cache=True, error_model='$value')"),
+        one_of("python", "numpy"),
+    ),
+    Edit(
+        "setting",
+        "callee's locals",
+        _program(
+            "g(x)",
+            "def g(x):\n    y = x / 7\n    return y",
+            "g = njit(locals={'y': types.$value})(g)",
+        ),
+        one_of("float32", "float64"),
+    ),
+    Edit(
+        "setting",
+        "callee's signature",
+        _program("g(x)", "g = njit('$value')(lambda x: x)", argument="0.5"),
+        one_of("i8(i8)", "f8(f8)"),
+    ),
+    Edit("setting", "numba.config", "$value\n" + _BEYOND, added("numba.config.BOUNDSCHECK = 1")),
+    Edit("variable", "bounds", _BEYOND, one_of(0, 1), environment={"NUMBA_BOUNDSCHECK": "$value"}),
+    Edit(
+        "variable",
+        "threads",
+        _program("numba.set_num_threads(x)", argument="2"),
+        one_of(1, 2),
+        environment={"NUMBA_NUM_THREADS": "$value"},
+    ),
+    Edit("library", "callee", _CALLER, files={"site-packages/callee.py": _callee(scale="$value")}),
+    Edit(
+        "library",
+        "helper of an overload",
+        _program(
+            "stub(x)",
+            *(_STUB, "import helper"),
+            "extending.overload(stub)(lambda x: helper.implement())",
+        ),
+        files={"site-packages/helper.py": "def implement(): return lambda x: $value"},
+    ),
+]
