@@ -1,11 +1,16 @@
 """The Triton adapter, beyond the contract that all adapters share."""
 
 import dataclasses
+import importlib.util
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import Machine
 from subjects.triton_subject import SUBJECT
+
+_TORCH = Path(importlib.util.find_spec("torch").origin).parent
+HAS_PRECOMPILE = (_TORCH / "compiler/_triton_runtime_cache.py").exists()
 
 CASES = dataclasses.replace(SUBJECT, files=("triton_cases.py", "triton_spies.py"))
 KERNELS = dataclasses.replace(
@@ -102,10 +107,19 @@ class TestKeys:
         assert "ttgir" not in lean["parts"]
         assert "ttgir" in whole["parts"]
 
-    def test_a_kernel_that_no_key_describes_stays_with_triton(self, machine):
-        outcome = machine.run(arguments=["undescribable"]).check(allow="the kernel read stays")
-        assert len(outcome.warnings) == 1
-        assert own_cache(machine, "read.cubin")
+    def test_a_kernel_that_no_key_describes_is_compiled_each_time(self, machine):
+        for _ in range(2):
+            outcome = machine.run(arguments=["undescribable"]).check(allow="read is not cached")
+            assert len(outcome.warnings) == 1
+            assert outcome.compiles == ["read"]
+
+    def test_every_knob_that_the_compiler_may_read_counts(self, machine):
+        (changes,) = events(run(machine, "knobs"), "changes the key")
+        assert changes["names"] == [
+            "AMDGCN_SCALARIZE_PACKED_FOPS",
+            "TRITON_ALLOW_NON_CONSTEXPR_GLOBALS",
+            "a knob of a later release",
+        ]
 
 
 class TestStubs:
@@ -114,6 +128,9 @@ class TestStubs:
         compiler.write_text('#!/bin/sh\nexec gcc "$@"\n')
         compiler.chmod(0o755)
         assert run(machine, "plain", CC=str(compiler)).compiles == ["stub stub"]
+
+    def test_another_search_path_builds_again(self, machine):
+        assert run(machine, "plain", CPATH=str(machine.root)).compiles == ["stub stub"]
 
     def test_one_with_a_foreign_header_stays_with_triton(self, machine):
         assert run(machine, "stub_with_header").summary[1] == 0
@@ -186,8 +203,18 @@ def test_files_last_as_long_as_their_kernel_and_stay_within_the_budget(machine):
     assert own_cache(machine, "*") == []
 
 
-def test_inductor_finds_sound_binaries_and_unused_ones_go(machine):
-    assert len(run(machine, "beside_inductor", HOTSTART_SALT="cold").compiles) == 5
+def test_inductor_finds_the_files_that_triton_would_have_left(machine):
+    assert run(machine, "beside_inductor", HOTSTART_SALT="cold").compiles == ["fill"]
+
+
+@pytest.mark.parametrize("setting", ["HOTSTART_MAX_ENTRIES", "HOTSTART_READONLY"])
+def test_a_binary_is_there_whenever_inductors_launcher_loads_it(machine, setting):
+    run(machine, "loaded_late", **{setting: "1"}, HOTSTART_MEMORY_SIZE="0")
+
+
+@pytest.mark.skipif(not HAS_PRECOMPILE, reason="this torch has no torch.compiler.precompile")
+def test_torch_can_package_tritons_directory(machine):
+    assert run(machine, "packaged").compiles == ["fill"]
 
 
 def test_a_kernel_of_inductors_is_compiled_once_and_launched_and_bundled_as_usual(machine):

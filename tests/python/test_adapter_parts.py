@@ -133,6 +133,17 @@ def test_a_compilers_identity_follows_its_version_and_not_its_place(cache, tmp_p
         compiler_identity(cache, "absent")
 
 
+@pytest.mark.usefixtures("settled")
+@pytest.mark.parametrize("part", ["cc1plus", "as", "ld"])
+def test_a_compilers_identity_follows_the_programs_that_it_runs(cache, tmp_path, monkeypatch, part):
+    def identity(content):
+        ensure_file(tmp_path / "parts" / part, content, executable=True)
+        return hotstart.Key("kernel", compiler=compiler_identity(cache, "g++", language="c++"))
+
+    monkeypatch.setenv("COMPILER_PATH", str(tmp_path / "parts"))
+    assert identity(b"one build") == identity(b"one build") != identity(b"another build")
+
+
 @pytest.mark.parametrize("damage", [b"", b"cod", b"c0de", b"code and more"])
 def test_a_damaged_file_is_replaced_without_disturbing_its_readers(tmp_path, damage):
     path = tmp_path / "kernel.so"

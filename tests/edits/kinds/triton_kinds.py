@@ -1,7 +1,8 @@
 """Kernels are compiled for a GPU that need not be there, so the result is their assembly."""
 
-from kinds import Adapter, Edit, added, one_of
 from subjects.triton_subject import SUBJECT
+
+from kinds import Adapter, Edit, added, one_of
 
 ADAPTER = Adapter(
     "triton",
@@ -22,7 +23,6 @@ ADAPTER = Adapter(
             return hashlib.sha256(compiled.kernel).hexdigest()
     """,
 )
-_AMD = '("hip", "gfx942", 64)'
 
 
 def _kernel(expression="x * 3 + 1", before="", arguments="", after=""):
@@ -110,13 +110,13 @@ EDITS = [
         "setting",
         "knob",
         _kernel(after="$value"),
-        added("triton.knobs.nvidia.ptxas_options = '-O0'"),
+        added("triton.knobs.nvidia.disable_ptxas_opt = True"),
     ),
     Edit(
         "setting",
         "knob kept from the environment",
-        _kernel(after="triton.knobs.propagate_env = False; $value"),
-        added("triton.knobs.compilation.disable_line_info = True"),
+        _kernel("x * 5 + 1", after="triton.knobs.propagate_env = False; $value"),
+        added("triton.knobs.nvidia.disable_ptxas_opt = True"),
     ),
     Edit(
         "variable",
@@ -131,13 +131,6 @@ EDITS = [
         _kernel(),
         one_of(0, 1),
         environment={"TRITON_DEFAULT_FP_FUSION": "$value"},
-    ),
-    Edit(
-        "variable",
-        "packed operations",
-        _kernel("x * x + x", arguments=_AMD),
-        one_of(0, 1),
-        environment={"AMDGCN_SCALARIZE_PACKED_FOPS": "$value"},
     ),
     Edit(
         "library", "callee", _CALLER, files={"site-packages/callee.py": _callee(literal="$value")}

@@ -6,9 +6,9 @@ import pickle
 import shutil
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import probe
 import triton
@@ -207,14 +207,53 @@ def beside_inductor():
     os.truncate(binary_of(compiled), 100)
     assert binary_of(kernel()).read_bytes() == compiled.kernel
 
-    unused, used, tritons = (binary_of(kernel(value)) for value in (1, 2, 3))
-    tritons.with_suffix(".json").touch()
-    long_ago = time.time() - 40 * 24 * 60 * 60
-    for path in Path(triton_cache_dir(0)).rglob("*"):
-        os.utime(path, (long_ago, long_ago))
-    kernel(2)
-    kernel(4)
-    assert [path.parent.exists() for path in (unused, used, tritons)] == [False, True, True]
+    ours = sorted(path.name for path in binary_of(compiled).parents[1].rglob("*"))
+    manager = cache.FileCacheManager(binary_of(compiled).parent.name)
+    assert manager.get_group("fill.json") == kernel().metadata_group
+    assert ours == sorted([manager.key, "__grp__fill.json", *compiled.metadata_group])
+
+
+def loaded_late():
+    """The launcher keeps a path, and not the kernel. Meanwhile other entries push that one out."""
+    from torch._inductor import codecache
+    from torch._inductor.runtime.compile_tasks import _worker_compile_triton
+
+    tuner, _ = _worker_compile_triton(lambda: codecache.PyCodeCache.load(GENERATED).fused, {}, {})
+    launchers = [result.kernel for result in tuner.compile_results]
+    for value in range(3):
+        kernel(value)
+        gc.collect()
+    assert launchers
+    for launcher in launchers:
+        assert Path(launcher.cubin_path).read_bytes() == launcher.cubin_raw
+
+
+def packaged():
+    """With a kernel that was a hit before the capture began, and one that is compiled in it."""
+    import torch._inductor.runtime.triton_heuristics  # noqa: F401
+    from torch.compiler import _runtime_cache, _triton_runtime_cache
+
+    os.environ["TRITON_CACHE_DIR"] = os.path.abspath("captured")
+    before = kernel()
+    with _runtime_cache.capture_scope():
+        inside = kernel(7)
+        package = _triton_runtime_cache.export_runtime_cache()
+    assert before.kernel in package
+    assert inside.kernel in package
+
+
+def knobs():
+    """Which settings change a kernel's key. None is in Triton's own, nor changes this kernel."""
+    plain = kernel().hash
+    novelty = type(triton.knobs.nvidia).novelty = triton.knobs.env_bool("a knob of a later release")
+    names = ["AMDGCN_SCALARIZE_PACKED_FOPS", "TRITON_ALLOW_NON_CONSTEXPR_GLOBALS", "TRITON_HOME"]
+    names += ["TRITON_PRINT_AUTOTUNING", novelty.key]
+
+    def changes(name):
+        with mock.patch.dict(os.environ, {name: "1"}):
+            return kernel().hash != plain
+
+    probe.record("changes the key", names=list(filter(changes, names)))
 
 
 def in_inductors_worker():
@@ -229,7 +268,8 @@ def in_inductors_worker():
     bundle, _ = TritonBundler.collect()
 
     assert tuner.is_statically_launchable()
-    bundled = [file.payload for each in bundle.kernel_artifacts for file in each.artifacts]
+    files = (file for each in bundle.kernel_artifacts for file in each.artifacts)
+    bundled = [file.payload for file in files if file.filename.endswith(".cubin")]
     assert bundled == [result.kernel.cubin_raw for result in results]
     probe.record("binaries", hashes=[result.kernel.hash for result in results])
 

@@ -47,13 +47,13 @@ def _key(
     function = tuner.fn
     while not isinstance(function, hooks.module(JIT).JITFunction):
         function = function.fn
+    driver = autotuner.driver.active
+    backend = hooks.module(COMPILER).make_backend(driver.get_current_target())
     try:
-        source = describe(function)
+        source, toolchain = describe(function), toolchain_fields(hooks, backend)
     except TypeError as error:
         report_undescribed(function.__name__, error)
         return None
-    driver = autotuner.driver.active
-    backend = hooks.module(COMPILER).make_backend(driver.get_current_target())
     gpu = driver.get_device_interface().get_device_properties(driver.get_current_device())
     return hotstart.Key(
         "triton.autotune",
@@ -64,7 +64,7 @@ def _key(
         configs=[repr(vars(config)) for config in configs],
         gpu=gpu.name,
         multiprocessors=getattr(gpu, "multi_processor_count", None),  # A part of a GPU has fewer.
-        **toolchain_fields(hooks, backend, autotuner.get_cache_invalidating_env_vars()),
+        **toolchain,
     )
 
 

@@ -1,65 +1,43 @@
-"""Inductor takes a kernel's binary from `TRITON_CACHE_DIR/<hash>/`, past the cache manager.
+"""Inductor takes a kernel's files from `TRITON_CACHE_DIR/<hash>/`, past the cache manager.
 
-Its static launcher loads the file there, and its graph cache keeps a copy of the folder.
+Its static launcher loads the binary there, long after the kernel's object has gone, and its graph
+cache and its packages keep a copy of the folder. So that folder is made as Triton would make it.
 """
 
 from __future__ import annotations
 
-import contextlib
+import json
 import os
-import re
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters._heal import ensure_file
-from hotstart.adapters._triton.package import CACHE, COMPILER
+from hotstart.adapters._triton.package import CACHE
 
 if TYPE_CHECKING:
+    import hotstart
     from hotstart.adapters import Hooks
 
-_DAY = 24 * 60 * 60
-_KEPT_FOR = 30 * _DAY
-_FOLDER = re.compile(r"[A-Z2-7]{52}")
-_STAMP = ".hotstart-swept"
+# Entries whose own files Inductor was given. It does not say when it has done with them.
+_lent: dict[str, hotstart.Entry] = {}
 
 
-def lay_out(hooks: Hooks, kernel: Any) -> None:
-    """Puts the binary in its place, or repairs it, if Inductor may look for it."""
+def lay_out(hooks: Hooks, kernel: Any, entry: hotstart.Entry) -> None:
+    """Makes or repairs the folder and points the kernel to it, if Inductor may look for it."""
+    if "torch._inductor.runtime.triton_heuristics" not in sys.modules:
+        return
     # Inductor sets the variable before it compiles, and its users change it as they run.
-    directory = os.environ.get("TRITON_CACHE_DIR")
-    if not directory or "torch._inductor.runtime.triton_heuristics" not in sys.modules:
+    if not (directory := os.environ.get("TRITON_CACHE_DIR")):
         return
-    suffix = "." + hooks.module(COMPILER).make_backend(kernel.metadata.target).binary_ext
-    (name,) = (name for name in kernel.metadata_group if name.endswith(suffix))
-    path = Path(directory, hooks.module(CACHE)._base32(kernel.hash), name)
-    # Without the file, Inductor uses Triton's launcher.
-    with contextlib.suppress(OSError):
-        if ensure_file(path, kernel.kernel):
-            _sweep(Path(directory), suffix)
-        elif path.stat().st_mtime < time.time() - _DAY:
-            os.utime(path)
-
-
-def _sweep(directory: Path, suffix: str) -> None:
-    """Once a day, removes our folders that have long been unused.
-
-    They are those with a binary and nothing else: Triton's own always have their metadata too.
-    """
-    now = time.time()
-    stamp = directory / _STAMP
-    if stamp.exists() and stamp.stat().st_mtime > now - _DAY:
-        return
-    stamp.touch()
-    for folder in directory.iterdir():
-        with contextlib.suppress(OSError):
-            if not _FOLDER.fullmatch(folder.name) or folder.lstat().st_mtime > now - _KEPT_FOR:
-                continue
-            files = list(folder.iterdir())
-            if [file.suffix for file in files] == [suffix] and not folder.is_symlink():
-                status = files[0].stat()
-                # A hit in Inductor's graph cache reads the file without coming here.
-                if max(status.st_atime, status.st_mtime) < now - _KEPT_FOR:
-                    files[0].unlink()
-                    folder.rmdir()
+    folder = Path(directory, hooks.module(CACHE)._base32(kernel.hash))
+    paths = {name: str(folder / name) for name in kernel.metadata_group}
+    (metadata,) = (name for name in paths if name.endswith(".json"))
+    try:
+        for name, path in paths.items():
+            ensure_file(path, entry[name])
+        ensure_file(folder / f"__grp__{metadata}", json.dumps({"child_paths": paths}).encode())
+    except OSError:
+        _lent[kernel.hash] = entry
+    else:
+        kernel.metadata_group = paths

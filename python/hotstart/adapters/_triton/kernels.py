@@ -44,7 +44,7 @@ def attach(hooks: Hooks) -> ServedKernels:
         if manager is not None and manager.entry is not None:
             again = functools.partial(hooked, *args, **kwargs) if manager.is_hit else None
             served.add(kernel, _Origin(manager.key, manager.entry, again))
-            inductor.lay_out(hooks, kernel)
+            inductor.lay_out(hooks, kernel, manager.entry)
         return kernel
 
     def get_cache_key(
@@ -52,7 +52,7 @@ def attach(hooks: Hooks) -> ServedKernels:
     ) -> Any:
         """The kernel's `hash` follows from this, so two of our keys never share a folder."""
         if interceptor.is_running:
-            key = kernel_key(hooks, src, backend, backend_options, env_vars)
+            key = kernel_key(hooks, src, backend, backend_options)
             if key is not None:
                 interceptor.set_key(key)
                 return key.hex()

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._triton.package import CACHE, COMPILER, KNOBS
+from hotstart.adapters._triton.package import CACHE, COMPILER
+from hotstart.adapters._triton.settings import settings
 from hotstart.adapters._triton.source import describe
 
 if TYPE_CHECKING:
@@ -18,16 +19,12 @@ _log = logging.getLogger("hotstart")
 _reported: set[str] = set()
 
 
-def kernel_key(
-    hooks: Hooks, src: Any, backend: Any, options: Any, environment: dict[str, str]
-) -> hotstart.Key | None:
+def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.Key | None:
     """None if the kernel reaches something that no key can describe."""
     # This is also what makes Triton check the kernel's globals, and watch them for changes.
     triton_hash = src.hash()
-    modes = hooks.module(KNOBS).compilation
-    fields = toolchain_fields(hooks, backend, environment)
-    fields |= {"binary_only": modes.store_binary_only, "instrumented": modes.instrumentation_mode}
     try:
+        fields = toolchain_fields(hooks, backend)
         if type(src).hash is hooks.module(COMPILER).ASTSource.hash:
             fields |= _source_fields(src)
         else:
@@ -39,13 +36,14 @@ def kernel_key(
     return hotstart.Key("triton.kernel", **fields)
 
 
-def toolchain_fields(hooks: Hooks, backend: Any, environment: dict[str, str]) -> dict[str, Any]:
+def toolchain_fields(hooks: Hooks, backend: Any) -> dict[str, Any]:
+    """Raises TypeError if a setting cannot be described."""
     target = backend.target
     return {
         **triton_fields(hooks),
         "target": f"{target.backend}:{target.arch}:{target.warp_size}",
         "assembler": backend.hash(),
-        **{f"env.{name}": _variable(name, value) for name, value in environment.items()},
+        **{f"env.{name}": value for name, value in settings().items()},
     }
 
 
@@ -59,7 +57,7 @@ def triton_fields(hooks: Hooks) -> dict[str, Any]:
 def report_undescribed(name: str, error: TypeError) -> None:
     if name not in _reported:
         _reported.add(name)
-        _log.warning("hotstart: the kernel %s stays in Triton's own cache: %s", name, error)
+        _log.warning("hotstart: the kernel %s is not cached: %s", name, error)
 
 
 def _source_fields(src: Any) -> dict[str, Any]:
@@ -88,10 +86,6 @@ def _option(name: str, value: Any) -> Any:
     if name == "ir_override" and value:
         return [os.path.splitext(value)[1], _content(value)]
     return describe(value)
-
-
-def _variable(name: str, value: str) -> Any:
-    return [_content(path) for path in value.split(":")] if "PLUGIN_PATH" in name else value
 
 
 def _content(path: str) -> hotstart.File | None:

@@ -31,6 +31,11 @@ class Manager:
         self._paths = self._lay_out()
         self._files: dict[str, bytes] = {}
 
+    @staticmethod
+    def without_key(tritons: Any) -> Any:
+        """What serves a call for which no key could be made."""
+        return tritons
+
     def get_file(self, filename: str) -> str | None:
         return self._paths.get(filename)
 
@@ -55,6 +60,12 @@ class Manager:
 
 class GroupManager(Manager):
     """An entry of several files, none of which exists before the last is ready."""
+
+    @staticmethod
+    def without_key(tritons: Any) -> Any:
+        """Triton's manager, for its files alone: its key misses what ours could not describe."""
+        tritons.get_group = lambda filename: None
+        return tritons
 
     def get_group(self, filename: str) -> dict[str, str] | None:
         return dict(self._paths) if filename in self._paths else None
@@ -105,7 +116,7 @@ class Interceptor:
         key: Callable[[], hotstart.Key | None] = lambda: None,
         **options: Any,
     ) -> tuple[Any, Manager | None]:
-        """Returns `function()`, and the manager that it was given. Without a key it gets Triton's.
+        """Returns `function()`, and the manager that it was given. Without a key that is None.
 
         The manager's paths are valid for as long as its entry is held. `options` are those of
         `Cache.claim`.
@@ -140,7 +151,9 @@ class Interceptor:
 
     def _get_cache_manager(self, original: Original, key: str) -> Any:
         call = self._thread.call
-        if call is None or call.manager is not None or (ours := call.key()) is None:
+        if call is None or call.manager is not None:
             return original(key)
+        if (ours := call.key()) is None:
+            return self._kind.without_key(original(key))
         call.manager = self._kind(self._hooks.cache, self._leases, ours, **call.options)
         return call.manager

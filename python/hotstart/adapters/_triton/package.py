@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from hotstart.adapters._packaging import is_packaging_kernels
 from hotstart.adapters._rebind import rebind
 
 if TYPE_CHECKING:
@@ -29,11 +30,12 @@ def is_in_package(hooks: Hooks, path: str) -> bool:
 
 
 def wants_own_cache(hooks: Hooks) -> bool:
-    """Whether the user has chosen a cache manager, or is watching or steering the compiler."""
+    """Whether the user has chosen a cache, or is watching or steering the compiler."""
     knobs = hooks.module(KNOBS)
     modes = knobs.compilation
     return bool(
         knobs.cache.manager_class
+        or is_packaging_kernels()
         or modes.always_compile
         or modes.dump_ir
         or modes.override

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._compiler import compiler_identity
+from hotstart.adapters._compiler import compiler_identity, compiler_variables
 from hotstart.adapters._triton.keys import triton_fields
 from hotstart.adapters._triton.manager import Interceptor
 from hotstart.adapters._triton.package import (
@@ -70,7 +70,7 @@ def _key(hooks: Hooks, build: Any, arguments: dict[str, Any]) -> hotstart.Key | 
             command = build._find_compiler(language)
         else:
             command = os.environ.get("CC") or shutil.which("gcc") or "clang"
-        compiler = compiler_identity(hooks.cache, command)
+        compiler = compiler_identity(hooks.cache, command, language=language)
     except (OSError, RuntimeError, subprocess.CalledProcessError):
         return None
     # Triton passes no -march, so the CPU's features do not count. Nor do the libraries' folders:
@@ -82,6 +82,7 @@ def _key(hooks: Hooks, build: Any, arguments: dict[str, Any]) -> hotstart.Key | 
         language=language,
         libraries=list(libraries),
         compiler=compiler,
+        variables=compiler_variables(),
         libc=list(platform.libc_ver()),
         python=[platform.python_version(), sys.abiflags, sysconfig.get_config_var("EXT_SUFFIX")],
         **triton_fields(hooks),
