@@ -16,18 +16,20 @@ def run(folder):
     os.chdir(folder)
     sys.path[:0] = [folder, os.path.join(folder, "site-packages")]
     importlib.invalidate_caches()
-    before = misses()
+    before = lookups()
     result = importlib.import_module("program").result()
     result = json.dumps(result, default=lambda array: array.tolist())
-    probe.record("value", folder=folder, value=result, misses=misses() - before)
+    hits, misses = (now - then for now, then in zip(lookups(), before, strict=True))
+    probe.record("value", folder=folder, value=result, hits=hits, misses=misses)
 
 
-def misses():
+def lookups():
     if "hotstart" not in sys.modules or "HOTSTART_DISABLE" in os.environ:
-        return 0
+        return 0, 0
     from hotstart._shared_cache import shared_cache
 
-    return shared_cache().stats().misses
+    stats = shared_cache().stats()
+    return stats.hits, stats.misses
 
 
 def start(folder):

@@ -41,6 +41,7 @@ def run_all(adapter, edits, root, seed):
     cached, uncached = Machine(subject, root / "cached"), Machine(subject, root / "uncached")
     # Each has a folder, which its versions take in turn.
     folders = {edit.name: root / "programs" / str(number) for number, edit in enumerate(edits)}
+    assert len(folders) == len(edits), "two edits have one name"
 
     def run(machine, version, **options):
         for edit in edits:
@@ -96,5 +97,5 @@ def test_a_change_gives_the_uncached_result(adapter, edit, runs_of):
     assert events["after"]["value"] == expected
     assert events["again"]["value"] == expected
     if edit.is_cached:
-        assert events["before"]["misses"] > 0
+        assert events["again"]["hits"] > 0
         assert events["again"]["misses"] == 0

@@ -9,6 +9,7 @@ import pytest
 from harness import Machine
 from subjects.torch_subject import SCENARIOS, SUBJECT
 
+INPUTS = dataclasses.replace(SUBJECT, files=("torch_inputs.py", "torch_spy.py"))
 TUNING = dataclasses.replace(SUBJECT, files=("torch_tuning.py",))
 
 
@@ -24,10 +25,18 @@ def first(tmp_path_factory, device):
 @pytest.fixture
 def machine(first, new_machine):
     """Another machine with a copy of that store. It shares the header, which is slow to build."""
-    machine = new_machine(SCENARIOS)
+    return beside(first, new_machine(SCENARIOS))
+
+
+@pytest.fixture
+def inputs(first, new_machine):
+    return beside(first, new_machine(INPUTS))
+
+
+def beside(first, machine):
     machine.copy_store_from(first)
-    header_place = {"TMPDIR": str(first.framework_directory / "tmpdir")}
-    machine.subject = dataclasses.replace(SCENARIOS, environment=SUBJECT.environment | header_place)
+    variables = SUBJECT.environment | {"TMPDIR": str(first.framework_directory / "tmpdir")}
+    machine.subject = dataclasses.replace(machine.subject, environment=variables)
     return machine
 
 
@@ -186,6 +195,64 @@ def test_a_library_that_the_store_cannot_lay_out_is_built_by_inductor(machine):
 @pytest.mark.usefixtures("on_cpu")
 def test_a_compile_error_is_inductors_own(machine):
     run(machine, "wrong_source")
+
+
+def define_answer(folder, answer):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "answer.h").write_text(f"#define ANSWER {answer}\n")
+
+
+def test_a_kernel_is_built_from_the_headers_that_the_compiler_would_find_now(inputs):
+    near, far, other = (inputs.root / name for name in ("near", "far", "other"))
+    near.mkdir()
+    define_answer(far, 1)
+    define_answer(other, 2)
+    path = f"{near}:{far}"
+    assert run(inputs, "library", 1, CPATH=path).compiles == ["kernel"]
+    assert run(inputs, "library", 2, CPATH=str(other)).compiles == ["kernel"]
+    define_answer(far, 3)
+    assert run(inputs, "library", 3, CPATH=path).compiles == ["kernel"]
+    define_answer(near, 4)
+    assert run(inputs, "library", 4, CPATH=path).compiles == ["kernel"]
+    define_answer(near, 1)
+    assert run(inputs, "library", 1, CPATH=path).compiles == []
+
+
+def test_a_toolkit_counts_by_its_version_and_not_by_its_place(inputs):
+    def build(place, version):
+        define_answer(inputs.root / place / "include", 1)
+        (inputs.root / place / "version.json").write_text(version)
+        flag = f"-I{inputs.root / place}/include"
+        return run(inputs, "library", 1, flag, TOOLKIT=str(inputs.root / place)).compiles
+
+    builds = [build("here", "12.8"), build("there", "12.8"), build("there", "13.0")]
+    assert builds == [["kernel"], [], ["kernel"]]
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_a_package_of_caching_precompile_is_not_loaded_for_another_isa(inputs):
+    packaging = {"TORCH_CACHING_PRECOMPILE": "1"}
+    run(inputs, "packaged", **packaging)
+    assert details(run(inputs, "packaged", **packaging), "counters")["dynamo_cache_hit"] == 1
+    lesser = run(inputs, "packaged", **packaging, **SUBJECT.lesser_target)
+    assert "dynamo_cache_hit" not in details(lesser, "counters")
+
+
+def test_a_kernel_that_was_registered_before_install_is_traced_each_time(inputs):
+    graphs = [
+        run(inputs, "installed_late", factor, hotstart=False).compiles.count("graph")
+        for factor in (2, 3, 2)
+    ]
+    assert graphs == [1, 1, 0]
+
+
+def test_what_is_registered_between_two_compiles_counts_for_the_second(inputs):
+    assert run(inputs, "patched_between_compiles").compiles.count("graph") == 2
+    assert run(inputs, "patched_between_compiles").compiles == []
+
+
+def test_none_of_torchs_own_code_is_taken_for_the_programs(inputs):
+    run(inputs, "torchs_own_code")
 
 
 def test_tuning_results_are_shared_and_damaged_files_heal(new_machine):

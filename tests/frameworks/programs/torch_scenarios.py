@@ -166,6 +166,7 @@ def triton_variables():
     system = codecache.CacheBase.get_system() | {"device": {"name": "H100"}}
     codecache.CacheBase.get_system = lambda: system
     graph = torch.fx.symbolic_trace(wave)
+    knobs = sys.modules["triton.knobs"].amd.knob_descriptors
 
     def key(**variables):
         with mock.patch.dict(os.environ, variables):
@@ -179,10 +180,13 @@ def triton_variables():
         lambda: [
             key() == key(UNRELATED="1"),
             key() == key(DISABLE_PTXAS_OPT="1"),
+            key() == key(PTXAS_OPTIONS="-O0"),
+            key() == key(AMDGCN_SCALARIZE_PACKED_FOPS="1"),
+            "codegen_path" in knobs and key() == key(TRITON_AMD_CODEGEN_PATH="other.so"),
             key_with_ptxas("here", "12.8") == key_with_ptxas("there", "12.8"),
             key_with_ptxas("here", "12.8") == key_with_ptxas("here", "13.0"),
         ],
-        lambda: [True, False, True, False],
+        lambda: [True, False, False, False, False, True, False],
         plain=list,
     )
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hotstart.adapters._torch import autotuning, healing, source_hash
+from hotstart.adapters._torch.graph_fields import GraphFields
 from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.graphs import Graphs
 from hotstart.adapters._torch.header import Headers
@@ -33,6 +34,6 @@ def attach(hooks: Hooks) -> None:
     headers = Headers(hooks)
     headers.attach()
     Kernels(hooks, toolchain, headers).attach()
-    keys = GraphKeys(hooks, toolchain)
+    keys = GraphKeys(hooks, GraphFields(hooks, toolchain))
     keys.attach()
     Graphs(hooks, keys, isas, toolchain.stopwatch).attach()

@@ -157,6 +157,8 @@ class Graphs:
 
     def _write(self, original: Original, key: str, content: bytes) -> None:
         graph, chain = _saving.get(), self._keys.find(key)
+        if self._keys.is_unrepeatable(key) and not self._is_wanted_as_a_file():
+            return
         if graph is None or chain is None or self._needs_its_directory(content):
             original(key, content)
             return

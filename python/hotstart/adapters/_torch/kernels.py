@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import os
-import sys
+import subprocess
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hotstart
+from hotstart.adapters._packaging import is_packaging_kernels
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, Original, caches_are_disabled
 
 if TYPE_CHECKING:
@@ -71,11 +72,7 @@ class Kernels:
         hooks.wrap(code_cache, "_load_library", self._load_library, ("cls", "path", "key"))
 
     def _is_left_to_inductor(self) -> bool:
-        # torch's own packaging of kernels reads and writes the files in Inductor's directory.
-        packaging = sys.modules.get("torch.compiler._runtime_cache")
-        if packaging and (packaging.capturing() or packaging.has_frozen_cpp_kernels()):
-            return True
-        return caches_are_disabled(self._hooks)
+        return is_packaging_kernels() or caches_are_disabled(self._hooks)
 
     def _load_async(
         self,
@@ -128,10 +125,10 @@ class Kernels:
         return original(cls, path, key)
 
     def _recipe(self, builders: Sequence[Any]) -> _Recipe | None:
-        """None for a library that is linked to other files, whose paths it would hold."""
+        """None for a library that is linked to other files, or whose headers cannot be found."""
         *objects, target = (builder.get_target_file_path() for builder in builders)
         outputs = {path: f"{i}.o" for i, path in enumerate(objects)} | {target: _LIBRARY}
-        steps, flags, sources = [], [], []
+        steps, flags, sources, headers = [], [], [], []
         for builder in builders:
             compiler, arguments = self._toolchain.arguments(builder)
             arguments = [outputs.get(word, word) for word in arguments]
@@ -144,7 +141,15 @@ class Kernels:
                     sources.append(Path(word).read_bytes())
                 else:
                     return None
-        return _Recipe(self._toolchain.key("torch.kernel", compiler, flags, source=sources), steps)
+            if any(map(os.path.isabs, arguments)):
+                try:
+                    headers.append(
+                        self._toolchain.includes(compiler, _reading(arguments), sources[-1])
+                    )
+                except subprocess.CalledProcessError:
+                    return None
+        key = self._toolchain.key("torch.kernel", compiler, flags, source=sources, headers=headers)
+        return _Recipe(key, steps)
 
     def _get_or_build(self, recipe: _Recipe) -> hotstart.Entry | None:
         """None if the build failed. Inductor then tries, so any error names files that exist."""
@@ -157,6 +162,14 @@ class Kernels:
             except Exception:
                 return None
             return claim.publish({_LIBRARY: claim.scratch / _LIBRARY})
+
+
+def _reading(arguments: list[str]) -> list[str]:
+    """A command's flags without its source and its output."""
+    output = arguments.index("-o")
+    return [
+        word for word in arguments[:output] + arguments[output + 2 :] if not os.path.isabs(word)
+    ]
 
 
 def _submit_with_settings(

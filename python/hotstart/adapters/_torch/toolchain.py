@@ -7,15 +7,20 @@ import shlex
 import shutil
 import sys
 import sysconfig
+import threading
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._compiler import compiler_identity
+from hotstart.adapters._compiler import compiler_identity, compiler_variables
+from hotstart.adapters._torch.includes import digest_of_includes, directives
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER
 from hotstart.adapters._torch.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
+
+_MOVABLE = ("<torch>", "<cuda>", "<rocm>", "<python>/include")
+_VERSION_FILES = ("version.json", "version.txt", ".info/version", "include/cuda.h")
 
 
 class Toolchain:
@@ -23,18 +28,23 @@ class Toolchain:
 
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
-        self._identities: dict[tuple[str, str | None], dict[str, Any]] = {}
+        self._identities: dict[object, dict[str, Any]] = {}
+        self._includes: dict[bytes, bytes] = {}
+        self._one_at_a_time = threading.Lock()
         # Kernels and probes have entries of their own, so a graph's cost leaves their time out.
         self.stopwatch = Stopwatch()
 
     def identity(self, compiler: str) -> dict[str, Any]:
         """The key field for a compiler, which may follow a launcher and have flags of its own."""
-        place = (compiler, os.environ.get("PATH"))
+        place = (compiler, os.environ.get("PATH"), *compiler_variables().items())
         if place not in self._identities:
             words = shlex.split(compiler)
             last = max((i for i, word in enumerate(words) if shutil.which(word)), default=0)
-            identity = compiler_identity(self._hooks.cache, words[last])
-            self._identities[place] = {**identity, "flags": words[last + 1 :]}
+            flags = words[last + 1 :]
+            identity = compiler_identity(
+                self._hooks.cache, words[last], language="c++", flags=flags
+            )
+            self._identities[place] = {**identity, "flags": flags}
         return self._identities[place]
 
     def arguments(self, builder: Any) -> tuple[list[str], list[str]]:
@@ -47,17 +57,34 @@ class Toolchain:
         """The key of a build on this machine."""
         torch = self._hooks.module("torch")
         roots = self._roots()
+        flags = [_without_root(flag, roots) for flag in flags]
         return hotstart.Key(
             name,
-            flags=[_without_root(flag, roots) for flag in flags],
+            flags=flags,
+            variables=compiler_variables(),
+            toolkits=_toolkit_versions(flags, roots),
             compiler=self.identity(shlex.join(compiler)),
             host=hotstart.host(),
-            # These stand for the headers and libraries below the roots.
+            # These stand for the libraries below the roots.
             torch=f"{torch.__version__} {torch.version.git_version}",
             torch_source=self._hooks.module(CODECACHE).torch_key(),
             python=sysconfig.get_config_var("SOABI"),
             **fields,
         )
+
+    def includes(self, compiler: list[str], flags: list[str], source: bytes) -> bytes:
+        """A digest of the headers that `source` includes. Raises CalledProcessError."""
+        text = directives(source)
+        key = self.key("torch.includes", compiler, flags, directives=text)
+        # A root that this machine lacks must keep its place in the list.
+        movable = dict.fromkeys(_MOVABLE, "/nonexistent")
+        movable |= {name: root for name, root in self._roots() if name in movable}
+        with self._one_at_a_time:
+            if key.digest not in self._includes:
+                self._includes[key.digest] = digest_of_includes(
+                    self._hooks.cache, key, compiler + flags, text, list(movable.values())
+                )
+            return self._includes[key.digest]
 
     def run(self, command: list[str], directory: os.PathLike[str]) -> None:
         """Runs the compiler as Inductor would, with its timers and its errors."""
@@ -75,6 +102,13 @@ class Toolchain:
             ("<python>", sys.base_prefix),
         ]
         return [(name, os.path.normpath(root)) for name, root in roots if root]
+
+
+def _toolkit_versions(flags: list[str], roots: list[tuple[str, str]]) -> list[hotstart.File]:
+    """The files that state the version of each GPU toolkit that the flags name."""
+    used = [r for n, r in roots if n in ("<cuda>", "<rocm>") and any(n in flag for flag in flags)]
+    files = (os.path.join(root, name) for root in used for name in _VERSION_FILES)
+    return [hotstart.File(file) for file in files if os.path.isfile(file)]
 
 
 def _without_root(flag: str, roots: list[tuple[str, str]]) -> str:

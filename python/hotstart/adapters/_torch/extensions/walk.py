@@ -1,0 +1,166 @@
+"""The fingerprint of code that runs while a graph is traced or lowered."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from hotstart._fingerprint.libraries import library_named, library_of
+from hotstart._fingerprint.walk import Walk, settle
+from hotstart.adapters._torch.extensions.foreign import is_foreign, is_foreign_module
+
+# Past either, describing the code would take about as long as tracing it again.
+_MOST_OBJECTS = 20_000
+_MOST_ELEMENTS = 1 << 16
+# Code that uses one of these names may read what no fingerprint covers.
+_FILE_READERS = frozenset({"open", "read_bytes", "read_text"})
+_VARIABLE_READERS = frozenset({"environ", "getenv"})
+
+
+class GraphWalk(Walk):
+    """It follows `torch.ops`, and reads libraries too, whose tables and settings a program can set.
+
+    What cannot be described in a library is that library's own affair.
+    """
+
+    def __init__(self, operators: Callable[[Any], object], *, strictly: bool) -> None:
+        super().__init__()
+        self._torch = sys.modules["torch"]
+        self._operators = operators
+        self._is_lenient = not strictly
+        self._is_strict = strictly
+        self._objects = [0]  # Shared with the branches.
+
+    @classmethod
+    def digest(
+        cls, value: object, operators: Callable[[Any], object], *, strictly: bool = True
+    ) -> bytes:
+        """`operators` gives what stands for an operator. Raises TypeError."""
+
+        def start() -> GraphWalk:
+            walk = cls(operators, strictly=strictly)
+            walk.add(value)
+            return walk
+
+        with sys.modules["torch._subclasses.fake_tensor"].unset_fake_temporarily():
+            return settle(start)[0]
+
+    def library(self, namespace: Mapping[str, Any]) -> str | None:
+        name = str(namespace.get("__name__"))
+        # Inductor's key has torch's hash, and reading the record of its files is slow.
+        return "torch" if name.partition(".")[0] == "torch" else super().library(namespace)
+
+    def library_of_function(self, function: FunctionType) -> str | None:
+        name = function.__globals__.get("__name__")
+        return None if is_foreign_module(name) else self.library(function.__globals__)
+
+    def library_of_import(self, package: str) -> str | None:
+        # Which modules are loaded can depend on what was a hit, so this does not.
+        return None if package == "torch" else super().library_of_import(package)
+
+    def follows_attributes(self, module: ModuleType) -> bool:
+        name = module.__name__
+        return name == "torch" or name.startswith("torch.ops") or is_foreign_module(name)
+
+    def substitute(self, value: Any) -> object:
+        self._objects[0] += 1
+        if self._objects[0] > _MOST_OBJECTS:
+            self.refuse(f"leads to more than {_MOST_OBJECTS} objects", "")
+        torch, kind = self._torch, type(value)
+        if issubclass(kind, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
+            return (self._operators(value),)
+        if kind is torch._library.custom_ops.CustomOpDef:
+            return (value._opoverload,)
+        if kind in (torch._ops._Ops, torch._ops._OpNamespace):
+            return self._operators_in(
+                getattr(value, "name", None) if value is not torch.ops else None
+            )
+        if kind is torch.library.Library:
+            return (value.ns,)
+        if issubclass(kind, torch.Tensor):
+            return self._tensor(value)
+        if kind is FunctionType and self.library_of_function(value) is None:
+            self._add_surroundings(value)
+        elif issubclass(kind, type):
+            return self._library_class(value)
+        elif callable(getattr(kind, "uuid", None)) and self._is_librarys(kind):
+            # A library's pass says what identifies it, and holds much that does not.
+            held = [v for v in vars(value).values() if callable(v) and is_foreign(v)]
+            return kind, repr(value.uuid()), held
+        return value
+
+    def _add_function(self, function: FunctionType) -> None:
+        is_librarys = is_foreign_module(function.__globals__.get("__name__")) and library_of(
+            function.__globals__
+        )
+        was_lenient = self._is_lenient
+        self._is_lenient |= bool(is_librarys)
+        super()._add_function(function)
+        self._is_lenient = was_lenient
+
+    def _add_surroundings(self, function: FunctionType) -> None:
+        """The variables that it may read are those that it spells out."""
+        names, texts = _words(function.__code__)
+        library = library_of(function.__globals__)
+        if library is None and self._is_strict and names & (_FILE_READERS | _VARIABLE_READERS):
+            self.place = function.__qualname__
+            self.refuse("reads a file or the environment", "")
+        if library is not None:
+            variables = sorted(texts & os.environ.keys()) if names & _VARIABLE_READERS else ()
+            self.add((library, *((name, os.environ[name]) for name in variables)))
+
+    def _is_librarys(self, cls: type) -> bool:
+        package = str(cls.__module__).partition(".")[0]
+        return (
+            is_foreign_module(package) and package in sys.modules and bool(library_named(package))
+        )
+
+    def _library_class(self, cls: type) -> object:
+        if not self._is_librarys(cls):
+            return cls
+        members = {name: v for name, v in vars(cls).items() if is_foreign(v) or name[:2] != "__"}
+        members.pop("_abc_impl", None)
+        identity = (
+            cls.__module__,
+            cls.__qualname__,
+            library_named(cls.__module__.partition(".")[0]),
+        )
+        self._add_if_possible(members)
+        return identity, cls.__bases__
+
+    def _operators_in(self, namespace: str | None) -> object:
+        """A whole namespace is handed around, so any of its operators may be called."""
+        if namespace in ("aten", "prims"):
+            return (namespace,)
+        names = self._torch._C._dispatch_get_all_op_names()
+        chosen = (n for n in names if namespace is None or n.startswith(f"{namespace}::"))
+        custom = (n for n in chosen if not n.startswith(("aten::", "prims::")))
+        described = (
+            self._operators(self._torch._library.utils.lookup_op(n)) for n in sorted(custom)
+        )
+        # torch defines some of its own only when it needs them. For each, its name alone stands.
+        return [each for each in described if not isinstance(each, str)]
+
+    def _tensor(self, tensor: Any) -> object:
+        layout = (type(tensor), str(tensor.dtype), str(tensor.device), repr(tensor.shape))
+        if tensor.is_meta or self._torch._subclasses.fake_tensor.is_fake(tensor):
+            return layout
+        if tensor.numel() > _MOST_ELEMENTS or type(tensor).__module__.partition(".")[0] != "torch":
+            if self._is_lenient:
+                return layout
+            self.refuse("holds a large tensor, or one of a subclass", "")
+        return layout, tensor.requires_grad, tensor.stride(), repr(tensor.tolist())
+
+
+def _words(code: CodeType) -> tuple[set[str], set[str]]:
+    """The names and the literal strings in it, and in the code that is nested in it."""
+    names, texts = set(code.co_names), {each for each in code.co_consts if isinstance(each, str)}
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            inner_names, inner_texts = _words(inner)
+            names |= inner_names
+            texts |= inner_texts
+    return names, texts
