@@ -140,14 +140,18 @@ It is one executable: see \"Micromamba Installation\" in the Mamba manual, or, i
 }
 
 install_frameworks() {
-  install_conda "$frameworks_env" tests/frameworks/conda-packages.txt
-  "$frameworks_env/bin/python" -m pip install --quiet --root-user-action=ignore \
-    -r tests/frameworks/requirements.txt
+  # pip would leave the files of conda-forge's torch among those of PyPI's.
+  if compgen -G "$environment/conda-meta/pytorch-*" >/dev/null; then rm -rf "$environment"; fi
+  install_conda "$environment" tests/frameworks/conda-packages.txt
+  "$environment/bin/python" -m pip install --quiet --root-user-action=ignore \
+    "${requirements[@]/#/--requirement=}"
 }
 
+# need_frameworks_env [DIRECTORY REQUIREMENTS...]
 need_frameworks_env() {
-  provision "$frameworks_env" \
-    "$(cat tests/frameworks/conda-packages.txt tests/frameworks/requirements.txt)" \
+  local environment=${1:-$frameworks_env} requirements=("${@:2}")
+  (($#)) || requirements=(tests/frameworks/requirements.txt)
+  provision "$environment" "$(cat tests/frameworks/conda-packages.txt "${requirements[@]}")" \
     install_frameworks
 }
 

@@ -45,6 +45,20 @@ run_framework_tests() {
     --numprocesses 2 --dist loadgroup --no-loadscope-reorder "$@"
 }
 
+# The environments have one Python, so one build of the package serves them all.
+run_older_framework_tests() {
+  need_servers
+  build_for_frameworks
+  local pins older status=0
+  for pins in tests/frameworks/older/[0-9]*.txt; do
+    older=$frameworks_env-$(basename "$pins" .txt)
+    need_frameworks_env "$older" "$pins" tests/frameworks/older/common.txt
+    python_in frameworks "$older" -m pytest -o 'testpaths=tests/frameworks tests/edits' \
+      --numprocesses 2 --dist loadgroup -k 'not numba and not jit_cache' "$@" || status=1
+  done
+  return $status
+}
+
 run_transparency_tests() {
   build_for_frameworks
   python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/transparency \

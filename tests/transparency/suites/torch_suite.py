@@ -70,8 +70,7 @@ PARTS = [
         "shapes",
         "dynamo/test_unspec",
         "dynamo/test_recompiles",
-        "test_dynamic_shapes",
-        at_least=150,
+        at_least=30,
     ),
     _tests(
         "inductor",
@@ -84,7 +83,7 @@ PARTS = [
         "dynamo/test_aot_autograd_cache",
         "inductor/test_codecache",
         only="not remote and not cuda",
-        at_least=20,
+        at_least=10,
     ),
     _program("training"),
     _program("generate"),

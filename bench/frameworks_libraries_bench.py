@@ -1,0 +1,48 @@
+"""The transparency suite's programs, from the process's start to its end, once they are warm.
+
+Usage: frameworks_libraries_bench.py [WORD...], for the programs with such a word in their names.
+"""
+
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1] / "tests"
+sys.path[:0] = [str(TESTS / "frameworks"), str(TESTS / "transparency")]
+
+import runs  # noqa: E402
+from report import best_of, report  # noqa: E402
+from suites import all_parts  # noqa: E402
+
+ROUNDS = 3
+
+
+def seconds(part, machine, hotstart):
+    started = time.perf_counter()
+    outcome = runs.run(part, machine, hotstart=hotstart)
+    assert outcome.status == 0, outcome.output
+    return time.perf_counter() - started
+
+
+def measure(part, root):
+    sides = [
+        partial(seconds, part, runs.machine_for(part, root / str(hotstart)), hotstart)
+        for hotstart in (True, False)
+    ]
+    best_of(1, *sides)
+    ours, theirs = best_of(ROUNDS, *sides)
+    peer = f"{part.subject.name}'s own cache"
+    report(f"{part.name}: second run", "s", ours=ours, peer=peer, theirs=theirs, target=1.1)
+
+
+def main():
+    for part in all_parts():
+        if part.program and any(word in part.name for word in sys.argv[1:] or [""]):
+            with tempfile.TemporaryDirectory() as root:
+                measure(part, Path(root))
+
+
+if __name__ == "__main__":
+    main()
