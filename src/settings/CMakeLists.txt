@@ -2,6 +2,7 @@ hotstart_add_layer(
   config.cpp
   directory.cpp
   nearest.cpp
+  nesting.cpp
   schema.cpp
   settings_file.cpp
   units.cpp

@@ -8,6 +8,7 @@
 #include "hotstart/error.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
+#include "settings/nesting.hpp"
 #include "settings/schema.hpp"
 #include "settings/units.hpp"
 
@@ -65,6 +66,12 @@ toml::table parse_toml(std::string text, const fs::path& path) {
     throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.native()));
   }
   for (std::size_t repairs = 0;; ++repairs) {
+    if (const auto line = line_nested_too_deep(text)) {
+      throw UsageError(fmt::format(
+          "{}, line {}: names or values nest more than {} deep. A setting is written as max_size = "
+          "\"10GiB\"",
+          path.native(), *line, kMaxNesting));
+    }
     try {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {

@@ -131,6 +131,26 @@ TEST_F(SettingsTest, APlainValueNeedsNoQuotes) {
   }
 }
 
+TEST_F(SettingsTest, DeepNestingOfAnyKindIsRefused) {
+  const auto repeated = [](std::string_view part) {
+    std::string text;
+    for (int i = 0; i < 40'000; ++i) text += part;
+    return text;
+  };
+  const std::string name = repeated("a.") + "a";
+  for (const std::string& line :
+       {name + " = 1", "[" + name + "]", "[[" + name + "]]", repeated("'a' . ") + "a = 1",
+        "x = {" + name + " = 1}", "x = " + repeated("["), "x = " + repeated("{a="),
+        R"(x = ["\"#", '\', """a"""", {)" + name + " = 1}]"}) {
+    EXPECT_TRUE(has(refusal_of_file("shared = yes # it's so\n" + line),
+                    "line 2: names or values nest more than 64 deep"))
+        << line.substr(0, 30);
+  }
+  EXPECT_EQ(
+      load_file("# " + name + "\nx = [" + repeated("[1.5],") + "]\nsalt = '" + name + "'").salt,
+      name);
+}
+
 TEST_F(SettingsTest, APastedSpaceIsASpace) {
   const auto config = load_file(
       "memory_size = '1.5\u00a0GiB'\nshared = '\u200bon\u3000'\n"
