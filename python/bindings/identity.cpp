@@ -7,7 +7,10 @@
 #include <map>
 #include <span>
 
+#include "encoding/readable.hpp"
+#include "hotstart/error.hpp"
 #include "interpreter.hpp"
+#include "key/encoding.hpp"
 
 namespace hotstart::python {
 namespace {
@@ -18,12 +21,21 @@ namespace nb = nanobind;
 // limit is no guard, since compilers often raise it.
 constexpr int kMaxDepth = 200;
 
-int deeper(int depth) {
-  if (depth < kMaxDepth) return depth + 1;
-  PyErr_Format(PyExc_RecursionError,
-               "a cached function's argument is nested more than %d levels deep. Flatten it",
-               kMaxDepth);
-  throw nb::python_error();
+/// For entering a container of that many items. After `v = (v, v)` fifty times, no walk would end.
+Depth deeper(Depth depth, Py_ssize_t items) {
+  if (depth.levels >= kMaxDepth) {
+    PyErr_Format(PyExc_RecursionError,
+                 "a cached function's argument is nested more than %d levels deep. Flatten it",
+                 kMaxDepth);
+    throw nb::python_error();
+  }
+  *depth.items += static_cast<std::size_t>(items);
+  if (*depth.items > key::kMaxValues) {
+    throw UsageError("a cached function's argument has more than " +
+                     readable_count(key::kMaxValues) +
+                     " parts, counting each as often as it appears. Pass its digest");
+  }
+  return {depth.items, depth.levels + 1};
 }
 
 /// Whether `object` is a `base` that hashes and compares as `base` does, as a named tuple is.
@@ -55,14 +67,19 @@ bool same_complex(PyObject* a, PyObject* b) noexcept {
          bits(PyComplex_ImagAsDouble(a)) == bits(PyComplex_ImagAsDouble(b));
 }
 
-bool same_members(PyObject* a, PyObject* b, int depth) {
+bool same_members(PyObject* a, PyObject* b, Depth depth) {
   if (PySet_GET_SIZE(a) != PySet_GET_SIZE(b)) return false;
+  depth = deeper(depth, PySet_GET_SIZE(a));
+  const auto hash_of = [&](nb::handle member) {
+    std::size_t items = 0;  // The comparison below counts these.
+    return TypedIdentity::hash(member.ptr(), {&items, depth.levels});
+  };
   std::multimap<std::uint64_t, PyObject*> unmatched;
   for (const nb::handle member : members_of(b)) {
-    unmatched.emplace(TypedIdentity::hash(member.ptr(), depth), member.ptr());
+    unmatched.emplace(hash_of(member), member.ptr());
   }
   for (const nb::handle member : members_of(a)) {
-    const auto [first, last] = unmatched.equal_range(TypedIdentity::hash(member.ptr(), depth));
+    const auto [first, last] = unmatched.equal_range(hash_of(member));
     const auto twin = std::find_if(first, last, [&](const auto& candidate) {
       return TypedIdentity::same(member.ptr(), candidate.second, depth);
     });
@@ -89,9 +106,9 @@ bool same_scalar_bytes(PyObject* a, PyObject* b) noexcept {
   return same;
 }
 
-bool alike(PyObject* a, PyObject* b, int depth);
+bool alike(PyObject* a, PyObject* b, Depth depth);
 
-bool alike_attribute(PyObject* a, PyObject* b, nb::handle name, int depth) {
+bool alike_attribute(PyObject* a, PyObject* b, nb::handle name, Depth depth) {
   return alike(nb::getattr(a, name, nb::none()).ptr(), nb::getattr(b, name, nb::none()).ptr(),
                depth);
 }
@@ -105,25 +122,27 @@ nb::object dataclass_fields(PyTypeObject* type) {
 }
 
 /// For objects that their own `==` calls equal: whether their parts also agree in type and sign.
-bool alike(PyObject* a, PyObject* b, int depth) {
+bool alike(PyObject* a, PyObject* b, Depth depth) {
   if (a == b) return true;
   if (Py_TYPE(a) != Py_TYPE(b)) return false;
   if (PyLong_Check(a) || PyUnicode_Check(a) || PyBytes_Check(a)) return true;
   if (PyFloat_Check(a)) return same_float(a, b);
   if (PyComplex_Check(a)) return same_complex(a, b);
-  depth = deeper(depth);
   if (PyTuple_Check(a)) {
+    depth = deeper(depth, PyTuple_GET_SIZE(a));
     return std::ranges::equal(items_of(a), items_of(b),
                               [&](PyObject* x, PyObject* y) { return alike(x, y, depth); });
   }
   if (PyFrozenSet_Check(a)) return same_members(a, b, depth);
   if (PySlice_Check(a)) {
+    depth = deeper(depth, 3);
     return std::ranges::all_of(std::array{"start", "stop", "step"}, [&](const char* name) {
       return alike_attribute(a, b, nb::str(name), depth);
     });
   }
   if (const nb::object fields = dataclass_fields(Py_TYPE(a)); fields.is_valid()) {
     static PyObject* const compare = PyUnicode_InternFromString("compare");
+    depth = deeper(depth, PyDict_GET_SIZE(fields.ptr()));
     for (const auto [name, field] : nb::borrow<nb::dict>(fields)) {
       const bool counts = static_cast<bool>(nb::bool_(nb::getattr(field, compare)));
       if (counts && !alike_attribute(a, b, name, depth)) return false;
@@ -147,9 +166,9 @@ bool OwnIdentity::same(PyObject* a, PyObject* b) {
   return equal != 0;
 }
 
-std::uint64_t TypedIdentity::hash_other(PyObject* object, int depth) {
+std::uint64_t TypedIdentity::hash_other(PyObject* object, Depth depth) {
   if (PyTuple_Check(object) && acts_as(object, PyTuple_Type)) {
-    depth = deeper(depth);
+    depth = deeper(depth, PyTuple_GET_SIZE(object));
     std::uint64_t combined = mix(0, static_cast<std::uint64_t>(PyTuple_GET_SIZE(object)));
     for (PyObject* item : items_of(object)) combined = mix(combined, hash(item, depth));
     return combined;
@@ -160,7 +179,7 @@ std::uint64_t TypedIdentity::hash_other(PyObject* object, int depth) {
     return mix(mix(0, bits(PyComplex_RealAsDouble(object))), bits(PyComplex_ImagAsDouble(object)));
   }
   if (acts_as(object, PyFrozenSet_Type)) {
-    depth = deeper(depth);
+    depth = deeper(depth, PySet_GET_SIZE(object));
     std::uint64_t sum = 0;
     for (const nb::handle member : members_of(object)) sum += mix(0, hash(member.ptr(), depth));
     return sum;
@@ -168,16 +187,16 @@ std::uint64_t TypedIdentity::hash_other(PyObject* object, int depth) {
   return OwnIdentity::hash(object);
 }
 
-bool TypedIdentity::same_other(PyObject* a, PyObject* b, int depth) {
+bool TypedIdentity::same_other(PyObject* a, PyObject* b, Depth depth) {
   if (PyUnicode_CheckExact(a)) return same_text(a, b);
   if (acts_as(a, PyTuple_Type)) {
-    depth = deeper(depth);
+    depth = deeper(depth, PyTuple_GET_SIZE(a));
     return std::ranges::equal(items_of(a), items_of(b),
                               [&](PyObject* x, PyObject* y) { return same(x, y, depth); });
   }
   if (acts_as(a, PyFloat_Type)) return same_float(a, b);
   if (acts_as(a, PyComplex_Type)) return same_complex(a, b);
-  if (acts_as(a, PyFrozenSet_Type)) return same_members(a, b, deeper(depth));
+  if (acts_as(a, PyFrozenSet_Type)) return same_members(a, b, depth);
   return OwnIdentity::same(a, b) && alike(a, b, depth);
 }
 

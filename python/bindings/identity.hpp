@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstddef>
 #include <cstdint>
 
 // When two arguments are the same. Any function here may run a `__hash__` or an `__eq__`, and
@@ -35,19 +36,36 @@ struct OwnIdentity {
   static bool same(PyObject* a, PyObject* b);
 };
 
+/// How far a walk through one argument has come.
+struct Depth {
+  /// The items of all the containers that it has entered, counted each time.
+  std::size_t* items;
+  int levels = 0;
+};
+
 /// Equal values of one type, at every depth. Floats are the same when their bits are.
 struct TypedIdentity {
   static constexpr const char* kWayOut =
       "Pass a hashable value, such as a tuple in place of a list, or name the parameter in "
       "ignore= if the result does not depend on it";
 
-  static std::uint64_t hash(PyObject* object, int depth = 0) {
+  static std::uint64_t hash(PyObject* object) {
+    std::size_t items = 0;
+    return hash(object, {&items});
+  }
+
+  static bool same(PyObject* a, PyObject* b) {
+    std::size_t items = 0;
+    return same(a, b, {&items});
+  }
+
+  static std::uint64_t hash(PyObject* object, Depth depth) {
     if (PyLong_CheckExact(object) && is_small(object)) return small_value(object);
     if (PyUnicode_CheckExact(object)) return text_hash(object);
     return hash_other(object, depth);
   }
 
-  static bool same(PyObject* a, PyObject* b, int depth = 0) {
+  static bool same(PyObject* a, PyObject* b, Depth depth) {
     if (a == b) return true;
     if (Py_TYPE(a) != Py_TYPE(b)) return false;
     if (PyLong_CheckExact(a) && is_small(a) && is_small(b)) return small_value(a) == small_value(b);
@@ -74,8 +92,8 @@ struct TypedIdentity {
   }
 #endif
 
-  static std::uint64_t hash_other(PyObject* object, int depth);
-  static bool same_other(PyObject* a, PyObject* b, int depth);
+  static std::uint64_t hash_other(PyObject* object, Depth depth);
+  static bool same_other(PyObject* a, PyObject* b, Depth depth);
 };
 
 }  // namespace hotstart::python

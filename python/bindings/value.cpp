@@ -4,11 +4,15 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "encoding/readable.hpp"
 #include "hotstart/error.hpp"
 #include "interpreter.hpp"
+#include "key/access.hpp"
 #include "key/encoding.hpp"
 #include "module.hpp"
 #include "text.hpp"
@@ -87,10 +91,38 @@ const char* way_out(nb::handle object) {
          "or give its class a __hotstart_key__() method that returns one";
 }
 
-Value convert(nb::handle object, int depth);
+/// The conversion of one field. Objects that hold one another many times over, as after
+/// `v = [v, v]`, stand for far more than they take. So the field is measured as it grows, and an
+/// object that keeps coming back is converted only twice.
+class Conversion {
+ public:
+  Value convert(nb::handle object, int depth);
+
+ private:
+  /// Fields with fewer values are not worth the bookkeeping.
+  static constexpr std::size_t kFewValues = 1024;
+
+  struct Converted {
+    nb::object object;  ///< So that no other takes its address.
+    Value value;
+    std::size_t values;
+  };
+
+  Value convert_anew(nb::handle object, int depth);
+  Value from_items(nb::handle tuple, int depth);
+  Value from_dict(nb::handle dict, int depth);
+  std::optional<Value> from_immutable(nb::handle object, int depth);
+  Value from_buffer(nb::handle object);
+  Value from_class(nb::handle object, int depth);
+
+  std::size_t values_ = 0;
+  std::size_t size_ = 0;
+  std::unordered_set<PyObject*> seen_;
+  std::unordered_map<PyObject*, Converted> repeated_;
+};
 
 // Containers are copied first, since converting an item can run code that changes them.
-Value from_items(nb::handle tuple, int depth) {
+Value Conversion::from_items(nb::handle tuple, int depth) {
   std::vector<Value> items;
   items.reserve(PyTuple_GET_SIZE(tuple.ptr()));
   for (const nb::handle item : nb::borrow<nb::tuple>(tuple)) {
@@ -99,7 +131,7 @@ Value from_items(nb::handle tuple, int depth) {
   return Value::list(items);
 }
 
-Value from_dict(nb::handle dict, int depth) {
+Value Conversion::from_dict(nb::handle dict, int depth) {
   std::vector<std::pair<Value, Value>> items;
   const auto pairs = nb::borrow<nb::dict>(dict).items();
   for (const nb::handle pair : pairs) {
@@ -115,7 +147,7 @@ bool is_immutable_builtin(const PyTypeObject* type) {
 }
 
 // The value of a str, int, tuple, float or bytes, or of a subclass as if it were one.
-std::optional<Value> from_immutable(nb::handle object, int depth) {
+std::optional<Value> Conversion::from_immutable(nb::handle object, int depth) {
   PyObject* const pointer = object.ptr();
   if (PyUnicode_Check(pointer)) return Value(encode(object, kExact));
   if (PyLong_Check(pointer)) return from_int(object);
@@ -128,7 +160,7 @@ std::optional<Value> from_immutable(nb::handle object, int depth) {
 }
 
 // A bytearray, or a memoryview that is no more than its bytes, such as an entry's member.
-Value from_buffer(nb::handle object) {
+Value Conversion::from_buffer(nb::handle object) {
   if (PyMemoryView_Check(object.ptr()) &&
       (nb::cast<int>(object.attr("ndim")) != 1 || !object.attr("format").equal(nb::str("B")))) {
     throw Refusal{class_name(object), "write [value.format, value.shape, value.tobytes()]"};
@@ -136,7 +168,7 @@ Value from_buffer(nb::handle object) {
   return *from_immutable(checked([&] { return PyBytes_FromObject(object.ptr()); }), 0);
 }
 
-Value from_class(nb::handle object, int depth) {
+Value Conversion::from_class(nb::handle object, int depth) {
   if (type_has(object, "__hotstart_key__")) {
     return Value::typed(class_name(object),
                         convert(call_method(object, "__hotstart_key__"), depth + 1));
@@ -158,7 +190,7 @@ Value from_class(nb::handle object, int depth) {
   throw Refusal{class_name(object), way_out(object)};
 }
 
-Value convert(nb::handle object, int depth) {
+Value Conversion::convert_anew(nb::handle object, int depth) {
   // The library checks the depth from the leaves up, and a cycle has none.
   if (std::cmp_greater(depth, key::kMaxDepth)) {
     throw UsageError("the value contains itself, or is nested more than " +
@@ -178,15 +210,35 @@ Value convert(nb::handle object, int depth) {
   return from_class(object, depth);
 }
 
+Value Conversion::convert(nb::handle object, int depth) {
+  const std::size_t values_before = values_;
+  const std::size_t size_before = size_;
+  const auto counted = [&](Value value, std::size_t values) {
+    values_ = values_before + values;
+    size_ = size_before + detail::Access::encoding(value).size();
+    key::check_extent(values_, size_);
+    return value;
+  };
+  if (const auto known = repeated_.find(object.ptr()); known != repeated_.end()) {
+    return counted(known->second.value, known->second.values);
+  }
+  Value value = convert_anew(object, depth);
+  const std::size_t values = values_ - values_before + 1;
+  if (values > 1 && values_ > kFewValues && !seen_.insert(object.ptr()).second) {
+    repeated_.emplace(object.ptr(), Converted{nb::borrow(object), value, values});
+  }
+  return counted(std::move(value), values);
+}
+
 }  // namespace
 
 Value to_value(std::string_view field, nb::handle object) {
-  const auto subject = [&] { return "key field '" + std::string(field) + "'"; };
+  const auto subject = [&] { return "key field '" + printable(field) + "'"; };
   try {
-    return convert(object, 0);
+    return Conversion().convert(object, 0);
   } catch (const Refusal& refusal) {
     PyErr_Format(PyExc_TypeError, "%s cannot hold a value of type %s: %s", subject().c_str(),
-                 refusal.type.c_str(), refusal.way_out);
+                 printable(refusal.type).c_str(), refusal.way_out);
     throw nb::python_error();
   } catch (const UsageError& error) {
     throw UsageError(subject() + ": " + error.what());

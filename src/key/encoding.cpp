@@ -4,7 +4,9 @@
 
 #include <bit>
 
+#include "encoding/readable.hpp"
 #include "encoding/wire.hpp"
+#include "hotstart/error.hpp"
 
 namespace hotstart::key {
 namespace {
@@ -77,6 +79,28 @@ std::string describe_next(wire::Reader& reader, std::size_t depth) {
 }
 
 }  // namespace
+
+void check_extent(std::size_t values, std::size_t size) {
+  if (size > kMaxValueSize) {
+    throw UsageError("a value in a key is over 1 GiB; pass it as a File, or pass its digest");
+  }
+  if (values > kMaxValues) {
+    throw UsageError(fmt::format(
+        "a value in a key has more than {} parts, counting each as often as it appears; pass its "
+        "digest",
+        readable_count(kMaxValues)));
+  }
+}
+
+std::size_t count_values(std::string_view encoding) {
+  std::size_t count = 0;
+  for (wire::Reader reader(encoding); !reader.done(); ++count) {
+    const char kind = reader.plain<char>();
+    const std::uint64_t size = reader.number();
+    if (kind != tag::kList && kind != tag::kMap && kind != tag::kTyped) reader.bytes(size);
+  }
+  return count;
+}
 
 Record parse_record(std::string_view bytes) {
   wire::Reader reader(bytes);

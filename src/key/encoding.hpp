@@ -34,6 +34,13 @@ constexpr std::size_t kMaxNameSize = 1024;
 constexpr std::size_t kMaxFields = 4096;
 constexpr std::size_t kMaxValueSize = std::size_t{1} << 30;
 constexpr std::size_t kMaxDepth = 64;
+/// The values in one field, at all depths. One that is there twice counts twice.
+constexpr std::size_t kMaxValues = std::size_t{1} << 22;
+
+/// Throws UsageError if a field of that many values and bytes is beyond the limits.
+void check_extent(std::size_t values, std::size_t size);
+/// How many values an encoding has, itself included.
+std::size_t count_values(std::string_view encoding);
 
 /// An integer of any size. `magnitude` is big-endian.
 Value big_integer(bool negative, std::string_view magnitude);

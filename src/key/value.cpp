@@ -15,12 +15,6 @@
 namespace hotstart {
 namespace {
 
-void check_size(std::size_t size) {
-  if (size > key::kMaxValueSize) {
-    throw UsageError("a value in a key is over 1 GiB; pass it as a File, or pass its digest");
-  }
-}
-
 /// As key::big_integer, but built in place, since a lookup by hash makes one each time.
 Value small_integer(bool negative, std::uint64_t magnitude) {
   std::array<char, 1 + sizeof magnitude> payload{};
@@ -42,7 +36,7 @@ Value key::big_integer(bool negative, std::string_view magnitude) {
 }
 
 Value::Value(char tag, std::string_view payload) : encoding_(1, tag) {
-  check_size(payload.size());
+  key::check_extent(1, payload.size());
   wire::put_string(encoding_, payload);
 }
 
@@ -81,8 +75,16 @@ Value Value::from_parts(char tag, std::span<const Value* const> parts) {
   Value whole;
   std::size_t size = 0;
   for (const Value* const part : parts) {
-    check_size(size += part->encoding_.size());
+    size += part->encoding_.size();
     whole.depth_ = std::max(whole.depth_, part->depth_);
+  }
+  key::check_extent(1, size);
+  // A value takes two bytes or more, so few fields are worth counting.
+  if (size >= 2 * key::kMaxValues) {
+    std::size_t values = 1;
+    for (const Value* const part : parts) {
+      key::check_extent(values += key::count_values(part->encoding_), size);
+    }
   }
   if (++whole.depth_ > key::kMaxDepth) {
     throw UsageError(fmt::format("a value in a key is nested more than {} deep", key::kMaxDepth));

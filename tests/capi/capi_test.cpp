@@ -378,5 +378,19 @@ TEST_F(CApi, NullIsAnErrorThatNamesItsParameter) {
   EXPECT_TRUE(misuse(hotstart_key_new(nullptr, key.out()), "'name'"));
 }
 
+TEST(CKeys, AFieldThatDoublesFiftyTimesIsRefused) {
+  CKey key;
+  ASSERT_EQ(hotstart_key_new("k", key.out()), HOTSTART_OK);
+  const auto add = [&](const auto& self, const char* field, int depth) -> hotstart_status {
+    if (depth == 0) return hotstart_key_add_none(key, field);
+    hotstart_status status = hotstart_key_begin_list(key, field);
+    for (int half = 0; half < 2 && status == HOTSTART_OK; ++half) {
+      status = self(self, nullptr, depth - 1);
+    }
+    return status == HOTSTART_OK ? hotstart_key_end(key) : status;
+  };
+  EXPECT_TRUE(misuse(add(add, "v", 50), "more than 4,194,304 parts"));
+}
+
 }  // namespace
 }  // namespace hotstart::test

@@ -152,6 +152,12 @@ TEST(Key, RefusesWhatIsAmbiguousOrBeyondTheLimits) {
   for (std::size_t depth = 0; depth < key::kMaxDepth; ++depth) nested = Value::list({nested});
   EXPECT_TRUE(has(shown(nested), "[[0]]"));
   EXPECT_TRUE(has(refusal([&] { Value::list({nested}); }), "more than 64 deep"));
+
+  const auto double_fifty_times = [](Value value) {
+    for (int round = 0; round < 50; ++round) value = Value::list({value, value});
+  };
+  EXPECT_TRUE(has(refusal([&] { double_fifty_times(0); }), "more than 4,194,304 parts"));
+  EXPECT_NO_THROW(Value::list({std::string(4 * key::kMaxValues, 'l')}));
 }
 
 /// A value, and a rendering of it that owes nothing to the encoding. The alphabet is tiny and holds

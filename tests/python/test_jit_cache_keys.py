@@ -9,7 +9,7 @@ from collections import namedtuple
 
 import pytest
 
-from hotstart import jit_cache
+from hotstart import UsageError, jit_cache
 
 Tile = namedtuple("Tile", "rows cols")
 Grid = namedtuple("Grid", "rows cols")
@@ -242,3 +242,14 @@ def test_a_destructor_may_use_the_cache(release, action):
     assert seen == ["new" if action == "call" else None]
     assert build("new") == "new"
     assert build.cache_info().currsize == 1
+
+
+@pytest.mark.parametrize("persist", [False, True])
+def test_an_argument_that_doubles_fifty_times_is_refused(persist):
+    function = jit_cache(persist=persist)(lambda value: 1)
+    value = 1
+    for _ in range(50):
+        value = (value, value)
+
+    with pytest.raises(UsageError, match="more than 4,194,304 parts"):
+        function(value)

@@ -1,5 +1,6 @@
 import collections
 import copy
+import dataclasses
 import enum
 import os
 import pickle
@@ -226,3 +227,42 @@ def test_empty_and_repeated_names_are_refused():
         Key("")
     with pytest.raises(ValueError, match="'a' twice"):
         Key("k", a=1).with_fields(a=1)
+
+
+@dataclasses.dataclass
+class Pair:
+    half: object
+
+    def __hotstart_key__(self):
+        return [self.half, self.half]
+
+
+@pytest.mark.parametrize("double", [lambda v: [v, v], lambda v: (v, v), lambda v: {0: v, 1: v}])
+def test_a_field_that_doubles_fifty_times_is_refused(double):
+    value = 1
+    for _ in range(50):
+        value = double(value)
+
+    with pytest.raises(hotstart.UsageError, match=r"key field 'v'.* more than 4,194,304 parts"):
+        hotstart.Key("k", v=value)
+
+
+def test_objects_that_double_and_a_wide_list_of_one_large_part_are_refused():
+    pairs, large = 1, list(range(100_000))
+    for _ in range(25):
+        pairs = Pair(pairs)
+
+    for value in pairs, [large] * 1_000_000:
+        with pytest.raises(hotstart.UsageError, match="more than 4,194,304 parts"):
+            hotstart.Key("k", v=value)
+
+
+def test_parts_that_are_shared_give_the_key_of_parts_that_are_copied():
+    def tree(depth):
+        return [tree(depth - 1), tree(depth - 1)] if depth else "leaf"
+
+    shared = "leaf"
+    for _ in range(14):
+        shared = [shared, shared]
+
+    assert hotstart.Key("k", v=shared) == hotstart.Key("k", v=tree(14))
