@@ -3,6 +3,7 @@ add_library(hotstart_mirror STATIC EXCLUDE_FROM_ALL
   listing.cpp
   listing_entry.cpp
   mirror.cpp
+  ninja_builds.cpp
   packages.cpp
   periodic.cpp
   publisher.cpp

@@ -35,13 +35,17 @@ Publisher::Publisher(Store& store, Key scope, std::string directory, Restored re
       directory_(std::move(directory)),
       opened_directory_(os::open_for_reading(directory_)),
       mirrored_(std::move(restored.files)),
+      builds_(std::move(restored.builds)),
       lost_(std::move(restored.lost)) {
   std::erase_if(mirrored_,
                 [&](const auto& file) { return lost_.contains(file.second.record.content); });
 }
 
 std::size_t Publisher::publish(Writer writer) {
-  const Tree tree = scan_tree(directory_);
+  Tree tree = scan_tree(directory_);
+  if (builds_ && writer != Writer::failed && builds_->seal_changed(tree)) {
+    tree = scan_tree(directory_);
+  }
   Listing changes = removals(tree);
   Tree files = changed_files(tree);
   keep_finished(files, writer);
@@ -63,6 +67,10 @@ std::size_t Publisher::publish(Writer writer) {
     Record& record = *file.record;
     // A job that shares the directory may have published it, or restored it.
     const auto listed = listing.find(*file.path);
+    if (listed != listing.end() && is_backdated(record.modified) &&
+        record.content == listed->second.content) {
+      record.modified = listed->second.modified;
+    }
     if (listed != listing.end() && listed->second.same_as(record)) {
       record.revision = listed->second.revision;
     } else {

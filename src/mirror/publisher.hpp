@@ -53,6 +53,7 @@ class Publisher {
   std::string directory_;
   os::Fd opened_directory_;
   MirroredFiles mirrored_;
+  std::optional<NinjaBuilds> builds_;
   /// The digests whose content the cache has, and those for which a listing must not be believed.
   std::set<std::string> stored_;
   std::set<std::string> lost_;

@@ -25,9 +25,11 @@ class Restoration {
 
   Restored run(const Listing& listing) {
     choose(listing);
+    rank_times();
     make_directories();
     os::in_stretches(std::span(items_), store_.threads(), [this](Item& item) { place(item); });
     withdraw_incomplete_sets();
+    if (alone_) settle_times();
     return collect();
   }
 
@@ -35,6 +37,7 @@ class Restoration {
   struct Item {
     const std::string* path;
     const Record* record;
+    os::Duration backdated{};
     /// Set once it is in the directory.
     std::optional<os::Status> status{};
     bool was_there = false;
@@ -57,12 +60,63 @@ class Restoration {
     });
     for (const auto& [path, record] : listing) {
       if (record.kind == Record::Kind::removed) continue;
+      // Another job's ninja could see it before it was verified.
+      if (!alone_ && NinjaBuilds::is_log(path) && !found_.contains(path)) continue;
       if (bytes_by_revision.contains(record.revision)) {
         items_.push_back({&path, &record});
       } else {
         restored_.lost.insert(record.content);
       }
     }
+  }
+
+  void rank_times() {
+    std::vector<os::Duration> times;
+    times.reserve(items_.size());
+    for (const Item& item : items_) times.push_back(item.record->modified);
+    std::ranges::sort(times);
+    for (Item& item : items_) {
+      item.backdated =
+          os::Duration(std::ranges::lower_bound(times, item.record->modified) - times.begin());
+    }
+  }
+
+  /// Files that were in place are backdated with the new ones, to keep their order.
+  void settle_times() {
+    NinjaBuilds& builds = restored_.builds.emplace(directory_);
+    std::set<std::string> proved;
+    for (Item& item : items_) {
+      if (!item.status || !NinjaBuilds::is_log(*item.path)) continue;
+      const std::filesystem::path log = absolute(*item.path);
+      if (const NinjaBuilds::Seal* const seal = builds.verify(*item.path)) {
+        for (const auto& file : *seal) {
+          proved.insert((log.parent_path() / file.first).lexically_normal());
+        }
+      } else {
+        os::unlink(log);
+        item.status.reset();
+      }
+    }
+    const bool any_new = std::ranges::any_of(items_, [](const Item& item) {
+      return item.status && !item.was_there && !NinjaBuilds::is_log(*item.path);
+    });
+    for (Item& item : items_) {
+      if (!item.status || !item.status->is_file()) continue;
+      if (!proved.empty() &&
+          proved.contains(std::filesystem::path(absolute(*item.path)).lexically_normal())) {
+        set_time(item, item.record->modified);
+      } else if (any_new && item.was_there) {
+        set_time(item, item.backdated);
+      }
+    }
+    builds.start_job();
+  }
+
+  void set_time(Item& item, os::Duration time) const {
+    if (item.status->modified == time) return;
+    const os::Fd file = os::open_for_reading(absolute(*item.path));
+    file.set_modified(time);
+    item.status = file.status();
   }
 
   /// Jobs may have published a file or a link under a name that another used for a directory. The
@@ -133,9 +187,10 @@ class Restoration {
   void place_file(Item& item, const os::Status* present) const {
     const Record& record = *item.record;
     const std::string path = absolute(*item.path);
-    const bool looks_right = present != nullptr && present->is_file() &&
-                             present->size == record.size && present->modified == record.modified &&
-                             (present->mode & 0777) == record.mode;
+    const bool looks_right =
+        present != nullptr && present->is_file() && present->size == record.size &&
+        (present->modified == record.modified || is_backdated(present->modified)) &&
+        (present->mode & 0777) == record.mode;
     if (present != nullptr && !looks_right && !make_way(path)) return;
     // Another job's start has verified it.
     if (looks_right && !alone_) return keep(item, *present);
@@ -149,7 +204,7 @@ class Restoration {
       }
       os::unlink(path);
     }
-    if (content) item.status = write(path, record, content->bytes);
+    if (content) item.status = write(path, item, content->bytes);
   }
 
   static void keep(Item& item, const os::Status& status) {
@@ -169,15 +224,15 @@ class Restoration {
 
   /// A running tool must never see part of a file. With none running, the rename is saved: if this
   /// process is killed, the next start finds that the file is wrong.
-  [[nodiscard]] std::optional<os::Status> write(const std::string& path, const Record& record,
+  [[nodiscard]] std::optional<os::Status> write(const std::string& path, const Item& item,
                                                 std::string_view bytes) const {
     const std::string written = alone_ ? path : absolute(os::random_name() + ".tmp");
     const os::Fd file = os::create_exclusive(written, 0600);
     if (!file) throw os::Error(EEXIST, "create", written);
     try {
       file.write_at(0, bytes);
-      file.set_mode(record.mode);
-      file.set_modified(record.modified);
+      file.set_mode(item.record->mode);
+      file.set_modified(item.backdated);
       if (alone_ || os::rename_unless_taken(written, path)) return file.status();
     } catch (const os::Error& error) {
       os::unlink(written);

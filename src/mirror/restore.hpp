@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "mirror/listing.hpp"
+#include "mirror/ninja_builds.hpp"
 #include "mirror/store.hpp"
 #include "os/file.hpp"
 
@@ -27,10 +29,22 @@ struct Restored {
   std::set<std::string> lost;
   /// The first thing that the system refused.
   std::string fault;
+  /// Unset if other jobs were using the directory.
+  std::optional<NinjaBuilds> builds;
 };
+
+/// Whether that is an mtime which `restore` gives.
+inline bool is_backdated(os::Duration modified) noexcept {
+  return modified >= os::Duration::zero() && modified < std::chrono::seconds(1);
+}
 
 /// Fills `directory` from the listing, newest first up to the cache's `max_size`. If nobody else
 /// uses it, whatever does not agree with the listing is removed; otherwise files are only added.
+///
+/// Whether an output from another host is newer than a source on this one is chance, and a tool
+/// such as make would take it for proof. So files are dated to the first second of 1970, in their
+/// old order, unless all were in place already or NinjaBuilds has proof.
+///
 /// Throws os::Error if the directory cannot be brought to a known state.
 Restored restore(Store& store, const Listing& listing, const std::string& directory, bool alone);
 

@@ -4,7 +4,7 @@ if(NOT TARGET hotstart_cli)
   return()
 endif()
 
-target_sources(mirror_test PRIVATE command_test.cpp)
+target_sources(mirror_test PRIVATE build_tools_test.cpp command_test.cpp)
 target_compile_definitions(mirror_test PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>")
 add_dependencies(mirror_test hotstart_cli)
 

@@ -16,7 +16,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-TEST_F(MirrorTest, FilesComeBackWithTheirModesAndTimes) {
+TEST_F(MirrorTest, FilesComeBackWithTheirModesAndInTheirOrderButOlderThanAnySource) {
   const Contents files{{"a/b/kernel.so", "code"},
                        {"done", ""},
                        {"sp ace\n\xff", "odd"},
@@ -33,7 +33,9 @@ TEST_F(MirrorTest, FilesComeBackWithTheirModesAndTimes) {
   const Job job(here());
   EXPECT_TRUE(job.contents() == files);
   EXPECT_EQ(fs::status(job.path("a/b/kernel.so")).permissions(), fs::perms(0555));
-  EXPECT_TRUE(fs::last_write_time(job.path("a/b/kernel.so")) == time);
+  const auto modified = [&](const char* name) { return os::status(job.path(name))->modified; };
+  EXPECT_LT(modified("a/b/kernel.so"), modified("done"));
+  EXPECT_LT(modified("done"), 1s);
   EXPECT_THAT(log.warnings(), IsEmpty());
 }
 

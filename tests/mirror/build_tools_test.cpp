@@ -1,0 +1,94 @@
+// Real make and ninja under `hotstart run --dir`. Each host has a cache of its own.
+
+#include <gmock/gmock.h>
+
+#include "support/workspace.hpp"
+
+namespace hotstart::test {
+namespace {
+
+class BuildTools : public Workspace {
+ protected:
+  void SetUp() override {
+    Workspace::SetUp();
+    std::filesystem::create_directory(top / "remote");
+    set_variable("HOTSTART_REMOTE", "file://" + path("remote"));
+    write_script("env/bin/python3", "");
+    put_first_on_path("env/bin");
+    write("source", "old\n");
+    write("header", "1\n");
+    shell("touch -d 2020-01-01 source header");
+    // It reads a header that only its depfile tells of.
+    write_script("compile", "cd " + top.path().native() + R"sh(
+      printf . >> compiles; cat source header > $1; echo "$2: $PWD/header" > $1.d)sh");
+    write("Makefile",
+          "$(TOOL)/lib: $(TOOL)/object; @cp $< $@\n"
+          "$(TOOL)/object: source header; @./compile $@ $@\n");
+    write("plan", "rule compile\n command = " + path("compile") + " $$PWD/$out $out\n" +
+                      " depfile = $out.d\n deps = gcc\nrule link\n command = cp $in $out\n" +
+                      "build object: compile " + path("source") + "\nbuild lib: link object\n");
+    write_script("with_make", "make -s; cat $TOOL/lib");
+    write_script("with_ninja", R"sh(
+      mkdir -p $TOOL/build; cp plan $TOOL/build/build.ninja
+      ninja -C $TOOL/build > /dev/null; cat $TOOL/build/lib)sh");
+  }
+
+  /// At the same path as before, but with only what the remote has.
+  static std::string on_new_host(const std::string& job) {
+    shell("rm -rf cache");
+    return on_same_host(job);
+  }
+  static std::string on_same_host(const std::string& job) {
+    return shell("HOTSTART_DIR=$PWD/cache " HOTSTART_CLI " run --dir TOOL -- sh -c '" + job + "'");
+  }
+  [[nodiscard]] std::size_t compiles() const { return read_file(top / "compiles").size(); }
+};
+
+TEST_F(BuildTools, ANewHostBuildsItsOwnSourceWhateverItsTime) {
+  for (const std::string tool : {"./with_make", "./with_ninja"}) {
+    on_new_host(tool);
+    for (const std::string time : {"2020-01-01", "2001-01-01", "@1", "now", "2020-01-01"}) {
+      const std::string text = tool + time + std::to_string(compiles()) + "\n";
+      write("source", text);
+      shell("touch -d " + time + " source");
+      EXPECT_EQ(on_new_host(tool), text + "1\n");
+    }
+  }
+}
+
+TEST_F(BuildTools, NinjaBuildsNothingOnANewHostUntilAFileThatItReadDiffers) {
+  EXPECT_EQ(on_new_host("./with_ninja"), "old\n1\n");
+  EXPECT_EQ(on_new_host("./with_ninja"), "old\n1\n");
+  EXPECT_EQ(on_new_host("./with_ninja"), "old\n1\n");
+  EXPECT_EQ(compiles(), 1U);
+  shell("echo 2 > header; touch -d @0 header source");
+  EXPECT_EQ(on_new_host("./with_ninja"), "old\n2\n");
+  shell("echo 3 > header; touch -d @0 header");
+  EXPECT_EQ(on_same_host("./with_ninja"), "old\n3\n");
+  EXPECT_EQ(on_new_host("./with_ninja"), "old\n3\n");
+  EXPECT_EQ(compiles(), 3U);
+}
+
+TEST_F(BuildTools, ASourceThatChangedAfterItsBuildIsNotTakenToHaveBeenBuilt) {
+  on_new_host("./with_ninja; sleep 0.05; echo new > source; touch -d 2020-01-01 source");
+  EXPECT_EQ(on_new_host("./with_ninja"), "new\n1\n");
+}
+
+TEST_F(BuildTools, ABuildWhoseHeadersNinjaDoesNotLogIsMadeAgain) {
+  shell("sed -i /deps/d plan");
+  on_new_host("./with_ninja");
+  shell("echo 2 > header; touch -d 2020-01-01 header");
+  EXPECT_EQ(on_new_host("./with_ninja"), "old\n2\n");
+}
+
+TEST_F(BuildTools, NeitherBuildsAgainWhatThisHostBuilt) {
+  for (const std::string tool : {"./with_make", "./with_ninja"}) {
+    on_same_host(tool);
+    const std::size_t before = compiles();
+    EXPECT_EQ(on_same_host(tool), "old\n1\n");
+    EXPECT_EQ(compiles(), before);
+  }
+}
+
+}  // namespace
+}  // namespace hotstart::test
