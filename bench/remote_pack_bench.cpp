@@ -98,7 +98,8 @@ void hits(const fs::path& root, std::size_t kibibytes, std::size_t count) {
 
   pack::Pack pack(file, {});
   if (!pack.serves_in_place()) throw std::runtime_error("the pack is not on a local file system");
-  Cache cache({.dir = root / "cache", .remote = file});
+  // The memory tier is too small to hold a key until its next turn.
+  Cache cache({.dir = root / "cache", .memory_size = 1 << 20, .remote = file});
   for (const Key& key : keys) {
     keep(pack.get(key.digest()).get());
     keep(cache.get(key).has_value());

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 #include "hotstart/detail/export.hpp"
 
@@ -10,7 +12,11 @@ namespace hotstart {
 /// file or a full disk, is never one: it is a miss and a warning.
 class HOTSTART_API Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  /// Whatever a terminal would act on, line ends included, becomes `\xNN` in `what()`.
+  explicit Error(const std::string& message);
+  explicit Error(const char* message) : Error(std::string(message)) {}
+  /// `lines`, such as a compiler's log, follows the message as it is.
+  Error(const std::string& message, std::string_view lines);
 };
 
 /// Misuse: a bad setting, a key or an entry beyond the limits, a file that cannot be read.

@@ -1,6 +1,7 @@
 #include <exception>
 #include <string>
 
+#include "encoding/readable.hpp"
 #include "hotstart/error.hpp"
 #include "module.hpp"
 
@@ -38,6 +39,9 @@ void bind_errors(nb::module_& module) {
                          "Misuse: a bad setting, a key beyond the limits, an unreadable file.");
   define<CycleError>(module, "CycleError", usage, "A compile asked for its own result.");
   define<MissError>(module, "MissError", error, "A compile was needed under `require_hit`.");
+  module.def("printable", [](const nb::bytes& text) {
+    return nb::str(printable({text.c_str(), text.size()}).c_str());
+  });
 }
 
 }  // namespace hotstart::python

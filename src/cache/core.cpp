@@ -4,6 +4,7 @@
 
 #include "cache/compilation.hpp"
 #include "disk/lease_files.hpp"
+#include "encoding/readable.hpp"
 #include "entry/entry_data.hpp"
 #include "key/access.hpp"
 #include "key/key_data.hpp"
@@ -96,11 +97,15 @@ Claim CacheCore::claim(const Key& key, const Options& options, const Serves& ser
 
 void CacheCore::refuse_to_compile(const Key& key, Lookup& lookup) {
   count_miss(key, lookup);
-  throw MissError(fmt::format(
-      "{} would have to be compiled, since {}\nThat is an error, as require_hit is set. Run the "
-      "job once without it to fill the cache in {}",
-      key::label(key), why::Explainer(tiers_.tiers()).explain(key, lookup.cause).grounds(),
-      place_.dir ? place_.dir->native() : "memory"));
+  const std::string grounds = why::Explainer(tiers_.tiers()).explain(key, lookup.cause).grounds();
+  const std::size_t first_line = std::min(grounds.find('\n'), grounds.size());
+  throw MissError(
+      fmt::format("{} would have to be compiled, since {}", key::label(key),
+                  grounds.substr(0, first_line)),
+      fmt::format("{}That is an error, as require_hit is set. Run the job once without it to fill "
+                  "the cache in {}",
+                  (grounds + '\n').substr(first_line + 1),
+                  printable(place_.dir ? place_.dir->native() : "memory")));
 }
 
 std::string CacheCore::why(const Key& key, const Options& options) {

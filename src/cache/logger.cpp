@@ -3,6 +3,8 @@
 #include <memory>
 #include <mutex>
 
+#include "encoding/readable.hpp"
+
 namespace hotstart {
 namespace {
 
@@ -27,7 +29,7 @@ void detail::Logger::send(LogLevel level, std::string_view message) noexcept {
   const auto sink = current_sink();
   lock.unlock();
   try {
-    if (sink) (*sink)(level, message);
+    if (sink) (*sink)(level, printable(message));
   } catch (...) {
     // A message is never worth a job.
   }

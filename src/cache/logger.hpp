@@ -13,7 +13,7 @@
 
 namespace hotstart::detail {
 
-/// One Cache's way to the log sink.
+/// One Cache's way to the log sink. A message gets there as one `printable` line.
 class Logger {
  public:
   explicit Logger(LogLevel least) noexcept : least_(least) {}

@@ -23,8 +23,7 @@ class MemoryTier final : public entry::Tier {
     return found ? *found : nullptr;
   }
 
-  /// A mapped entry is declined: the page cache has it anyway, its file's space could not be freed,
-  /// and it would be served unverified after that file was damaged.
+  /// A mapped entry is declined: its file takes space on disk that no budget counts.
   void put(const entry::ImagePtr& image) override {
     const Digest& key = image->header().key;
     if (!image->maps_file()) {

@@ -20,7 +20,7 @@ std::shared_ptr<disk::DiskTier> open_disk(const settings::Config& config,
   if (!place.dir) return nullptr;
   return std::make_shared<disk::DiskTier>(disk::Layout(*place.dir, config.file_mode()),
                                           disk::Budget{config.max_size, config.max_entries},
-                                          !config.dir && !config.shared);
+                                          !config.shared);
 }
 
 /// The first tier's reason stands.
@@ -75,7 +75,7 @@ remote::Context TierChain::context(const settings::Config& config) const {
                     .lease = os::saturate(config.lease),
                     .file_mode = config.file_mode()},
           .largest_entry = config.max_size,
-          .place = [disk = disk_] { return disk ? disk->new_staging_file() : nullptr; },
+          .place = [disk = disk_] { return disk ? disk->layout().new_unnamed() : os::Fd(); },
           .can_compile = !config.require_hit};
 }
 
@@ -208,27 +208,17 @@ std::string TierChain::put_in(entry::Tier& tier, const entry::ImagePtr& image) {
 entry::ImagePtr TierChain::put(const Key& key, const entry::Draft& draft,
                                std::unique_ptr<lease::Lease> lease, Reach reach) {
   fleet_.resume_uploads();
-  entry::ImagePtr image;
-  bool disk_done = false;
   std::string not_stored;
   if (disk_ && !disk_->has_room_for(draft.size())) {
     witness_->logger.warn_once("too large",
                                "the entry of {} has {} bytes, more than max_size, and is not kept",
                                key::label(key), draft.size());
     not_stored = fmt::format("its {} bytes are more than max_size", draft.size());
-  } else if (disk_ && draft.size() >= os::Buffer::kLarge) {
-    try {
-      image = disk_->put_streaming(draft);
-      disk_done = image != nullptr;
-    } catch (const os::Error& error) {
-      witness_->report(disk_->name(), error);
-      not_stored = error.what();
-      disk_done = true;
-    }
   }
-  if (!image) image = draft.to_memory();
+  entry::ImagePtr image =
+      draft.to_memory([&] { return disk_ ? disk_->layout().new_unnamed() : os::Fd(); });
   if (memory_) memory_->put(image);
-  if (disk_ && !disk_done) not_stored += put_in(*disk_, image);
+  if (disk_) not_stored += put_in(*disk_, image);
   if (!not_stored.empty()) witness_->journal.note_loss(key, Miss::unstored, not_stored);
   if (reach == Reach::everywhere) fleet_.upload(image, fleet_.remotes().size(), std::move(lease));
   return image;

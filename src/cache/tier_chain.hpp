@@ -11,6 +11,7 @@
 #include "cache/rejections.hpp"
 #include "cache/witness.hpp"
 #include "disk/disk_tier.hpp"
+#include "entry/draft.hpp"
 #include "entry/inputs.hpp"
 #include "key/digest_table.hpp"
 #include "settings/config.hpp"

@@ -12,10 +12,10 @@
 
 namespace hotstart::capi {
 
-/// What a compile callback reported.
-class CallbackError : public Error {
+/// What a compile callback reported, in its own words.
+class CallbackError : public std::runtime_error {
  public:
-  using Error::Error;
+  using std::runtime_error::runtime_error;
 };
 
 /// Sets this thread's message, and returns `status`.

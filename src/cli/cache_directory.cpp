@@ -61,12 +61,11 @@ Digest CacheDirectory::only_key(std::string_view digits, const std::vector<Diges
   if (keys.size() == 1) return keys.front();
   if (keys.empty()) throw Error(fmt::format("there is no entry {} in {}", digits, layout.dir()));
 
-  std::string message =
-      fmt::format("{} keys start with {}. Give more digits:", keys.size(), digits);
+  std::string lines;
   for (const Digest& key : std::span(keys).first(std::min(keys.size(), kCandidatesShown))) {
-    message += "\n  " + key_datum(key).text;
+    lines += (lines.empty() ? "  " : "\n  ") + key_datum(key).text;
   }
-  throw Error(message);
+  throw Error(fmt::format("{} keys start with {}. Give more digits:", keys.size(), digits), lines);
 }
 
 Report::Abbreviated key_datum(const Digest& key, std::size_t digits) {

@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "exec/exec.hpp"
+#include "os/stand_in.hpp"
 
 namespace hotstart::cli {
 namespace {

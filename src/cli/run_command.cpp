@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -16,8 +15,8 @@
 #include "encoding/readable.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
-#include "os/process.hpp"
 #include "os/run_tally.hpp"
+#include "os/stand_in.hpp"
 #include "report/recorder.hpp"
 #include "settings/config.hpp"
 #include "transfer/label_keeper.hpp"
@@ -64,22 +63,28 @@ std::vector<std::string> adapter_variables() {
 }
 
 void print_summary(const os::RunCounts& counts) {
-  // If nobody reads stderr any more, the status must still be the command's.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   print_message(fmt::format("{}, {}, {} saved", counted(counts.hits, "hit"),
                             counted(counts.compiles, "compile"), readable_duration(counts.saved)));
+}
+
+int report_failed_start(const os::Error& error) {
+  print_message(error.what());
+  return os::status_of_failed_start(error);
 }
 
 int run(const RunOptions& options) {
   // A bad setting is an error now, and not a warning in each process.
   const settings::Config config = settings::load_config();
-  report::Recorder recorder(options.command, options.label, options.trace);
+  RunDirectories::check_names(options.directories);
+  os::Launch launch{.words = options.command, .inherit_input = true, .inherit_output = true};
+  try {
+    if (config.disable) os::become(launch);
+  } catch (const os::Error& error) {
+    return report_failed_start(error);
+  }
 
-  os::Launch launch{.words = options.command,
-                    .environment = adapter_variables(),
-                    .inherit_input = true,
-                    .inherit_output = true,
-                    .relay_signals = true};
+  report::Recorder recorder(options.command, options.label, options.trace);
+  launch.environment = adapter_variables();
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
   std::optional<os::RunTally> tally;
   try {
@@ -96,10 +101,9 @@ int run(const RunOptions& options) {
 
   os::Outcome outcome;
   try {
-    outcome = os::run(launch);
+    outcome = os::hand_over(launch);
   } catch (const os::Error& error) {
-    print_message(error.what());
-    return os::status_of_failed_start(error);
+    return report_failed_start(error);
   }
   directories.finish(outcome, options.quiet);
   if (keeper) keeper->finish();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <csignal>
 #include <list>
 #include <set>
 
@@ -47,10 +46,13 @@ struct RunDirectories::State {
   std::list<MirroredVariable> variables;
 };
 
+void RunDirectories::check_names(const std::vector<std::string>& variables) {
+  std::ranges::for_each(variables, check_variable_name);
+}
+
 RunDirectories::RunDirectories(const std::vector<std::string>& variables, const std::string& label,
                                os::Launch& launch) {
-  std::ranges::for_each(variables, check_variable_name);
-  if (variables.empty() || settings::load_config().disable) return;
+  if (variables.empty()) return;
   state_ = std::make_unique<State>();
   const Key job("directory", {{"label", label},
                               {"host", host()},
@@ -70,8 +72,6 @@ RunDirectories::~RunDirectories() = default;
 
 void RunDirectories::finish(const os::Outcome& outcome, bool quiet) {
   if (!state_) return;
-  // If nobody reads stderr any more, the status must still be the command's.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   for (MirroredVariable& variable : state_->variables) {
     variable.mirror.finish(outcome.status == 0 ? mirror::Writer::succeeded
                                                : mirror::Writer::failed);

@@ -11,8 +11,11 @@ namespace hotstart::cli {
 /// The directories of `hotstart run --dir`.
 class RunDirectories {
  public:
+  /// Throws UsageError for a bad one.
+  static void check_names(const std::vector<std::string>& variables);
+
   /// Fills a directory for each variable, and sets the variable in `launch`. A directory that
-  /// cannot be had is a warning. Throws UsageError for a bad name.
+  /// cannot be had is a warning.
   RunDirectories(const std::vector<std::string>& variables, const std::string& label,
                  os::Launch& launch);
   ~RunDirectories();

@@ -9,6 +9,7 @@
 
 #include "os/file.hpp"
 #include "os/identity.hpp"
+#include "os/size_limit.hpp"
 
 namespace hotstart::cli {
 
@@ -22,6 +23,7 @@ std::string Palette::operator()(Style style, std::string_view text) const {
 }
 
 void print_output(std::string_view text) {
+  const os::SizeLimitGuard guard;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw os::Error(errno, "write to standard output");
   }
@@ -34,6 +36,7 @@ void print_message(std::string_view message) {
     text += printable(line) + '\n';
     message.remove_prefix(std::min(line.size() + 1, message.size()));
   } while (!message.empty());
+  const os::SizeLimitGuard guard;
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }
 

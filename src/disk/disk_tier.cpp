@@ -1,7 +1,6 @@
 #include "disk/disk_tier.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <mutex>
@@ -12,6 +11,7 @@
 #include "disk/leftovers.hpp"
 #include "disk/maintenance.hpp"
 #include "encoding/wire.hpp"
+#include "os/ownership.hpp"
 
 namespace hotstart::disk {
 namespace {
@@ -46,27 +46,44 @@ class DiskTier::PinnedFiles final : public Pin {
       const os::Status found = existing.status();
       if (tier_->trusts(found) && (found.mode & mode & 0700) == (mode & 0700) &&
           entry::holds(existing, content)) {
+        require_safe(path);
         return {path, found};
       }
     }
+    require_safe(directory_);
     // Writable until it is whole, so that a sweep can lock it if this process is killed.
     os::TemporaryFile file = layout.new_temporary(layout.file_mode());
     file.fd().write_at(0, content);
     file.fd().set_mode(mode);
     tier_->commit(file, name_, path, content.size());
+    require_safe(path);  // Directories may have been made meanwhile.
     return {path, file.fd().status()};
   }
 
  private:
+  void require_safe(const std::string& path) const {
+    if (tier_->own_files_only_ && os::others_can_replace(path)) {
+      throw os::Error(EPERM, "keep other users from", path);
+    }
+  }
+
   std::shared_ptr<DiskTier> tier_;
   ItemName name_;
   std::string directory_;
 };
 
 DiskTier::DiskTier(Layout layout, const Budget& budget, bool own_files_only)
-    : layout_(std::move(layout)),
-      budget_(budget),
-      required_owner_(own_files_only ? std::optional(::geteuid()) : std::nullopt) {}
+    : layout_(std::move(layout)), budget_(budget), own_files_only_(own_files_only) {}
+
+bool DiskTier::trusts(const os::Status& file) const {
+  if (!own_files_only_ || os::is_own_or_roots(file)) return true;
+  // Some file systems show another owner for whatever this user makes, as NFS does for root.
+  os::Status own;
+  if (layout_.writable()) {
+    os::attempt([&] { own = layout_.new_temporary(layout_.file_mode()).fd().status(); });
+  }
+  return own.device == file.device && own.owner == file.owner;
+}
 
 // A touch costs a microsecond here, and a round trip and every client's cached copy on NFS.
 os::Duration DiskTier::touch_interval() const noexcept {
@@ -78,7 +95,7 @@ entry::ImagePtr DiskTier::get(const Digest& key) {
   if (!file) return nullptr;
   try {
     const os::Status found = file.status();
-    if (!trusts(found)) throw wire::Malformed("it belongs to another user");
+    if (!trusts(found)) throw wire::Malformed("it belongs to another user, and shared is not set");
     entry::ImagePtr image = read_entry(layout_, file, found, key);
     image->last_touch().store(found.modified, std::memory_order_relaxed);
     touch(*image);
@@ -100,40 +117,15 @@ void DiskTier::touch(const entry::Image& image) const noexcept {
 void DiskTier::put(const entry::ImagePtr& image) {
   if (!layout_.writable()) return;
   if (!has_room_for(image->bytes().size())) return remove(image->header().key);
-  if (const auto staged = std::move(image->staged_file())) {
-    commit_entry(*staged, image->head());
-  } else {
-    os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
-    file.fd().write_at(0, image->bytes());
-    commit_entry(file, image->head());
-  }
-  image->last_touch().store(os::coarse_wall_now(), std::memory_order_relaxed);
-}
-
-std::unique_ptr<os::TemporaryFile> DiskTier::new_staging_file() const {
-  if (!layout_.writable() || layout_.mount().network) return nullptr;
-  // NOLINTNEXTLINE(modernize-make-unique): it cannot be moved.
-  return std::unique_ptr<os::TemporaryFile>(
-      new os::TemporaryFile(layout_.new_temporary(layout_.file_mode())));
-}
-
-entry::ImagePtr DiskTier::put_streaming(const entry::Draft& draft) {
-  const auto file = has_room_for(draft.size()) ? new_staging_file() : nullptr;
-  if (!file) return nullptr;
-  draft.write_to(file->fd());
-  auto image = std::make_shared<const entry::Image>(os::Buffer::map(file->fd(), draft.size()));
-  commit_entry(*file, image->head());
-  return image;
-}
-
-void DiskTier::commit_entry(os::TemporaryFile& file, const entry::Head& head) {
-  const entry::Header& header = head.header;
-  if (header.compile_time() >= kSyncFrom) file.fd().sync();
-  const ItemName item{header.key};
-  commit(file, item, layout_.path(item), header.head_size + header.body_size);
+  const entry::Head& head = image->head();
+  os::TemporaryFile file = layout_.new_temporary(layout_.file_mode());
+  file.fd().write_at(0, image->bytes());
+  if (head.header.compile_time() >= kSyncFrom) file.fd().sync();
+  const ItemName item{head.header.key};
+  commit(file, item, layout_.path(item), image->bytes().size());
   note_stored(layout_, head);
-  count(key::adapter_of(head.key_record), Counter::bytes_written,
-        header.head_size + header.body_size);
+  count(key::adapter_of(head.key_record), Counter::bytes_written, image->bytes().size());
+  image->last_touch().store(os::coarse_wall_now(), std::memory_order_relaxed);
 }
 
 void DiskTier::count(key::Adapter adapter, Counter counter, std::uint64_t amount) const noexcept {

@@ -5,8 +5,7 @@
 //  - Nothing that was just written is looked up again: NFS may deny for seconds that it exists.
 //  - A reader takes no lock and removes nothing, not even damage, since by then the name may hold
 //    another's good entry. The next publish replaces it.
-// Drawbacks: the budgets are soft, and a mapped entry that somebody cuts in place raises SIGBUS in
-// its holders.
+// Drawback: the budgets are soft.
 
 #include <atomic>
 #include <memory>
@@ -16,7 +15,6 @@
 #include "disk/eviction.hpp"
 #include "disk/layout.hpp"
 #include "disk/pins.hpp"
-#include "entry/draft.hpp"
 #include "entry/member_file.hpp"
 #include "entry/tier.hpp"
 
@@ -26,8 +24,8 @@ class DiskTier final : public entry::Tier,
                        public entry::FileStore,
                        public std::enable_shared_from_this<DiskTier> {
  public:
-  /// With `own_files_only`, another user's entry counts as damage. That guards a default directory
-  /// that was removed while in use and made again by someone else.
+  /// With `own_files_only`, an entry of any user but this one and root counts as damage, and no
+  /// path is given out that such a user could make lead elsewhere.
   DiskTier(Layout layout, const Budget& budget, bool own_files_only = false);
 
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
@@ -41,12 +39,6 @@ class DiskTier final : public entry::Tier,
   [[nodiscard]] bool has_room_for(std::uint64_t size) const noexcept {
     return size <= budget_.bytes;
   }
-  /// Stores a large entry without holding it in memory, and maps it. Null if that is not possible
-  /// here, in which case nothing was done.
-  entry::ImagePtr put_streaming(const entry::Draft& draft);
-  /// A file that can be mapped while it is written, and become an entry later. Null if there is no
-  /// such file here.
-  [[nodiscard]] std::unique_ptr<os::TemporaryFile> new_staging_file() const;
   /// Records a use that a faster tier served.
   void touch(const entry::Image& image) const noexcept;
 
@@ -63,18 +55,15 @@ class DiskTier final : public entry::Tier,
   /// Renames `file` to `path`, which is or is in `item`, keeps the ledger, and evicts.
   void commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
               std::uint64_t size);
-  void commit_entry(os::TemporaryFile& file, const entry::Head& head);
   void count(key::Adapter adapter, Counter counter, std::uint64_t amount) const noexcept;
   void make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes);
-  [[nodiscard]] bool trusts(const os::Status& file) const noexcept {
-    return required_owner_.value_or(file.owner) == file.owner;
-  }
+  [[nodiscard]] bool trusts(const os::Status& file) const;
   void sweep_if_due(const os::Fd& new_file) noexcept;
   [[nodiscard]] os::Duration touch_interval() const noexcept;
 
   Layout layout_;
   Budget budget_;
-  std::optional<uid_t> required_owner_;
+  bool own_files_only_;
   Pins pins_;
   std::weak_ptr<Counters> counters_;
   std::atomic<os::Duration> next_sweep_{os::Duration::min()};

@@ -5,8 +5,8 @@
 
 namespace hotstart::disk {
 
-/// Reads and verifies an entry's file, whose status is `found`. A large one is mapped, unless other
-/// hosts could pull it away. Throws wire::Malformed and os::Error.
+/// Reads and verifies an entry's file, whose status is `found`. Throws wire::Malformed and
+/// os::Error.
 entry::ImagePtr read_entry(const Layout& layout, const os::Fd& file, const os::Status& found,
                            const Digest& key);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "disk/history.hpp"
+#include "disk/pins.hpp"
 #include "os/identity.hpp"
 
 namespace hotstart::disk {
@@ -17,6 +18,9 @@ constexpr std::size_t kCandidates = 32;
 /// Five times a shard's size at the default budget.
 constexpr std::size_t kMaxListed = 4096;
 constexpr int kMaxAttempts = 1000;
+/// A walk that meets this many pinned items and frees nothing ends, and the next one goes on from
+/// there. So pins cost a put a fixed time, and let about one item in 32 stay that should have gone.
+constexpr unsigned kMaxPinned = 32;
 
 /// Compile times below this, and ages below a touch's interval, are noise.
 constexpr Seconds kLeastCost{0.01};
@@ -71,9 +75,14 @@ bool Evictor::refill_queue(Ledger& ledger) {
 void Evictor::sample(Ledger& ledger, const ItemName& spared) {
   std::erase_if(candidates_, [&](const Item& item) { return item.name.key == spared.key; });
   const std::size_t wanted = std::max(kSampleSize, kCandidates - candidates_.size());
-  for (std::size_t seen = 0; seen < wanted && refill_queue(ledger); queue_.pop_back()) {
+  for (std::size_t seen = 0; seen < wanted && pinned_left_ > 0 && refill_queue(ledger);
+       queue_.pop_back()) {
     const ItemName& name = queue_.back();
     if (name == spared || name == ItemName{spared.key}) continue;
+    if (name.content && is_pinned(layout_, name)) {
+      --pinned_left_;
+      continue;
+    }
     ++seen;
     std::erase_if(candidates_, [&](const Item& item) { return item.name == name; });
     os::attempt([&] {
@@ -100,6 +109,7 @@ std::vector<key::Adapter> Evictor::make_room(Ledger& ledger, const ItemName& add
   Usage freed;
   std::vector<key::Adapter> dropped;
   shards_left_ = kShards;
+  pinned_left_ = kMaxPinned;
   for (int attempts = 0; budget_.exceeded_by(ledger.total()); ++attempts) {
     if (attempts >= kMaxAttempts && freed.bytes >= 2 * added_bytes) break;
     sample(ledger, added);
@@ -123,6 +133,7 @@ std::vector<key::Adapter> Evictor::make_room(Ledger& ledger, const ItemName& add
       }
       // The walk ends after a whole round that frees nothing.
       shards_left_ = kShards;
+      pinned_left_ = kMaxPinned;
     });
   }
   return dropped;

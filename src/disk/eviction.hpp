@@ -41,6 +41,7 @@ class Evictor {
   unsigned next_shard_;
   unsigned next_audit_;
   unsigned shards_left_ = 0;
+  unsigned pinned_left_ = 0;
   std::vector<ItemName> queue_;
   std::vector<Item> candidates_;
 };

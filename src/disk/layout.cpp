@@ -83,6 +83,11 @@ os::TemporaryFile Layout::new_temporary(mode_t mode) const {
   return creating(temporaries(), [&] { return os::TemporaryFile(temporaries(), mode); });
 }
 
+os::Fd Layout::new_unnamed() const {
+  if (!writable() || mount_.network) return {};
+  return creating(temporaries(), [&] { return os::create_unnamed(temporaries()); });
+}
+
 bool Layout::repair(const std::string& path, const os::Error& error) const {
   if (error.is(ENOENT) || error.is(ESTALE)) {
     const std::filesystem::path parent = std::filesystem::path(path).parent_path();

@@ -86,6 +86,8 @@ class Layout {
   /// Opens or creates one of our files, without locking it yet.
   [[nodiscard]] os::LockFile open_lock_file(const std::string& path) const;
   [[nodiscard]] os::TemporaryFile new_temporary(mode_t mode) const;
+  /// For a Spool. Empty if the directory is read-only, or other hosts could pull a mapping away.
+  [[nodiscard]] os::Fd new_unnamed() const;
 
  private:
   [[nodiscard]] bool repair(const std::string& path, const os::Error& error) const;

@@ -36,6 +36,13 @@ void Pins::remove(const ItemName& files) noexcept {
   if (file_) os::attempt([&] { file_.unlock_byte(byte_of(files)); });
 }
 
+bool is_pinned(const Layout& layout, const ItemName& files) noexcept {
+  bool pinned = false;
+  os::attempt(
+      [&] { pinned = layout.open_lock_file(layout.pins()).is_byte_locked(byte_of(files)); });
+  return pinned;
+}
+
 os::LockFile lock_unless_pinned(const Layout& layout, const ItemName& files) {
   os::LockFile pins = layout.open_lock_file(layout.pins());
   // Where locks do not work, nobody can have pinned anything.

@@ -30,6 +30,8 @@ class Pins {
   std::unordered_map<std::uint64_t, std::size_t> counts_;
 };
 
+bool is_pinned(const Layout& layout, const ItemName& files) noexcept;
+
 /// Keeps everyone from pinning `files` while it lives. Empty if they are pinned.
 os::LockFile lock_unless_pinned(const Layout& layout, const ItemName& files);
 

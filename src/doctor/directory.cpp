@@ -104,7 +104,7 @@ class DirectoryCheck {
     const std::string word = shell_word(layout_.dir());
     if ((found.mode & S_IWOTH) != 0) {
       section_.add({Level::failure, "rights",
-                    "every user can write to it, and so put code into your jobs",
+                    "every user can write to it, and so tamper with the cache",
                     (found.mode & S_ISVTX) != 0 ? "Set HOTSTART_DIR to a directory of its own"
                                                 : "chmod o-w " + word});
     } else if (((found.mode & S_IWGRP) != 0) != config_.shared && layout_.writable()) {
@@ -115,10 +115,9 @@ class DirectoryCheck {
               : Finding{Level::warning, "rights", "the group can write to it, but shared is off",
                         fmt::format("chmod g-w {}, or turn on shared if that is meant", word)});
     } else if (found.owner != ::geteuid() && found.owner != 0 && !config_.shared) {
-      section_.add(
-          {Level::warning, "rights",
-           fmt::format("it belongs to user {}, whose code your jobs will run", found.owner),
-           "Use a directory of your own, or turn on shared if you trust that user"});
+      section_.add({Level::warning, "rights",
+                    fmt::format("it belongs to user {}, whose entries are not used", found.owner),
+                    "Use a directory of your own, or turn on shared if you trust that user"});
     } else {
       section_.add({Level::ok, "rights", fmt::format("its mode is {:04o}", found.mode & 07777)});
     }

@@ -1,5 +1,6 @@
 hotstart_add_layer(
   checksum.cpp
+  error.cpp
   readable.cpp
   sha256.cpp
 )

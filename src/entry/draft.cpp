@@ -11,8 +11,6 @@
 #include "hotstart/error.hpp"
 #include "key/access.hpp"
 #include "key/key_data.hpp"
-#include "os/mount.hpp"
-#include "os/scratch.hpp"
 
 namespace hotstart::entry {
 namespace {
@@ -22,8 +20,6 @@ using detail::Access;
 /// Writes of this size and alignment leave a file in huge pages of the page cache, which are
 /// several times as fast to map.
 constexpr std::size_t kChunkSize = 2 << 20;
-/// Under a container's limit an allocation does not fail: the process is killed later instead.
-constexpr std::uint64_t kTooLargeForMemory = std::uint64_t{1} << 30;
 constexpr std::array<char, 4096> kPadding{};
 
 [[noreturn]] void refuse(const Files::Member& member, std::string_view problem) {
@@ -136,15 +132,15 @@ void Draft::emit(const Sink& sink) const {
   sink(0, sealed.encode());
 }
 
-ImagePtr Draft::to_memory() const {
-  if (size() >= kTooLargeForMemory) {
-    if (ImagePtr image = to_scratch()) return image;
+ImagePtr Draft::to_memory(const Spool::Place& place) const {
+  if (size() >= Spool::kTooLargeForMemory) {
+    if (ImagePtr image = to_file(place)) return image;
   }
   std::optional<os::Buffer> buffer;
   try {
     buffer.emplace(os::Buffer::allocate(size()));
   } catch (const std::bad_alloc&) {
-    if (ImagePtr image = to_scratch()) return image;
+    if (ImagePtr image = to_file(place)) return image;
     throw;
   }
   emit([&](std::uint64_t offset, std::string_view bytes) {
@@ -153,23 +149,18 @@ ImagePtr Draft::to_memory() const {
   return std::make_shared<const Image>(std::move(*buffer));
 }
 
-ImagePtr Draft::to_scratch() const {
-  for (const std::filesystem::path& place : os::ScratchDirectory::usual_places()) {
-    if (os::mount_of(place).network) continue;
+ImagePtr Draft::to_file(const Spool::Place& place) const {
+  for (const Spool::Place& next : Spool::places(place)) {
     try {
-      const os::ScratchDirectory directory(std::vector{place});
-      const os::TemporaryFile file(directory.path() / "", 0600);
-      write_to(file.fd());
-      return std::make_shared<const Image>(os::Buffer::map(file.fd(), size()));
+      const os::Fd file = next();
+      if (!file) continue;
+      emit([&](std::uint64_t offset, std::string_view bytes) { file.write_at(offset, bytes); });
+      return std::make_shared<const Image>(os::Buffer::map(file, size()));
     } catch (const os::Error&) {
       // The next place may have more room.
     }
   }
   return nullptr;
-}
-
-void Draft::write_to(const os::Fd& file) const {
-  emit([&](std::uint64_t offset, std::string_view bytes) { file.write_at(offset, bytes); });
 }
 
 ImagePtr image_of(const Key& key, const char* member, std::string_view bytes) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "entry/image.hpp"
+#include "entry/spool.hpp"
 #include "hotstart/files.hpp"
 
 namespace hotstart::entry {
@@ -24,17 +25,15 @@ class Draft {
     return header().head_size + header().body_size;
   }
 
-  /// A huge one, or one for which memory is refused, maps a temporary file that has no name.
-  [[nodiscard]] ImagePtr to_memory() const;
-  /// In constant memory.
-  void write_to(const os::Fd& file) const;
+  /// A huge one, or one for which memory is refused, maps a file that has no name.
+  [[nodiscard]] ImagePtr to_memory(const Spool::Place& place = {}) const;
 
  private:
   using Sink = std::function<void(std::uint64_t offset, std::string_view bytes)>;
 
   void emit(const Sink& sink) const;
   /// Null if no place takes it.
-  [[nodiscard]] ImagePtr to_scratch() const;
+  [[nodiscard]] ImagePtr to_file(const Spool::Place& place) const;
 
   Head head_;
   /// In the order of the head's members.

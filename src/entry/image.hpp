@@ -8,11 +8,11 @@
 #include "entry/format.hpp"
 #include "entry/private_files.hpp"
 #include "os/buffer.hpp"
-#include "os/temporary_file.hpp"
 
 namespace hotstart::entry {
 
-/// The bytes of one whole entry. Tiers trade in these; an Entry is one caller's handle on one.
+/// The bytes of one whole entry, in a copy that nobody else can change. Tiers trade in these; an
+/// Entry is one caller's handle on one.
 class Image {
  public:
   /// Checks the head alone. Use `verify` for bytes that this process did not just encode.
@@ -36,15 +36,11 @@ class Image {
   [[nodiscard]] PrivateFiles& private_files() const noexcept { return private_files_; }
   /// When its use was last recorded on disk, by the wall clock.
   [[nodiscard]] std::atomic<os::Duration>& last_touch() const noexcept { return last_touch_; }
-  /// The temporary file that a fetched entry maps, until the disk tier takes it and gives it its
-  /// name. Only the thread that fetched it may use this.
-  [[nodiscard]] std::unique_ptr<os::TemporaryFile>& staged_file() const noexcept { return staged_; }
 
  private:
   os::Buffer bytes_;
   Head head_;
   mutable PrivateFiles private_files_;
-  mutable std::unique_ptr<os::TemporaryFile> staged_;
   mutable std::atomic<os::Duration> last_touch_{os::Duration::zero()};
 };
 

@@ -14,6 +14,8 @@ namespace hotstart::entry {
 struct MemberFile {
   std::filesystem::path path;
   os::Status verified;
+  /// Set if the path leads through this descriptor, and so lasts only as long as a copy of it.
+  std::shared_ptr<const os::Fd> descriptor{};
 
   [[nodiscard]] bool unchanged() const noexcept;
 };

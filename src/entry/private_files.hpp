@@ -9,7 +9,9 @@
 namespace hotstart::entry {
 
 /// Members as files of this process alone, for when no FileStore can take them. They go to a
-/// scratch directory where code may run, else to memory, and last as long as this object.
+/// scratch directory where code may run, and last as long as this object. If there is none they go
+/// to memory, and last as long as the MemberFile. This object itself holds no descriptor of its
+/// own, since the memory tier may keep any number of them.
 class PrivateFiles {
  public:
   PrivateFiles() noexcept;

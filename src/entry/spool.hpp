@@ -2,22 +2,28 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "entry/image.hpp"
 #include "os/buffer.hpp"
-#include "os/temporary_file.hpp"
 
 namespace hotstart::entry {
 
-/// Collects bytes that come in pieces: in a temporary file if they are many, and in memory if they
-/// are few or the file fails.
+/// Collects bytes that come in pieces: in a file without a name if they are very many, and in
+/// memory if they are not or the file fails.
 class Spool {
  public:
-  /// Makes a temporary file that can be mapped, or returns null. May be empty.
-  using Place = std::function<std::unique_ptr<os::TemporaryFile>()>;
+  /// Returns a file of os::create_unnamed, or none. May be empty.
+  using Place = std::function<os::Fd()>;
+
+  /// Under a container's limit an allocation does not fail: the process is killed later instead.
+  /// A file's pages can be given back, but the file costs a second copy and its writing.
+  static constexpr std::uint64_t kTooLargeForMemory = std::uint64_t{128} << 20;
+
+  /// `first`, then the system's places for temporary files.
+  static std::vector<Place> places(const Place& first);
 
   /// The functions here throw os::Error only if memory runs out too, or the file cannot be read.
   Spool(std::uint64_t capacity, const Place& place);
@@ -37,8 +43,13 @@ class Spool {
 
   std::uint64_t capacity_;
   std::uint64_t size_ = 0;
-  std::unique_ptr<os::TemporaryFile> file_;
+  os::Fd file_;
   std::optional<os::Buffer> buffer_;
 };
+
+/// Copies `size` bytes of a file from `offset`, and verifies the copy. Throws wire::Malformed and
+/// os::Error.
+ImagePtr read_image(const os::Fd& file, std::uint64_t offset, std::uint64_t size, const Digest& key,
+                    const Spool::Place& place);
 
 }  // namespace hotstart::entry

@@ -17,6 +17,7 @@
 #include "exec/uncacheable.hpp"
 #include "hotstart/cache.hpp"
 #include "os/clock.hpp"
+#include "os/stand_in.hpp"
 #include "settings/config.hpp"
 
 namespace hotstart::exec {
@@ -41,9 +42,10 @@ void check(const Request& request) {
   }
 }
 
-Result start(const os::Launch& launch) {
+Result start(const os::Launch& launch, bool in_place = false) {
   try {
-    return {os::run(launch)};
+    if (in_place) os::become(launch);
+    return {os::hand_over(launch)};
   } catch (const os::Error& error) {
     return {{.status = os::status_of_failed_start(error)}, error.what()};
   }
@@ -103,9 +105,8 @@ class Job {
     Inputs inputs = discover_inputs();
     const OutputWatch watch(outputs_, arguments_);
     const os::Duration started = os::monotonic_now();
-    Result result = start({.words = toolchain_.command,
-                           .inherit_input = takes_input() && input_.may_have_data(),
-                           .relay_signals = true});
+    Result result = start(
+        {.words = toolchain_.command, .inherit_input = takes_input() && input_.may_have_data()});
     if (result.outcome.status != 0 || result.outcome.interrupted) return result;
     try {
       Files files;
@@ -237,11 +238,9 @@ class Job {
 
 Result execute(const Request& request) {
   check(request);
-  const os::Launch uncached{.words = request.command,
-                            .inherit_input = true,
-                            .inherit_output = true,
-                            .relay_signals = true};
-  if (settings::load_config().disable) return start(uncached);
+  const os::Launch uncached{
+      .words = request.command, .inherit_input = true, .inherit_output = true};
+  if (settings::load_config().disable) return start(uncached, /*in_place=*/true);
 
   Cache cache;
   std::string why = "a launcher stands in for a compiler that is not on PATH";

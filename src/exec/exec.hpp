@@ -23,8 +23,8 @@ struct Result {
   std::string note{};
 };
 
-/// Restores the command's outputs from the cache, or runs it and stores them. While the command
-/// runs, this process's signals are passed on to it. Throws UsageError for a bad request, and
+/// Restores the command's outputs from the cache, or runs it and stores them. This process stands
+/// in for the command, or under `disable` becomes it. Throws UsageError for a bad request, and
 /// MissError.
 Result execute(const Request& request);
 

@@ -12,7 +12,7 @@ void report_unstored(Cache& cache, std::string_view adapter, std::string_view wh
   if (core.config().disable) return;
   const std::string message = fmt::format("a result of {} is not stored: {}", adapter, why);
   if (core.config().require_hit) {
-    throw MissError(message + "\nThat is an error, as require_hit is set");
+    throw MissError(message, "That is an error, as require_hit is set");
   }
   core.logger().warn_once(message, "{}", message);
 }

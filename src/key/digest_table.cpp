@@ -1,5 +1,7 @@
 #include "key/digest_table.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -8,6 +10,7 @@
 
 #include "encoding/wire.hpp"
 #include "os/identity.hpp"
+#include "os/ownership.hpp"
 
 namespace hotstart::key {
 namespace {
@@ -48,6 +51,8 @@ const os::Fd* DigestTable::file(bool create) {
       os::make_directories(std::filesystem::path(path_).parent_path(), os::directory_mode(mode_));
       file_ = os::open_or_create(path_, mode_);
     }
+    // Whoever can write the table can have one file pass for another.
+    if (file_ && (mode_ & S_IWGRP) == 0 && !os::is_own_or_roots(file_.status())) file_ = os::Fd();
     if (!file_) return nullptr;
     open_.store(true, std::memory_order_release);
   }
@@ -69,7 +74,9 @@ std::optional<Digest> DigestTable::find(const Checksum& file_state) noexcept {
 void DigestTable::store(const Checksum& file_state, const Digest& digest) noexcept {
   if (mode_ == 0) return;
   os::attempt([&] {
-    const os::Fd& table = *file(true);
+    const os::Fd* const opened = file(true);
+    if (opened == nullptr) return;
+    const os::Fd& table = *opened;
     const Bucket bucket = read_bucket(table, file_state);
     const auto* const free = std::ranges::find_if(
         bucket, [&](const Slot& slot) { return slot.file_state == file_state || !slot.valid(); });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "encoding/readable.hpp"
 #include "encoding/sha256.hpp"
 #include "encoding/wire.hpp"
 #include "hotstart/error.hpp"
@@ -115,7 +116,7 @@ Key key::salted(const Key& plain, std::string_view salt) {
 key::Adapter key::adapter_of(const Key& key) noexcept { return Access::data(key).adapter; }
 
 std::string key::label(const Key& key) {
-  return fmt::format("{:.100} ({:.12})", key.name(), key.hex());
+  return printable(fmt::format("{:.100} ({:.12})", key.name(), key.hex()));
 }
 
 }  // namespace hotstart

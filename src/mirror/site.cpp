@@ -1,6 +1,7 @@
 #include "mirror/site.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "disk/layout.hpp"
+#include "os/ownership.hpp"
 #include "os/scratch.hpp"
 #include "settings/directory.hpp"
 
@@ -37,7 +39,12 @@ std::optional<std::filesystem::path> sites_in_cache(const settings::Config& conf
   }
   if (config.shared) sites = os::private_directory_in(*sites, create);
   if (!sites || !os::is_writable(*sites)) return std::nullopt;
-  return *sites / "directories";
+  *sites /= "directories";
+  if (config.shared) return sites;
+  if (os::others_can_replace(*sites)) return std::nullopt;
+  // Another user could still make it first, so it is judged again once it is there.
+  if (create) os::attempt([&] { os::make_directory(*sites, 0700); });
+  return os::others_can_replace(*sites) ? std::nullopt : sites;
 }
 
 std::filesystem::path sites_directory(const settings::Config& config, bool create) {
@@ -95,7 +102,7 @@ void Site::set_mark() {
 
 void Site::end_turn() {
   jobs_.unlock_byte(kTurnByte);
-  ::fcntl(jobs_.fd().get(), F_SETFD, 0);
+  for_programs_ = os::Fd(::fcntl(jobs_.fd().get(), F_DUPFD, STDERR_FILENO + 1));
 }
 
 bool Site::peer_was_killed() {

@@ -42,6 +42,8 @@ class Site {
 
   std::string path_;
   os::LockFile jobs_;
+  /// A copy that neither fork nor exec closes.
+  os::Fd for_programs_;
   bool alone_ = false;
   std::uint64_t own_byte_ = 0;
   std::set<std::uint64_t> killed_;

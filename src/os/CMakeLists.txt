@@ -7,9 +7,14 @@ hotstart_add_layer(
   identity.cpp
   lock_file.cpp
   mount.cpp
+  ownership.cpp
   process.cpp
   run_tally.cpp
   scratch.cpp
+  signal_witness.cpp
+  size_limit.cpp
+  spawning.cpp
+  stand_in.cpp
   temporary_file.cpp
   thread.cpp
 )

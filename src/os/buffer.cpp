@@ -1,9 +1,7 @@
 #include "os/buffer.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <cstdint>
 #include <memory>
 #include <new>
 
@@ -14,11 +12,11 @@ namespace hotstart::os {
 Buffer Buffer::allocate(std::size_t size) {
   if (size < kLarge) {
     // Aligned by hand: the allocator's own aligned path skips its fast bins.
-    constexpr std::size_t kAlignment = 64;
-    std::size_t space = size + kAlignment;
+    const std::size_t alignment = size < kPageAligned ? 64 : 4096;
+    std::size_t space = size + alignment;
     void* const block = ::operator new(space);
     void* data = block;
-    return {block, static_cast<char*>(std::align(kAlignment, size, data, space)), size, Kind::heap};
+    return {block, static_cast<char*>(std::align(alignment, size, data, space)), size, Kind::heap};
   }
   void* const pages =
       ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -35,18 +33,6 @@ Buffer Buffer::map(const Fd& file, std::size_t size) {
   });
   if (result < 0) throw Error(errno, "map");
   return {pages, static_cast<char*>(pages), size, Kind::file};
-}
-
-void Buffer::load() const {
-#ifdef MADV_POPULATE_READ
-  if (kind_ != Kind::file) return;
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(data_) % ::getpagesize();
-  // EINVAL is a kernel before 5.14, which loads each page when it is first read.
-  const auto call = [&] { return ::madvise(data_ - lead, lead + size_, MADV_POPULATE_READ); };
-  if (through_seam(Call::read, "", call) < 0 && errno != EINVAL) {
-    throw Error(errno == EFAULT ? EIO : errno, "read");
-  }
-#endif
 }
 
 Buffer::~Buffer() {

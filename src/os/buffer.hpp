@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -9,35 +8,34 @@
 
 namespace hotstart::os {
 
-/// Owns a block of bytes: on the heap, in pages of its own, or mapped from a file.
+/// Owns a block of bytes: on the heap, in pages of its own, or in a file that has no name.
 class Buffer {
  public:
-  /// From this size on, a mapping is cheaper than a copy into fresh memory.
+  /// From this size on, a block has pages of its own, which may be huge ones.
   static constexpr std::size_t kLarge = std::size_t{2} << 20;
 
-  /// Uninitialized. Aligned to 64 bytes, or to a page if large. Throws std::bad_alloc.
+  /// From this size on, a block starts on a page.
+  static constexpr std::size_t kPageAligned = std::size_t{64} << 10;
+
+  /// Uninitialized, and aligned to at least 64 bytes. Throws std::bad_alloc.
   static Buffer allocate(std::size_t size);
-  /// Read-only. If the file is later cut in place, reading the lost part raises SIGBUS.
+  /// Read-only. Only for a file of `create_unnamed`: any other could be cut or changed by whoever
+  /// can open it, and the holder would then get SIGBUS or other bytes.
   static Buffer map(const Fd& file, std::size_t size);
-  /// A part of a mapped file, which stays mapped for as long as any part of it is held.
-  static Buffer borrow(std::shared_ptr<const Buffer> mapping, std::string_view part) noexcept {
-    Buffer borrowed(nullptr, mapping->data_ + (part.data() - mapping->data_), part.size(),
-                    Kind::file);
-    borrowed.lender_ = std::move(mapping);
-    return borrowed;
-  }
 
   Buffer(Buffer&& other) noexcept
       : block_(std::exchange(other.block_, nullptr)),
         data_(other.data_),
         size_(other.size_),
-        kind_(other.kind_),
-        lender_(std::move(other.lender_)) {}
+        kind_(other.kind_) {}
   Buffer& operator=(Buffer&&) = delete;
   ~Buffer();
 
-  /// Reads a mapped file in now, so that a bad sector is an os::Error and not a SIGBUS.
-  void load() const;
+  /// Only for one that is not large.
+  void remove_prefix(std::size_t size) noexcept {
+    data_ += size;
+    size_ -= size;
+  }
 
   [[nodiscard]] char* data() noexcept { return data_; }
   [[nodiscard]] std::string_view view() const noexcept { return {data_, size_}; }
@@ -53,7 +51,6 @@ class Buffer {
   char* data_;
   std::size_t size_;
   Kind kind_;
-  std::shared_ptr<const Buffer> lender_;
 };
 
 }  // namespace hotstart::os

@@ -7,11 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <climits>
 #include <csignal>
+
+#include "os/spawning.hpp"
 
 namespace hotstart::os {
 namespace {
@@ -31,21 +32,18 @@ bool await_close(const Fd& line, Duration limit) noexcept {
 }  // namespace
 
 Companion::Companion(const std::function<void(const AwaitEnd&)>& body) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Error(errno, "create a socket pair");
-  }
-  line_ = Fd(ends[0]);
-  const Fd far_end(ends[1]);
+  Line line = Line::open();
+  line_ = std::move(line.near_end);
   process_ = ::fork();
   if (process_ < 0) throw Error(errno, "start a process");
   if (process_ > 0) return;
 
   line_ = Fd();
+  release_inherited_descriptors();
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
-  attempt([&] { body([&](Duration limit) { return await_close(far_end, limit); }); });
+  attempt([&] { body([&](Duration limit) { return await_close(line.far_end, limit); }); });
   ::_exit(0);
 }
 

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "os/size_limit.hpp"
 #include "os/syscall.hpp"
 
 namespace hotstart::os {
@@ -96,6 +97,7 @@ std::size_t Fd::read_at(std::uint64_t offset, void* buffer, std::size_t size) co
 }
 
 void Fd::write_at(std::uint64_t offset, std::string_view bytes) const {
+  const SizeLimitGuard guard;
   while (!bytes.empty()) {
     const ssize_t count = through_seam(Call::write, "", [&] {
       return ::pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
@@ -107,6 +109,7 @@ void Fd::write_at(std::uint64_t offset, std::string_view bytes) const {
 }
 
 void Fd::append(std::string_view bytes) const {
+  const SizeLimitGuard guard;
   const ssize_t count = through_seam(Call::write, "", [&]() -> ssize_t {
     return ::fcntl(fd_, F_SETFL, O_APPEND) < 0 ? -1 : ::write(fd_, bytes.data(), bytes.size());
   });
@@ -144,6 +147,7 @@ void Fd::set_modified(Duration time) const {
 }
 
 void Fd::truncate(std::uint64_t size) const {
+  const SizeLimitGuard guard;
   const auto call = [&] { return ::ftruncate(fd_, static_cast<off_t>(size)); };
   if (through_seam(Call::write, "", call) < 0) throw Error(errno, "truncate");
 }
@@ -181,8 +185,16 @@ Fd open_or_create(PathArg path, mode_t mode) {
 }
 
 Fd create_anonymous(PathArg name) {
-  Fd file(::memfd_create(name.c_str(), MFD_CLOEXEC));
+  Fd file(::memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file) throw Error(errno, "create a file in memory");
+  return file;
+}
+
+Fd create_unnamed(PathArg directory) {
+  Fd file(through_seam(Call::create, directory.c_str(), [&] {
+    return ::open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+  }));
+  if (!file) throw Error(errno, "create a file in", directory.c_str());
   return file;
 }
 

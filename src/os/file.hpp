@@ -109,6 +109,8 @@ Fd open_existing(PathArg path);
 Fd open_or_create(PathArg path, mode_t mode);
 /// A file in memory that no directory holds.
 Fd create_anonymous(PathArg name);
+/// A file on the file system of `directory` that has no name, and can never get one.
+Fd create_unnamed(PathArg directory);
 
 /// The first `limit` bytes of a file, or nothing if it is absent.
 std::optional<std::string> read_file(PathArg path,

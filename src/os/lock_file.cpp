@@ -24,12 +24,17 @@ std::unordered_set<Fd*>& registry() {
   return *open_files;
 }
 
-bool set_lock(const Fd& fd, short type, std::uint64_t offset, off_t length) {
+struct flock lock_range(short type, std::uint64_t offset, off_t length) {
   struct flock range{};
   range.l_type = type;
   range.l_whence = SEEK_SET;
   range.l_start = static_cast<off_t>(offset);
   range.l_len = length;
+  return range;
+}
+
+bool set_lock(const Fd& fd, short type, std::uint64_t offset, off_t length) {
+  struct flock range = lock_range(type, offset, length);
   if (through_seam(Call::lock, "", [&] { return ::fcntl(fd.get(), F_OFD_SETLK, &range); }) == 0) {
     return true;
   }
@@ -79,6 +84,14 @@ bool LockFile::try_lock_byte(std::uint64_t offset) const {
 
 bool LockFile::try_share_byte(std::uint64_t offset) const {
   return set_lock(*fd_, F_RDLCK, offset, 1);
+}
+
+bool LockFile::is_byte_locked(std::uint64_t offset) const {
+  struct flock range = lock_range(F_WRLCK, offset, 1);
+  if (through_seam(Call::lock, "", [&] { return ::fcntl(fd_->get(), F_OFD_GETLK, &range); }) < 0) {
+    throw Error(errno, "examine a lock");
+  }
+  return range.l_type != F_UNLCK;
 }
 
 void LockFile::unlock_byte(std::uint64_t offset) const { set_lock(*fd_, F_UNLCK, offset, 1); }

@@ -37,6 +37,8 @@ class LockFile {
   /// Locks one byte, which may lie beyond the end of the file.
   [[nodiscard]] bool try_lock_byte(std::uint64_t offset) const;
   [[nodiscard]] bool try_share_byte(std::uint64_t offset) const;
+  /// Whether another holds it. Unlike a try, this is in nobody's way.
+  [[nodiscard]] bool is_byte_locked(std::uint64_t offset) const;
   void unlock_byte(std::uint64_t offset) const;
 
  private:

@@ -18,9 +18,6 @@ struct Launch {
   std::vector<std::string> environment{};
   bool inherit_input = false;   ///< Otherwise the child reads /dev/null.
   bool inherit_output = false;  ///< Otherwise its stdout and stderr are captured.
-  /// Passes the signals that end a process on to the child. It replaces their handlers meanwhile,
-  /// so it is for a program's main thread, never for a library's caller.
-  bool relay_signals = false;
   /// The child is killed once it has run for this long.
   std::optional<std::chrono::nanoseconds> time_limit{};
 };
@@ -28,7 +25,7 @@ struct Launch {
 struct Outcome {
   int status = 0;            ///< As a shell reports it: 128 plus the signal, if one ended it.
   int signal = 0;            ///< The signal that ended it, or 0.
-  bool interrupted = false;  ///< A relayed signal arrived, whatever the child made of it.
+  bool interrupted = false;  ///< Its stand-in got a signal that ends a process by default.
   bool timed_out = false;    ///< It was killed for its `time_limit`.
   std::string out{};
   std::string err{};
@@ -52,8 +49,5 @@ std::string search_path();
 
 /// The value of an environment variable. To a child, an empty one is not the same as none.
 std::optional<std::string> variable(const char* name);
-
-/// Ends this process as `signal` would, without a core dump.
-[[noreturn]] void die_by(int signal);
 
 }  // namespace hotstart::os

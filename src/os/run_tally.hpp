@@ -60,7 +60,7 @@ class RunTally {
 
   [[nodiscard]] std::string address() const;
   [[nodiscard]] RunCounts read() const;
-  /// The first kMaxEvents, in the order in which they ended.
+  /// In the order in which they ended: the first kMaxEvents, or as many as RLIMIT_FSIZE allows.
   [[nodiscard]] std::vector<RunEvent> events() const;
 
  private:

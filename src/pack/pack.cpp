@@ -16,17 +16,6 @@ namespace {
 
 constexpr std::size_t kCopyChunk = 256 << 10;
 
-/// The parcel's header, the entry's head and its body are parsed in turn. Asking for them all at
-/// once makes their cache misses overlap.
-void prefetch_head(std::string_view parcel) noexcept {
-  constexpr std::size_t kLine = 64;
-  constexpr std::size_t kPageAlignedBody = sizeof(remote::ParcelHeader) + 4096;
-  for (std::size_t at = 0; at < std::min(parcel.size(), 12 * kLine); at += kLine) {
-    __builtin_prefetch(parcel.data() + at);
-  }
-  if (parcel.size() > kPageAlignedBody) __builtin_prefetch(parcel.data() + kPageAlignedBody);
-}
-
 }  // namespace
 
 Pack::Pack(std::string path, remote::Context context)
@@ -48,16 +37,12 @@ void Pack::open() {
   std::array<char, sizeof(Header)> bytes;
   header_ = Header::parse({bytes.data(), file_.read_at(0, bytes.data(), bytes.size())}, found.size);
 
-  // On a network file system, another host could pull a mapping away.
-  if ((header_.flags & Header::kCompressed) == 0 && !context_.trust.required() &&
-      !os::mount_of(path_).network) {
-    os::attempt(
-        [&] { mapping_ = std::make_shared<os::Buffer>(os::Buffer::map(file_, found.size)); });
-  }
+  in_place_ = (header_.flags & Header::kCompressed) == 0 && !context_.trust.required() &&
+              !os::mount_of(path_).network;
 }
 
-// `cp` over a pack cuts it in place. Asking at every hit would double its cost, so the file's size
-// is checked once for each tick of the coarse clock.
+// `cp` over a pack cuts it in place. This only gives the miss its reason, so the file's size is
+// checked no more than once for each tick of the coarse clock.
 void Pack::require_whole() {
   if (failure_) throw remote::Fault(remote::Fault::Kind::refused, *failure_);
   const os::Duration now = os::coarse_wall_now();
@@ -72,11 +57,7 @@ void Pack::require_whole() {
 std::optional<Extent> Pack::read_slot(std::uint64_t number) const {
   const std::uint64_t offset = header_.index_offset + (number * sizeof(Slot));
   Slot slot;
-  if (mapping_) {
-    slot = wire::Reader(mapping_->view().substr(offset)).plain<Slot>();
-  } else {
-    file_.read_at(offset, &slot, sizeof slot);
-  }
+  file_.read_at(offset, &slot, sizeof slot);
   const Extent& extent = slot.extent;
   const bool sound = slot.checksum == slot.expected_checksum(number) &&
                      extent.offset % kAlignment == 0 && extent.offset <= header_.index_offset &&
@@ -98,18 +79,25 @@ entry::ImagePtr Pack::get(const Digest& key) {
 }
 
 entry::ImagePtr Pack::read_entry(const Extent& extent) const {
-  if (!mapping_) return copy_entry(extent);
-  const std::string_view parcel = mapping_->view().substr(extent.offset, extent.size);
-  prefetch_head(parcel);
-  const auto header = remote::ParcelHeader::parse(parcel, extent.key, context_.trust);
+  if (!in_place_) return copy_entry(extent);
+  // A small parcel comes with one read.
+  constexpr std::size_t kHeaderSize = sizeof(remote::ParcelHeader);
+  const bool is_small = extent.size < os::Buffer::kPageAligned;
+  os::Buffer start = os::Buffer::allocate(is_small ? extent.size : kHeaderSize);
+  if (file_.read_at(extent.offset, start.data(), start.view().size()) != start.view().size()) {
+    throw wire::Malformed("it ends early");
+  }
+  const auto header = remote::ParcelHeader::parse(start.view(), extent.key, context_.trust);
   if (header.codec != remote::Codec::none) return copy_entry(extent);
-  const std::string_view payload = parcel.substr(sizeof header);
-  if (header.payload_size != payload.size()) {
+  if (header.payload_size != extent.size - kHeaderSize) {
     throw wire::Malformed("its size is not the one in the pack's index");
   }
-  os::Buffer bytes = os::Buffer::borrow(mapping_, payload);
-  if (payload.size() >= os::Buffer::kLarge) bytes.load();
-  return entry::Image::verify(std::move(bytes), extent.key);
+  if (!is_small) {
+    return entry::read_image(file_, extent.offset + kHeaderSize, header.payload_size, extent.key,
+                             context_.place);
+  }
+  start.remove_prefix(kHeaderSize);
+  return entry::Image::verify(std::move(start), extent.key);
 }
 
 entry::ImagePtr Pack::copy_entry(const Extent& extent) const {

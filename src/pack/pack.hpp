@@ -2,14 +2,11 @@
 
 // Invariants:
 //  - Opening reads the header alone, and a lookup only its own slots and parcel.
-//  - Where signatures are required, the bytes that were checked are a private copy, so that whoever
-//    can write to the file cannot change them afterwards.
-// Drawback: if a mapped pack is cut in place, later lookups notice, but an entry that is held by
-// then raises SIGBUS in its holder.
+//  - The file is read and never mapped, and what is checked is a private copy. So whoever cuts or
+//    overwrites the file can cause a miss, and nothing worse.
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,7 +32,7 @@ class Pack final : public entry::Tier {
   [[nodiscard]] const std::string& name() const noexcept override { return path_; }
   /// Why it could not be opened, which `get` and `list` throw as a remote::Fault.
   [[nodiscard]] const std::optional<std::string>& failure() const noexcept { return failure_; }
-  [[nodiscard]] bool serves_in_place() const noexcept override { return mapping_ != nullptr; }
+  [[nodiscard]] bool serves_in_place() const noexcept override { return in_place_; }
 
   /// Also throws remote::Untrusted.
   entry::ImagePtr get(const Digest& key) override;
@@ -57,7 +54,7 @@ class Pack final : public entry::Tier {
   std::optional<std::string> failure_;
   os::Fd file_;
   Header header_;
-  std::shared_ptr<const os::Buffer> mapping_;
+  bool in_place_ = false;
   std::atomic<os::Duration> last_seen_whole_{os::Duration::zero()};
 };
 

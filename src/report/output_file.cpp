@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "hotstart/error.hpp"
+#include "os/size_limit.hpp"
 
 namespace hotstart::report {
 
@@ -24,6 +25,7 @@ OutputFile::OutputFile(std::string path, std::string_view suffix) : path_(std::m
 }
 
 void OutputFile::write(std::string_view text) const {
+  const os::SizeLimitGuard guard;
   while (!text.empty()) {
     const ssize_t count = ::write(file_.get(), text.data(), text.size());
     if (count < 0 && errno != EINTR) throw os::Error(errno, "write", path_);

@@ -1,7 +1,6 @@
 #include "report/recorder.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 
 #include "os/identity.hpp"
@@ -50,14 +49,11 @@ std::optional<std::string> Recorder::finish(const settings::Config& config,
 
   std::optional<std::string> failure;
   try {
-    if (trace_) {
-      static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-      trace_->write(as_trace(run_));
-    }
+    if (trace_) trace_->write(as_trace(run_));
   } catch (const os::Error& error) {
     failure = error.what();
   }
-  if (run_.events.empty() || config.readonly || config.disable) return failure;
+  if (run_.events.empty() || config.readonly) return failure;
   // The job's processes have already warned of a directory that cannot be written.
   os::attempt([&] {
     const auto dir = settings::choose_directory(config, /*create=*/false).dir;

@@ -85,7 +85,7 @@ std::uint64_t export_pack(const Site& site, const Filter& filter, const std::str
     return filter.label ? find_anywhere(site, key) : site.local().get(key);
   };
   remote::Context context = site.context();
-  context.place = [&] { return std::make_unique<os::TemporaryFile>(path + ".tmp", 0600); };
+  context.place = [&] { return os::create_unnamed(std::filesystem::absolute(path).parent_path()); };
 
   try {
     pack::Writer writer(path, public_file_mode());

@@ -14,8 +14,8 @@
 #include "cache/amend.hpp"
 #include "hotstart/error.hpp"
 #include "os/identity.hpp"
-#include "os/process.hpp"
 #include "os/scratch.hpp"
+#include "os/stand_in.hpp"
 #include "pack/hub_repository.hpp"
 #include "remote/net_module.hpp"
 #include "transfer/export.hpp"
@@ -94,10 +94,9 @@ class Staging {
         .words = {find_python(), scratch_.path() / "commit.py",
                   address.is_dataset ? "dataset" : "model", address.repository, address.revision,
                   base.commit, fmt::format("Add {} Hotstart entries", entries), scratch_.path()},
-        .inherit_output = on_terminal,
-        .relay_signals = true};
+        .inherit_output = on_terminal};
     launch.words.insert(launch.words.end(), paths.begin(), paths.end());
-    const os::Outcome outcome = os::run(launch);
+    const os::Outcome outcome = os::stand_in(launch);
     if (outcome.status == 0) return true;
     if (outcome.interrupted) throw Error("the upload was interrupted");
     if (outcome.status == kConflictStatus) return false;

@@ -153,7 +153,7 @@ void keep_label(const settings::Config& config, const std::string& label, const 
 LabelKeeper::LabelKeeper(const settings::Config& config, const std::string& label,
                          const os::RunTally& tally)
     : config_(config) {
-  if (config.disable || config.readonly) return;
+  if (config.readonly) return;
   const auto warn = [&](const std::exception& error) {
     detail::Logger(config.log)
         .log(LogLevel::warning, "the label {} is not used: {}", label, error.what());

@@ -13,7 +13,7 @@ namespace hotstart::transfer {
 /// of the label, and records those that the job uses. Its failures are at most warnings.
 class LabelKeeper {
  public:
-  /// Returns at once. Does nothing under `disable` or `readonly`.
+  /// Returns at once. Does nothing under `readonly`.
   LabelKeeper(const settings::Config& config, const std::string& label, const os::RunTally& tally);
 
   /// For when the job has ended. Fetching stops at once. If the job used keys that are not yet

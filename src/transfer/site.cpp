@@ -47,7 +47,7 @@ Site::Site(settings::Config config, Use use)
       chain_(config_, choose_place(config_, use)),
       context_(chain_.context(config_)),
       local_(std::make_shared<disk::DiskTier>(disk::Layout(disk().name(), 0), disk::Budget{},
-                                              !config_.dir && !config_.shared)) {
+                                              !config_.shared)) {
   auto next_remote = chain_.fleet().remotes().begin();
   for (const settings::Url& url : config_.remotes) {
     if (url.kind == settings::Url::Kind::pack) {

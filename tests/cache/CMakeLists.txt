@@ -6,6 +6,7 @@ hotstart_add_test(cache_test
   heartbeat_test.cpp
   inputs_test.cpp
   lease_test.cpp
+  limits_test.cpp
   machine_test.cpp
   member_file_test.cpp
   threads_test.cpp

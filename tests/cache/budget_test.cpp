@@ -232,5 +232,32 @@ TEST_F(Budgets, AFrozenWriterDoesNotHoldUpTheOthers) {
   EXPECT_EQ(cache.stats().entries, 5U) << "its late save must not undo theirs";
 }
 
+TEST_F(Budgets, AStoreCostsTheSameHoweverManyPathsAreHeld) {
+  Cache cache = open({.max_size = 20'000, .memory_size = 0});
+  std::vector<Entry> held;
+  int next = 0;
+  const auto calls_for_a_store_with = [&](std::size_t paths) {
+    while (held.size() < paths) {
+      held.push_back(cache.put(numbered(next++), {{"out", std::string(1000, 'c')}}));
+      EXPECT_TRUE(held.back().path("out").native().starts_with(dir.native()));
+    }
+    int calls = 0;
+    faults.set_rule([&](os::Call, std::string_view) { return ++calls, 0; });
+    fill(cache, next, next + 100);
+    next += 100;
+    faults.heal();
+    return calls / 100;
+  };
+  const int few = calls_for_a_store_with(50);
+  const int many = calls_for_a_store_with(550);
+  RecordProperty("calls", std::to_string(few) + " " + std::to_string(many));
+  EXPECT_LE(many, few * 3 / 2);
+  EXPECT_LE(entries_on_disk(), 550U / 10);
+
+  held.clear();
+  fill(cache, next, next + 3);
+  EXPECT_LE(bytes_on_disk(), 20'000U);
+}
+
 }  // namespace
 }  // namespace hotstart::test

@@ -223,7 +223,7 @@ TEST_F(CacheTest, ASinkThatThrowsOrUsesTheCacheDoesNoHarm) {
 class LargeEntry : public AnyFileSystem {};
 INSTANTIATE_TEST_SUITE_P(On, LargeEntry, ::testing::Bool(), AnyFileSystem::name);
 
-TEST_P(LargeEntry, IsMappedOnlyLocallyAndVerifiedAgainWhenItIsMapped) {
+TEST_P(LargeEntry, IsNeverMappedFromItsFile) {
   std::string content(5 << 20, 'x');
   content.back() = 'y';
   Cache cache = open();
@@ -235,11 +235,11 @@ TEST_P(LargeEntry, IsMappedOnlyLocallyAndVerifiedAgainWhenItIsMapped) {
   {
     const Entry entry = open().get(key).value();
     EXPECT_TRUE(entry.text("out") == content);
-    EXPECT_EQ(bool(has(read_file("/proc/self/maps"), key.hex())), !GetParam());
+    EXPECT_FALSE(has(read_file("/proc/self/maps"), key.hex()));
   }
   fs::resize_file(path_of(key), 3 << 20);
-  const auto again = cache.get(key);
-  EXPECT_TRUE(GetParam() ? again.value().text("out") == content : !again);
+  EXPECT_TRUE(cache.get(key).value().text("out") == content);
+  EXPECT_FALSE(open().get(key));
 }
 
 TEST_F(CacheTest, HoldsAnEntryBeyondFourGiB) {

@@ -7,6 +7,7 @@
 #include "disk/maintenance.hpp"
 #include "encoding/checksum.hpp"
 #include "encoding/wire.hpp"
+#include "entry/spool.hpp"
 
 namespace hotstart::test {
 namespace {
@@ -237,11 +238,48 @@ TEST_F(CacheTest, SyncsOnlyAfterACostlyCompile) {
 
 TEST_F(CacheTest, ABadSectorInALargeEntryIsAMissAndNotASignal) {
   open().put(key, {{"out", std::string(3 << 20, 'c')}});
-  faults.set_rule([mapped = false](os::Call call, std::string_view) mutable {
-    return std::exchange(mapped, call == os::Call::map) && call == os::Call::read ? EFAULT : 0;
+  faults.set_rule([reads = 0](os::Call call, std::string_view path) mutable {
+    if (call == os::Call::open) reads = path.find("/v1/") != std::string_view::npos ? 0 : 2;
+    return call == os::Call::read && ++reads == 2 ? EIO : 0;  // The first is of its header.
   });
   EXPECT_FALSE(open().get(key));
   EXPECT_TRUE(log.mentions("Input/output error"));
+}
+
+TEST_F(CacheTest, HeldBytesStayAsTheyWereVerifiedWhateverBecomesOfTheirFile) {
+  fs::create_directory(temp / "remote");
+  const std::string remote = "file://" + (temp / "remote").native();
+  for (const std::size_t size : {std::size_t{3} << 20, entry::Spool::kTooLargeForMemory}) {
+    const std::string code(size, 'c');
+    const auto expect_to_outlast_its_file = [&](const Entry& held) {
+      os::open_existing(path_of(key)).write_at(size / 2, "evil");
+      EXPECT_TRUE(held.text("out") == code);
+      EXPECT_FALSE(open().get(key));
+      fs::resize_file(path_of(key), 0);
+      EXPECT_TRUE(held.text("out") == code);
+      EXPECT_FALSE(open().get(key));
+    };
+    const Entry stored = open({.remote = remote, .timeout = 1min}).put(key, {{"out", code}});
+    expect_to_outlast_its_file(stored);
+    expect_to_outlast_its_file(open({.remote = remote}).get(key).value());
+    open().put(key, {{"out", code}});
+    expect_to_outlast_its_file(open().get(key).value());
+    EXPECT_TRUE(leftovers().empty());
+  }
+}
+
+TEST_F(CacheTest, NoMessageHasWhatATerminalWouldActOn) {
+  const Key odd("a\x1b[2Jb\nc");
+  Cache cache = open({.dir = temp / "x\x1b\ny", .require_hit = true});
+  cache.reject(odd, "why\r\x1b\nnot");
+  EXPECT_TRUE(has(log.warnings().at(0), R"(a\x1b[2Jb\x0ac)"));
+  EXPECT_TRUE(has(log.warnings().at(0), R"(why\x0d\x1b\x0anot)"));
+  const std::string miss = message_of<MissError>([&] { (void)cache.claim(odd); });
+  EXPECT_TRUE(has(miss, R"(a\x1b[2Jb\x0ac)"));
+  EXPECT_TRUE(has(miss, "\nThat is an error"));
+  EXPECT_TRUE(has(miss, R"(x\x1b\x0ay)"));
+  EXPECT_TRUE(has(message_of<UsageError>([&] { (void)cache.put(key, {}).text("\x1b\n"); }),
+                  R"('\x1b\x0a')"));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "disk/counters.hpp"
 #include "disk/maintenance.hpp"
 #include "os/identity.hpp"
+#include "os/process.hpp"
 #include "support/variable.hpp"
 
 namespace hotstart::test {
@@ -203,6 +204,62 @@ TEST_F(Users, ADefaultDirectoryThatAnotherUserMadeAgainFeedsNothing) {
   open().put(key, {{"out", "planted"}});
   ASSERT_EQ(chown(path_of(key).c_str(), kFirstUser, kTeam), 0);
   EXPECT_FALSE(cache.get(key));
+}
+
+TEST_F(Users, ANamedDirectoryThatAnotherUserMadeFirstRunsNoneOfTheirCode) {
+  const auto open_to_all = [&] { EXPECT_EQ(os::run({{"chmod", "-R", "a+rwX", dir}}).status, 0); };
+  EXPECT_TRUE(as(kFirstUser, [&] {
+    (void)open().put(key, {{"out", "planted"}}).path("out");
+    open_to_all();
+  }));
+  EXPECT_TRUE(as(kSecondUser, [&] {
+    EXPECT_EQ(open({.readonly = true, .shared = true}).get(key).value().text("out"), "planted");
+    EXPECT_FALSE(open({.readonly = true}).get(key));
+    EXPECT_TRUE(log.mentions("belongs to another user, and shared is not set"));
+  }));
+  for (const uid_t user : {kSecondUser, uid_t{0}}) {
+    EXPECT_TRUE(as(user, [&] {
+      EXPECT_EQ(fetch(std::to_string(user)), std::to_string(user));
+      // The directory's owner could swap a file in it between its check and its use.
+      EXPECT_FALSE(open().get(key).value().path("out").native().starts_with(dir.native()));
+    }));
+  }
+}
+
+TEST_F(Users, ALinkOfAnotherUsersOnTheWayToTheDirectoryLeadsToNoPath) {
+  fs::create_directory(temp / "own");
+  EXPECT_TRUE(as(kFirstUser, [&] { fs::create_symlink(temp / "own", temp / "theirs"); }));
+  fs::create_symlink(temp / "theirs", dir);
+  fs::create_symlink("own", temp / "safe");
+  const auto is_shared_path = [&](const fs::path& place) {
+    return open({.dir = place})
+        .put(key, {{"out", "code"}})
+        .path("out")
+        .native()
+        .starts_with(place.native());
+  };
+  EXPECT_FALSE(is_shared_path(dir));
+  EXPECT_TRUE(is_shared_path(temp / "safe"));
+}
+
+TEST_F(Users, ALayerOfRootsAndAnEmptyVolumeThatAllCanWriteBothServe) {
+  open().put(key, {{"out", "baked"}});
+  ASSERT_EQ(os::run({{"chmod", "-R", "a+rX", dir}}).status, 0);
+  EXPECT_TRUE(as(kFirstUser, [&] {
+    EXPECT_EQ(read_file(open({.readonly = true}).get(key).value().path("out")), "baked");
+    EXPECT_EQ(fetch(), "baked");
+  }));
+  for (const uid_t owner : {uid_t{0}, kSecondUser}) {
+    dir = temp / std::to_string(owner);
+    fs::create_directory(dir);
+    fs::permissions(dir, fs::perms::all);
+    ASSERT_EQ(chown(dir.c_str(), owner, kTeam), 0);
+    EXPECT_TRUE(as(kFirstUser, [&] {
+      fetch("first");
+      EXPECT_EQ(read_file(open().get(key).value().path("out")), "first");
+      EXPECT_TRUE(log.warnings().empty());
+    }));
+  }
 }
 
 TEST_F(Users, InASharedCacheAGroupMemberCanReadAndEvictEverything) {

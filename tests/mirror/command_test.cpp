@@ -177,5 +177,11 @@ TEST_F(RunDirTest, RefusesWhatIsNoVariablesName) {
   }
 }
 
+TEST_F(RunDirTest, TheToolIsGivenNoDirectoryThatAnotherUserCouldSwap) {
+  shell("mkdir -m 777 cache; $RUN -- sh -c 'echo 1 > $TOOL/a'");
+  EXPECT_THAT(shell("$RUN -- sh -c 'echo $TOOL'"), ::testing::Not(::testing::HasSubstr("/cache/")));
+  EXPECT_EQ(listed(), "a\n");
+}
+
 }  // namespace
 }  // namespace hotstart::test

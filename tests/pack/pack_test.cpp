@@ -33,7 +33,7 @@ class Packs : public CacheTest {
     return std::string(reader(settings).claim(key).miss_reason());
   }
 
-  /// In place, as a mapping sees it.
+  /// In place, as an open descriptor sees it.
   void overwrite(std::size_t offset, std::string_view bytes) const {
     os::open_existing(file).write_at(offset, bytes);
   }
@@ -74,11 +74,8 @@ TEST_F(Packs, ACompressedOneIsSmallerAndItsHitsAreKeptOnDisk) {
   EXPECT_TRUE(fs::exists(path_of(numbered(3))));
 }
 
-TEST_F(Packs, OneThatCannotBeMappedIsRead) {
+TEST_F(Packs, OneOnANetworkFileSystemIsNotUsedInPlace) {
   make_pack(mixed);
-  faults.fail(os::Call::map, ENOMEM);
-  expect_hits({mixed[0], mixed[1], mixed[2]}, {.readonly = true});
-  faults.heal();
   faults.pretend_network();
   EXPECT_FALSE(pack::Pack(file, {}).serves_in_place());
   expect_hits(mixed);
@@ -135,7 +132,35 @@ TEST_F(Packs, OneThatIsCutWhileInUseIsAMissAndNoCrash) {
   EXPECT_TRUE(cache.get(key));
   fs::resize_file(file, 0);
   faults.advance_clocks(1s);
-  EXPECT_TRUE(has(cache.claim(key).miss_reason(), "cut or overwritten while in use"));
+  EXPECT_TRUE(has(cache.claim(numbered(1)).miss_reason(), "cut or overwritten while in use"));
+}
+
+TEST_F(Packs, ACopyOverOneInUseCausesAtMostMissesAndChangesNothingThatIsHeld) {
+  make_pack(mixed);
+  const std::string whole = read_file(file);
+  Cache cache = reader({.memory_size = 0});
+  std::vector<Entry> held;
+  held.reserve(mixed.size());
+  for (int i = 0; i < std::ssize(mixed); ++i) held.push_back(cache.get(numbered(i)).value());
+  const auto expect_held_intact = [&] {
+    for (std::size_t i = 0; i < mixed.size(); ++i) EXPECT_TRUE(held[i].text("out") == mixed[i]);
+  };
+
+  // The file is cut between a lookup's check of its size and its read of the index.
+  faults.set_rule([&](os::Call call, std::string_view) {
+    if (call == os::Call::read) fs::resize_file(file, 0);
+    return 0;
+  });
+  EXPECT_FALSE(cache.get(numbered(-1)));
+  faults.heal();
+  EXPECT_EQ(fs::file_size(file), 0U);
+  EXPECT_FALSE(cache.get(key));
+  expect_held_intact();
+  write_file(file, std::string(whole.size(), '?'));
+  EXPECT_FALSE(cache.get(key));
+  expect_held_intact();
+  write_file(file, whole);
+  EXPECT_EQ(cache.get(key).value().text("out"), mixed[0]);
 }
 
 TEST_F(Packs, NoAlteredByteGivesAWrongEntryOrASilentMiss) {

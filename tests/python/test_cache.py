@@ -208,3 +208,20 @@ def test_a_fault_of_the_cache_is_a_warning_in_the_log(tmp_path, caplog):
     record = caplog.records[0]
     assert (record.name, record.levelno) == ("hotstart", logging.WARNING)
     assert "100%s" in record.getMessage()
+
+
+def test_what_a_terminal_would_act_on_is_escaped_in_warnings_and_errors(cache_dir, caplog):
+    from hotstart._log import log
+
+    cache = hotstart.Cache(dir=cache_dir, require_hit=True)
+    key = hotstart.Key("a\x1b[2J\nb")
+
+    cache.reject(key, "why")
+    log.warning("the kernel %s stays", key.name)
+    with pytest.raises(hotstart.MissError) as miss:
+        cache.get_or_compile(key, dict)
+    with pytest.raises(TypeError) as refusal:
+        hotstart.Key("k", **{key.name: object()})
+
+    texts = [*caplog.messages, str(miss.value), str(refusal.value)]
+    assert [r"a\x1b[2J\x0ab" in text and "\x1b" not in text for text in texts] == [True] * 4

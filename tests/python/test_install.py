@@ -142,3 +142,21 @@ def test_child_processes_get_the_adapters(site):
     """)
 
     assert (done.stdout.splitlines(), done.stderr) == (["cached A"] * 5 + ["A"], "")
+
+
+@pytest.mark.parametrize("route", ["variable", "file"])
+def test_under_disable_install_changes_nothing(site, route):
+    settings = site.write("settings.toml", "disable = true")
+    variables = {"HOTSTART_DISABLE": "1"} if route == "variable" else {"HOTSTART_CONFIG": settings}
+    program = """
+        import hotstart, os, sys, toy
+
+        def state():
+            return dict(os.environ), list(sys.path), list(sys.meta_path), toy.compile
+
+        before = state()
+        hotstart.install()
+        print(state() == before, toy.compile("a"))
+    """
+
+    assert site.run(program, **variables).stdout == "True A\n"

@@ -227,3 +227,18 @@ def test_a_moved_command_finds_its_hook_or_says_that_it_is_missing(site, cli, ho
 
     assert done.stdout == ("cached A\n" if hook_directory else "A\n")
     assert ("sitecustomize.py is missing" in done.stderr) == (hook_directory is None)
+
+
+def test_a_process_of_the_job_that_sets_disable_has_no_adapter(site, run):
+    program = "import os; os.environ['HOTSTART_DISABLE'] = '1'; import toy; print(toy.compile('a'))"
+
+    assert site.run(program, prefix=run).stdout == "A\n"
+
+
+def test_disable_in_the_settings_file_leaves_the_job_alone(site, run):
+    settings = site.write("settings.toml", "disable = true")
+    program = "import sys, toy; print(toy.compile('a'), 'hotstart' in sys.modules)"
+
+    done = site.run(program, prefix=run, HOTSTART_CONFIG=settings)
+
+    assert (done.stdout, done.stderr) == ("A False\n", "")

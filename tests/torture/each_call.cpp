@@ -28,12 +28,12 @@ struct Scenario {
   /// Enough to be synced.
   bool costly = false;
 
-  [[nodiscard]] bool is_streamed() const { return size >= os::Buffer::kLarge; }
+  [[nodiscard]] bool is_large() const { return size >= os::Buffer::kLarge; }
 };
 
 constexpr auto kScenarios = std::to_array<Scenario>({
     {.name = "a synced publish", .costly = true},
-    {.name = "a streamed publish", .size = os::Buffer::kLarge},
+    {.name = "a large publish", .size = os::Buffer::kLarge},
     {.name = "a publish over a damaged entry", .start = Scenario::Start::damaged_entry},
     {.name = "an eviction", .start = Scenario::Start::full},
     {.name = "the takeover of a lease", .start = Scenario::Start::dead_holder},
@@ -199,7 +199,7 @@ class Trial {
   }
 
   void require_file_of(const Entry& entry) const {
-    if (scenario_.is_streamed()) return;  // It makes the same calls as a small one's, slowly.
+    if (scenario_.is_large()) return;  // It makes the same calls as a small one's, slowly.
     const fs::path path = entry.path("code");
     require(unharmed([&] { return os::read_file(path); }) == code_,
             "a member's file has a wrong byte");
@@ -253,7 +253,7 @@ void fail_each_call(const Site& site, std::uint64_t seed, std::uint64_t stride) 
   std::uint64_t mishaps = 0;
   for (const Host host : {Host::local, Host::network}) {
     for (const Scenario& scenario : kScenarios) {
-      if (scenario.is_streamed() && host == Host::network) continue;  // Nothing is, there.
+      if (scenario.is_large() && host == Host::network) continue;  // Slow, and no different.
       Trial trial(site, host, scenario, log);
       std::uint64_t call = 0;
       for (; trial.run(kMishaps[0], call); ++call) {

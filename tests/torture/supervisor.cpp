@@ -118,13 +118,12 @@ class Supervisor {
     ++power_cuts_;
   }
 
-  /// Not a mapped one: its holders would see the change, as docs/architecture.md says.
   void damage_an_entry() {
     const disk::Layout layout = site_.layout(kHosts.at(below(random_, kHosts.size())));
     const Key key("kernel", {{"number", below(random_, 500)}});
     const os::Fd file = os::open_existing(layout.path({key.digest()}));
     const std::uint64_t size = file ? file.status().size : 0;
-    if (size == 0 || size >= os::Buffer::kLarge) return;
+    if (size == 0) return;
     file.write_at(below(random_, size), std::string(1, static_cast<char>(random_())));
     ++damaged_;
   }

@@ -13,8 +13,9 @@ namespace hotstart::jit {
 class HOTSTART_API CompileError : public Error {
  public:
   CompileError(const std::string& summary, const std::string& log)
-      : Error(log.empty() ? summary : summary + '\n' + log),
-        log_start_(summary.size() + (log.empty() ? 0 : 1)) {}
+      : Error(summary, log),
+        log_start_(log.empty() ? std::string_view(what()).size()
+                               : std::string_view(what()).find('\n') + 1) {}
 
   /// The compiler's own messages.
   [[nodiscard]] std::string_view log() const noexcept { return what() + log_start_; }

@@ -22,7 +22,8 @@ def install(*adapters: str) -> None:
     """Switches on the named adapters, or all, here and in the child processes started from now on.
 
     An adapter attaches when its framework is imported, before or after this call. Installing one
-    again changes nothing. Raises UsageError for an unknown name or a bad setting.
+    again changes nothing, nor does a call under the setting `disable`. Raises UsageError for an
+    unknown name or a bad setting.
     """
     import hotstart
     from hotstart._shared_cache import shared_cache
@@ -33,7 +34,9 @@ def install(*adapters: str) -> None:
             raise hotstart.UsageError(
                 f"there is no adapter named {name!r}; choose from {', '.join(sorted(known))}"
             )
-    shared_cache()  # A bad setting is an error now, and not a warning at the first compile.
+    if _is_disabled():  # A bad setting is an error now, and not a warning at the first compile.
+        return
+    shared_cache()
     names = set(adapters) or {inheritance.EVERY_ADAPTER}
     inheritance.pass_on(names)
     _switch_on(names, known)
@@ -52,6 +55,12 @@ def uninstall() -> None:
 def install_inherited() -> None:
     """Switches on the adapters that a parent process passed on."""
     _switch_on(inheritance.inherited(), registry.adapters())
+
+
+def _is_disabled() -> bool:
+    from hotstart import _native
+
+    return _native.settings_in_force()["disable"] == b"on"
 
 
 def _switch_on(names: set[str], known: dict[str, str]) -> None:
@@ -75,8 +84,13 @@ class _Installation:
 
         from hotstart.adapters import Hooks
 
+        def attach_unless_disabled() -> None:
+            # A process may have other settings than the one that passed the adapters on.
+            if not _is_disabled():
+                pkgutil.resolve_name(self._target)(hooks)
+
         hooks = self._hooks = Hooks(self._name)
-        hooks._attempt(lambda: pkgutil.resolve_name(self._target)(hooks))
+        hooks._attempt(attach_unless_disabled)
 
     def cancel(self) -> None:
         _imports.unwatch(self._name, self.attach)

@@ -1,15 +1,13 @@
 """What `jit_cache(persist=...)` does on a miss in memory."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hotstart import Cache, Claim, Entry, Key
+from hotstart._log import log as _log
 from hotstart._persistent.call_key import call_key
 from hotstart._persistent.stored_result import Serializer, from_entry, to_files
 from hotstart._shared_cache import shared_cache
-
-_log = logging.getLogger("hotstart")
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
@@ -13,9 +12,9 @@ from typing import Any
 
 import hotstart
 from hotstart import _imports
+from hotstart._log import log as _log
 from hotstart._shared_cache import shared_cache
 
-_log = logging.getLogger("hotstart")
 _ABSENT: Any = object()
 
 

@@ -9,12 +9,13 @@ from __future__ import annotations
 import atexit
 import collections
 import contextlib
-import logging
 import os
 import re
 import signal
 import tempfile
 from collections.abc import Iterable
+
+from hotstart._log import log
 
 VARIABLE = "XLA_FNTRACKER_FILE"
 
@@ -29,7 +30,7 @@ def arrange() -> dict[str, str]:
         try:
             descriptor, path = tempfile.mkstemp(prefix="hotstart-", suffix=".ptxla")
         except OSError as error:
-            logging.getLogger("hotstart").warning("hotstart: no summary at exit: %s", error)
+            log.warning("hotstart: no summary at exit: %s", error)
             return {}
         os.close(descriptor)
     if path not in _arranged:

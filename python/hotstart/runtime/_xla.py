@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-import logging
 import os
 import sys
 from typing import TYPE_CHECKING
 
 import hotstart
+from hotstart._log import log as _log
 from hotstart.runtime import _chips, _debug_summary
 from hotstart.runtime._flags import Value, merge_flags, names_flag_file
 from hotstart.runtime._libraries import Library, find_libtpu, find_neuron
@@ -16,7 +16,6 @@ from hotstart.runtime._libraries import Library, find_libtpu, find_neuron
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-_log = logging.getLogger("hotstart")
 
 _XLA_FLAGS: dict[str, Value] = {
     "xla_cpu_enable_fast_math": False,
