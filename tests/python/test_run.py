@@ -230,9 +230,15 @@ def test_a_moved_command_finds_its_hook_or_says_that_it_is_missing(site, cli, ho
 
 
 def test_a_process_of_the_job_that_sets_disable_has_no_adapter(site, run):
-    program = "import os; os.environ['HOTSTART_DISABLE'] = '1'; import toy; print(toy.compile('a'))"
+    program = """
+        import os
+        os.environ["HOTSTART_DISABLE"] = "1"
+        import toy
+        print(toy.compile("a"), os.environ.get("XLA_PERSISTENT_CACHE_PATH"))
+    """
+    parents = {"XLA_PERSISTENT_CACHE_PATH": "/parents", "_HOTSTART_XLA_PATH": "/parents"}
 
-    assert site.run(program, prefix=run).stdout == "A\n"
+    assert site.run(program, prefix=run, **parents).stdout == "A None\n"
 
 
 def test_disable_in_the_settings_file_leaves_the_job_alone(site, run):

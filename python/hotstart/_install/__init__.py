@@ -86,7 +86,9 @@ class _Installation:
 
         def attach_unless_disabled() -> None:
             # A process may have other settings than the one that passed the adapters on.
-            if not _is_disabled():
+            if _is_disabled():
+                inheritance.withdraw_xla_path()
+            else:
                 pkgutil.resolve_name(self._target)(hooks)
 
         hooks = self._hooks = Hooks(self._name)

@@ -10,6 +10,10 @@ _VARIABLE = "_HOTSTART_ADAPTERS"
 _STARTUP_DIRECTORY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 EVERY_ADAPTER = "*"
 
+XLA_PATH = "XLA_PERSISTENT_CACHE_PATH"
+# Equal to XLA_PATH if that is a parent's directory, and not the user's choice.
+OUR_XLA_PATH = "_HOTSTART_XLA_PATH"
+
 
 def inherited() -> set[str]:
     """The names that this process was given, or has passed on."""
@@ -34,6 +38,12 @@ def withdraw() -> None:
     if _STARTUP_DIRECTORY in search_path:
         _set_python_path([entry for entry in search_path if entry != _STARTUP_DIRECTORY])
     sys.path[:] = [entry for entry in sys.path if entry != _STARTUP_DIRECTORY]
+
+
+def withdraw_xla_path() -> None:
+    """Forgets the directory that an adapter gave to PyTorch/XLA, here or in a parent."""
+    if os.environ.get(XLA_PATH) == os.environ.pop(OUR_XLA_PATH, ""):
+        os.environ.pop(XLA_PATH)
 
 
 def _python_path() -> list[str]:

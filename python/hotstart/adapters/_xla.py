@@ -17,14 +17,12 @@ from typing import Any
 
 import hotstart
 from hotstart import _native, runtime
+from hotstart._install.inheritance import OUR_XLA_PATH, XLA_PATH, withdraw_xla_path
 from hotstart.adapters import Hooks
 from hotstart.runtime._environment import only_extracts_graphs
 
 _log = logging.getLogger("hotstart")
 
-_PATH = "XLA_PERSISTENT_CACHE_PATH"
-# Equal to _PATH if that is a parent's directory, and not the user's choice.
-_OUR_PATH = "_HOTSTART_XLA_PATH"
 _LABEL = "_HOTSTART_LABEL"
 _CANNOT_LOAD = ("2.8.", "2.9.")
 # Upstream advises a cache for each rank, and its key does not say which rank compiled a graph.
@@ -39,17 +37,15 @@ _RANK_VARIABLES = (
 
 def attach(hooks: Hooks) -> None:
     # A process that gets no directory must not write into its parent's, which has other flags.
-    _withdraw_path()
+    withdraw_xla_path()
     torch_xla = hooks.module("torch_xla")
     native = hooks.module("_XLAC")
     has_started = hooks.expect(native, "_xla_computation_cache_is_initialized")
     hooks.expect(native, "_xla_counter_value")
     version = hooks.expect(torch_xla, "__version__")
 
-    if _native.settings_in_force()["disable"] == b"on":
-        return
     if _is_users_choice():
-        _log.info("hotstart: PyTorch/XLA keeps the cache that %s names", _PATH)
+        _log.info("hotstart: PyTorch/XLA keeps the cache that %s names", XLA_PATH)
     elif version.startswith(_CANNOT_LOAD):
         _log.warning(
             "hotstart: torch_xla %s cannot load the executables that it saves, so every process "
@@ -66,12 +62,7 @@ def attach(hooks: Hooks) -> None:
 
 
 def _is_users_choice() -> bool:
-    return os.environ.get(_PATH, "") not in ("", os.environ.get(_OUR_PATH))
-
-
-def _withdraw_path() -> None:
-    if os.environ.get(_PATH) == os.environ.pop(_OUR_PATH, ""):
-        os.environ.pop(_PATH)
+    return os.environ.get(XLA_PATH, "") not in ("", os.environ.get(OUR_XLA_PATH))
 
 
 class _Session:
@@ -142,7 +133,7 @@ class _Session:
             if self._has_started():  # A forked child, which cannot use the device any more.
                 return
             self._directory = _native.PrivateDirectory()
-            os.environ[_PATH] = os.environ[_OUR_PATH] = self._directory.path
+            os.environ[XLA_PATH] = os.environ[OUR_XLA_PATH] = self._directory.path
             # A child that multiprocessing has forked runs no atexit function.
             multiprocessing.util.Finalize(None, self._end, exitpriority=0)
         self._directory.mirror(scope)
@@ -153,13 +144,13 @@ class _Session:
         self._lock = threading.RLock()
         self._directory = None
         self._following = True
-        _withdraw_path()
+        withdraw_xla_path()
         self._following = False
 
     def _end(self) -> None:
         with self._lock, self._hooks.guard():
             self._ended = True
-            _withdraw_path()
+            withdraw_xla_path()
             directory, self._directory = self._directory, None
             if directory is not None:
                 directory.close()
