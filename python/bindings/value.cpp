@@ -91,16 +91,41 @@ const char* way_out(nb::handle object) {
          "or give its class a __hotstart_key__() method that returns one";
 }
 
+/// At least how many bytes of text and data `object` stands for, found without copying any. Throws
+/// UsageError if those are too many.
+std::size_t least_size(PyObject* object, std::size_t depth,
+                       std::unordered_map<PyObject*, std::size_t>& known) {
+  if (PyUnicode_CheckExact(object)) return PyUnicode_GET_LENGTH(object);
+  if (PyBytes_CheckExact(object)) return PyBytes_GET_SIZE(object);
+  const bool is_sequence = PyList_CheckExact(object) || PyTuple_CheckExact(object);
+  if ((!is_sequence && !PyDict_CheckExact(object)) || depth > key::kMaxDepth) return 0;
+  if (const auto [place, is_new] = known.try_emplace(object, 0); !is_new) return place->second;
+  std::size_t size = 0;
+  const auto add = [&](PyObject* item) {
+    key::check_extent(1, size += least_size(item, depth + 1, known));
+  };
+  if (is_sequence) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) add(PySequence_Fast_ITEMS(object)[i]);
+  } else {
+    for (const auto [name, item] : nb::borrow<nb::dict>(object)) add(item.ptr());
+  }
+  return known[object] = size;
+}
+
 /// The conversion of one field. Objects that hold one another many times over, as after
 /// `v = [v, v]`, stand for far more than they take. So the field is measured as it grows, and an
 /// object that keeps coming back is converted only twice.
 class Conversion {
  public:
+  explicit Conversion(nb::handle field) noexcept : unmeasured_(field) {}
+
   Value convert(nb::handle object, int depth);
 
  private:
   /// Fields with fewer values are not worth the bookkeeping.
   static constexpr std::size_t kFewValues = 1024;
+  /// A field that has grown to this is measured as a whole, before more of it is copied.
+  static constexpr std::size_t kManyBytes = std::size_t{16} << 20;
 
   struct Converted {
     nb::object object;  ///< So that no other takes its address.
@@ -115,6 +140,7 @@ class Conversion {
   Value from_buffer(nb::handle object);
   Value from_class(nb::handle object, int depth);
 
+  nb::handle unmeasured_;
   std::size_t values_ = 0;
   std::size_t size_ = 0;
   std::unordered_set<PyObject*> seen_;
@@ -217,6 +243,10 @@ Value Conversion::convert(nb::handle object, int depth) {
     values_ = values_before + values;
     size_ = size_before + detail::Access::encoding(value).size();
     key::check_extent(values_, size_);
+    if (size_ > kManyBytes && unmeasured_.is_valid()) {
+      std::unordered_map<PyObject*, std::size_t> sizes;
+      least_size(std::exchange(unmeasured_, {}).ptr(), 0, sizes);
+    }
     return value;
   };
   if (const auto known = repeated_.find(object.ptr()); known != repeated_.end()) {
@@ -235,7 +265,7 @@ Value Conversion::convert(nb::handle object, int depth) {
 Value to_value(std::string_view field, nb::handle object) {
   const auto subject = [&] { return "key field '" + printable(field) + "'"; };
   try {
-    return Conversion().convert(object, 0);
+    return Conversion(object).convert(object, 0);
   } catch (const Refusal& refusal) {
     PyErr_Format(PyExc_TypeError, "%s cannot hold a value of type %s: %s", subject().c_str(),
                  printable(refusal.type).c_str(), refusal.way_out);

@@ -247,6 +247,22 @@ def test_a_field_that_doubles_fifty_times_is_refused(double):
         hotstart.Key("k", v=value)
 
 
+def test_a_text_that_doubles_fifty_times_is_refused_before_it_is_copied(run_python):
+    program = """
+        import hotstart, resource
+        resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+        value = "x" * 1000
+        for _ in range(25):
+            value = [{0: value, 1: value}] * 2
+        try:
+            hotstart.Key("k", v=value)
+        except hotstart.UsageError as error:
+            print(error)
+    """
+
+    assert "over 1 GiB" in run_python(program)
+
+
 def test_objects_that_double_and_a_wide_list_of_one_large_part_are_refused():
     pairs, large = 1, list(range(100_000))
     for _ in range(25):
