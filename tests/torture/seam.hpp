@@ -39,7 +39,7 @@ class Seam final : public os::Interceptor {
   int before(os::Call call, std::string_view path) override {
     // Where scratch directories go when TMPDIR fails. Nothing would sweep those of the killed.
     const bool is_spare_place = path.starts_with("/var/tmp/") || path.starts_with("/dev/shm/");
-    if (is_spare_place && !path.starts_with(root_)) return EROFS;
+    if (is_spare_place && !path.starts_with(root_) && call != os::Call::stat) return EROFS;
     if (!saboteur) return 0;
     const auto ask = std::exchange(saboteur, {});
     const int error = ask(call);
