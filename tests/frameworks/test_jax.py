@@ -37,10 +37,14 @@ def test_an_ordered_callback_inside_shard_map_runs(machine):
 @pytest.mark.parametrize("late", [False, True])
 def test_a_custom_pass_is_neither_skipped_nor_stored(machine, late):
     def run(**variables):
-        variables |= {"JAX_COMPILATION_CACHE_DIR": "", "LATE": "1" if late else ""}
+        variables |= {
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+            "LATE": "1" if late else "",
+        }
         return machine.run(arguments=["custom_pass"], hotstart=not late, **variables).check()
 
     run(PASS="1")
+    assert not list(machine.framework_directory.glob("jax_compilation_cache_dir/*"))
     assert run().compiles
     run(PASS="1")
     assert run().compiles == []

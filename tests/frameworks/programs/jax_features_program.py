@@ -105,6 +105,8 @@ def partitioning():
 
 def monitoring():
     jax.monitoring.register_event_listener(lambda event, **_: probe.record(event))
+    if jax.config.jax_compilation_cache_dir and jax.config.jax_enable_compilation_cache:
+        assert jax._src.compilation_cache.is_persistent_cache_enabled()
     # JAX's own cache is dropped by this call, and Hotstart must outlast it.
     jax._src.compilation_cache.reset_cache()
     probe.run(lambda: jax.jit(lambda x: x + 1)(X), lambda: X + 1)

@@ -1,7 +1,7 @@
 """The adapter for JAX: its persistent cache's reads and writes go to Hotstart instead.
 
 JAX's own flow stays in charge, so its logging, monitoring events and profile-guided recompiles
-work as before. A compile that Hotstart cannot cache safely goes through JAX's cache untouched.
+work as before. A compile that cannot be cached safely is in neither cache.
 """
 
 from __future__ import annotations
@@ -42,14 +42,18 @@ def attach(hooks: Hooks) -> None:
         adapter.write,
         ("cache_key", "compile_time_secs", "module_name", "backend", "executable"),
     )
+    hooks.wrap(compiler, "get_compile_options", adapter.make_options)
     stock_cache = hooks.module("jax._src.compilation_cache")
     hooks.wrap(stock_cache, "is_persistent_cache_enabled", adapter.is_enabled)
 
 
 class _Compile(NamedTuple):
     request: Request
-    key_for: Callable[[str], hotstart.Key]
-    """Makes each key once, so that a result is stored under the key that was leased for it."""
+    key_for: Callable[[str], hotstart.Key] | None
+    """Makes each key once, so that a result is stored under the key that was leased for it.
+
+    None if the compile must not be cached.
+    """
 
 
 class _Adapter:
@@ -71,27 +75,40 @@ class _Adapter:
         self._record_event = hooks.expect(hooks.module("jax._src.monitoring"), "record_event")
         # The compile under way, or None if it is left to JAX's own cache.
         self._compile = contextvars.ContextVar[_Compile | None]("compile", default=None)
+        self._making_options = contextvars.ContextVar("making options", default=False)
 
     def compile(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
         given = dict(zip(self._parameters, args, strict=False)) | kwargs
         request = Request(*(given[name] for name in _REQUEST))
         key_for = functools.cache(functools.partial(self._keys.make, request))
-        token = self._compile.set(_Compile(request, key_for) if self._is_ours(request) else None)
+        ours = _Compile(request, key_for if self._is_cacheable(request) else None)
+        # Whoever asks JAX to check its cache against fresh compiles means its own cache.
+        checking = getattr(self._config, "compilation_cache_check_contents", None)
+        token = self._compile.set(None if getattr(checking, "value", False) else ours)
         try:
             with self._leases.scope():
                 return original(*args, **kwargs)
         finally:
             self._compile.reset(token)
 
+    def make_options(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
+        token = self._making_options.set(True)
+        try:
+            return original(*args, **kwargs)
+        finally:
+            self._making_options.reset(token)
+
     def is_enabled(self, original: _Original) -> Any:
-        # JAX asks this before a compile too, as it makes the options. If it were true then, XLA
-        # would keep unverified files in JAX's directory, and that path would be a part of the key.
-        return self._compile.get() is not None and original()
+        # If it were true as JAX makes a compile's options, XLA would keep unverified files in JAX's
+        # directory, and that path would be a part of the key.
+        return not self._making_options.get() and original()
 
     def contains(self, original: _Original, backend: Any, cache_key: str) -> Any:
         ours = self._compile.get()
         if ours is None:
             return original(backend, cache_key)
+        if ours.key_for is None:
+            return False
         entry = self._hooks.cache.get(ours.key_for(cache_key))
         if self._ranks.compile_together(ours.request):
             return self._ranks.agree(cache_key, _serialized(entry)) is not None
@@ -109,6 +126,8 @@ class _Adapter:
         ours = self._compile.get()
         if ours is None:
             return original(module_name, cache_key, compile_options, *args, **kwargs)
+        if ours.key_for is None:
+            return None, None
         cache = self._hooks.cache
         request, key = ours.request, ours.key_for(cache_key)
         together = self._ranks.compile_together(request)
@@ -145,16 +164,17 @@ class _Adapter:
                 cache_key, compile_time_secs, module_name, backend, executable, *args, **kwargs
             )
             return
-        files = hotstart.Files({_MEMBER: executable.serialize()}, compile_time=compile_time_secs)
+        if ours.key_for is None:
+            return
+        files = hotstart.Files(
+            {_MEMBER: executable.serialize()}, compile_time=float(compile_time_secs)
+        )
         self._leases.publish(self._hooks.cache, ours.key_for(cache_key), files)
         self._record_event("/jax/compilation_cache/cache_misses")
 
-    def _is_ours(self, request: Request) -> bool:
-        # Whoever asks JAX to check its cache against fresh compiles means its own cache.
-        checking = getattr(self._config, "compilation_cache_check_contents", None)
+    def _is_cacheable(self, request: Request) -> bool:
         return (
-            not getattr(checking, "value", False)
-            and self._config.enable_compilation_cache.value
+            self._config.enable_compilation_cache.value
             and (self._stores_callbacks or not request.host_callbacks)
             and request.is_cacheable()
             and not self._extensions.run_python(request)
