@@ -17,7 +17,7 @@ def test_every_hook_fits_and_nothing_is_left_behind(tmp_path):
 
     found = [f for f in json.loads(done.stdout)["findings"] if f["topic"] == "frameworks"]
     assert [(f["text"].split()[0], f["level"]) for f in found] == [
-        (name, "ok") for name in ["jax", "numba", "torch", "triton"]
+        (name, "ok") for name in ["jax", "llvmlite", "numba", "torch", "triton"]
     ], found
     assert done.returncode == 0
     assert list(tmp_path.iterdir()) == []

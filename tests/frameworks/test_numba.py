@@ -159,8 +159,9 @@ def test_an_undeclared_function_whose_compile_has_effects_is_compiled_each_time(
 
 def test_the_types_that_were_compiled_before_are_not_in_an_extensions_key(new_machine):
     machine = new_machine(HITS)
-    run(machine, "wrapped_attribute")
-    assert run(machine, "early", "wrapped_attribute").summary == (1, 0)
+    cases = "shared_llvm_type", "wrapped_attribute"
+    run(machine, *cases)
+    assert run(machine, "early", *cases).summary == (2, 0)
 
 
 def test_a_value_that_raises_when_it_is_read_only_keeps_its_function_uncached(new_machine):

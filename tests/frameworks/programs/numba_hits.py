@@ -16,6 +16,7 @@ import numba
 import numba_spy  # noqa: F401
 import numpy as np
 from numba import extending, njit, prange, vectorize
+from numba.core import cgutils
 from numba_runner import cached, divide, run_cases
 
 
@@ -198,6 +199,18 @@ def wrapped_attribute():
     return len(
         njit(numba.int64(kind), cache=True, no_cpython_wrapper=True)(lambda x: x.low).signatures
     ), 1
+
+
+@extending.intrinsic
+def seven(typing):
+    return numba.intp(), lambda *_: cgutils.intp_t(7)
+
+
+def shared_llvm_type():
+    """LLVM's types keep their text once any compile has asked for it."""
+    if "early" in sys.argv:
+        njit(lambda: np.ones(1))()
+    return cached(lambda: seven())(), 7
 
 
 def early():

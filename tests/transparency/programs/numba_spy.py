@@ -6,7 +6,6 @@ import sys
 import witness
 from numba.core import compiler
 
-# Hotstart gives its reason once for each function.
 _DECLINED = re.compile(r"Numba compiles (\S+) in each process, because (.*)", re.DOTALL)
 _REASONS = {
     "address": "address",

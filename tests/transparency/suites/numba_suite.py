@@ -58,10 +58,17 @@ PARTS = [
     ),
     _tests(
         "extensions",
-        "extending extending_types struct_ref jitclasses ndarray_subclasses asnumbatype datamodel"
-        " typeof types nrt",
+        "extending extending_types struct_ref ndarray_subclasses",
         1,
         excused={r"::Test\w*Caching\w*::": _COUNTS},
+    ),
+    _tests(
+        "types",
+        # The rest of `types` makes a module with a random name, so each run has other code.
+        "jitclasses asnumbatype datamodel typeof nrt types::TestTypes types::TestNumbers"
+        " types::TestPickling types::TestSignature types::TestRecordDtype types::TestDType"
+        " types::TestIssues",
+        1,
     ),
     _tests(
         "numbers",

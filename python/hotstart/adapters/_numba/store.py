@@ -75,6 +75,7 @@ class Store:
         self.leases.publish(self.hooks.cache, key, files)
 
     def report(self, name: str, why: str, level: int) -> None:
-        if (name, why) not in self._reported:
-            self._reported.add((name, why))
-            _log.log(level, "hotstart: Numba compiles %s in each process, because %s", name, why)
+        if (name, why) in self._reported:
+            level = logging.INFO
+        self._reported.add((name, why))
+        _log.log(level, "hotstart: Numba compiles %s in each process, because %s", name, why)

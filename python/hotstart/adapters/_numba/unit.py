@@ -96,6 +96,8 @@ class UnitWalk(Walk):
             return None  # There will be no key, and only the callees are still of use.
         if any(kind in classes for kind in self._extensions.machinery):
             return type(value)
+        if _is_a(value, "llvmlite.ir", "Type") or _is_a(value, "llvmlite.ir", "Constant"):
+            return type(value), str(value), getattr(value, "elements", None)  # It keeps its text.
         if isinstance(value, numba.core.typing.Signature):
             return value.return_type, value.args
         if _is_a(value, "numba.experimental.jitclass.base", "JitClassType"):
