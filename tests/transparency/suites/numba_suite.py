@@ -66,7 +66,7 @@ PARTS = [
         "types",
         # The rest of `types` makes a module with a random name, so each run has other code.
         "jitclasses asnumbatype datamodel typeof nrt types::TestTypes types::TestNumbers"
-        " types::TestPickling types::TestSignature types::TestRecordDtype types::TestDType"
+        " types::TestPickling types::TestSignatures types::TestRecordDtype types::TestDType"
         " types::TestIssues",
         1,
     ),
@@ -85,8 +85,16 @@ PARTS = [
     ),
     _tests(
         "arrays",
-        "record_dtype indexing npdatetime array_constants array_exprs buffer_protocol"
-        " linalg::TestTrace",
+        "record_dtype indexing npdatetime array_constants",
+        1,
+    ),
+    _tests(
+        "expressions",
+        # `TestExternalTypes` makes a module with a random name too.
+        "buffer_protocol linalg::TestTrace"
+        " array_exprs::TestArrayExpressions array_exprs::TestRewriteIssues"
+        " array_exprs::TestSemantics array_exprs::TestOptionals"
+        " array_exprs::TestOptionalsExceptions",
         1,
     ),
     _tests(
