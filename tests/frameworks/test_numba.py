@@ -72,6 +72,12 @@ def test_a_callee_that_was_frozen_earlier_does_not_reach_other_processes(new_mac
     assert "use_callees.<locals>.<lambda>" not in repeated.compiles
 
 
+def test_a_frozen_callee_counts_without_the_caller_that_froze_it(new_machine):
+    machine = new_machine(SCENARIOS)
+    _, warm = (run(machine, "freeze_by_any_caller", "use_callees") for _ in range(2))
+    assert "use_callees.<locals>.<lambda>" not in warm.compiles
+
+
 def test_a_cycle_of_calls_entered_from_both_ends_does_not_deadlock(machine, tmp_path):
     with open(tmp_path / "gate", "w") as gate:
         fcntl.flock(gate, fcntl.LOCK_EX)

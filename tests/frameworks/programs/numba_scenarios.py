@@ -3,6 +3,7 @@
 The arguments name the cases to run. A case returns its result and the right one.
 """
 
+import os
 import sys
 
 import numba
@@ -56,7 +57,16 @@ def use_callees():
     CHANGING = 2
     results = cached(lambda: frozen_callee())(), cached(lambda: frozen_helper())()
     expected = [1, 1, "inf"] if "freeze_callees" in sys.argv else [2, 2, "raises"]
+    if "freeze_by_any_caller" in sys.argv:
+        expected[:2] = 1, 1
     return [*results, divide(cached(lambda x: reciprocal(x)))], expected
+
+
+def freeze_by_any_caller():
+    """It is another function in each process, but it leaves the callees the same."""
+    number = os.getpid()
+    njit(lambda: number + frozen_callee() + frozen_helper())()
+    return None, None
 
 
 def recompiled():

@@ -41,25 +41,25 @@ PARTS = [
         "calls",
         "recursion closure globals cfunc withlifting object_mode warnings annotations locals"
         " nested_calls func_lifetime dyn_func jitmethod literal_dispatch",
-        1,
+        190,
         in_slice=True,
     ),
     _tests(
         "dispatch",
         "dispatcher serialize function_type ctypes cffi event debug debuginfo pipeline api"
         " errorhandling errormodels fastmath boundscheck gil inlining looplifting",
-        1,
+        280,
     ),
     _tests(
         "language",
         "flow_control dataflow generators try_except exceptions ssa comprehension optional print"
         " range enums obj_lifetime make_function_to_jit_function analysis tuples",
-        1,
+        400,
     ),
     _tests(
         "extensions",
         "extending extending_types struct_ref ndarray_subclasses",
-        1,
+        85,
         excused={r"::Test\w*Caching\w*::": _COUNTS},
     ),
     _tests(
@@ -68,25 +68,25 @@ PARTS = [
         "jitclasses asnumbatype datamodel typeof nrt types::TestTypes types::TestNumbers"
         " types::TestPickling types::TestSignatures types::TestRecordDtype types::TestDType"
         " types::TestIssues",
-        1,
+        220,
     ),
     _tests(
         "numbers",
         "builtins mathlib complex casting operators::TestOperators operators::TestStaticPower"
         " operators::TestBooleanLiteralOperators random::TestRandomMultinomial",
-        1,
+        400,
     ),
     _tests(
         "containers",
         "lists dicts sets::TestSetLiterals sets::TestSetReflection typedlist::TestNoneType"
         " dictobject::TestLiteralStrKeyDict dictobject::TestDictWithJitclass"
         " unicode::TestUnicodeInTuple unicode::TestUnicodeIteration mixed_tuple_unroller",
-        1,
+        260,
     ),
     _tests(
         "arrays",
         "record_dtype indexing npdatetime array_constants",
-        1,
+        300,
     ),
     _tests(
         "expressions",
@@ -95,7 +95,7 @@ PARTS = [
         " array_exprs::TestArrayExpressions array_exprs::TestRewriteIssues"
         " array_exprs::TestSemantics array_exprs::TestOptionals"
         " array_exprs::TestOptionalsExceptions",
-        1,
+        30,
     ),
     _tests(
         "ufuncs",
@@ -103,7 +103,7 @@ PARTS = [
         " npyufunc.test_dufunc::TestDUFuncPickling parfors::TestParforsDiagnostics"
         " parfors::TestParforChunksizing parfors::TestParforsOptions"
         " stencils::TestStencil::test_stencil_call_const",
-        1,
+        120,
         # Numba's tests of parallel loops otherwise start a process each.
         environment={"SUBPROC_TEST": "1"},
     ),

@@ -29,7 +29,7 @@ class Inherited(NamedTuple):
 @dataclass(eq=False)
 class _Past:
     has_unseen_code: bool
-    # For each way that the unit was found, in order, the graph that it was first found in.
+    # For each way that the unit was found, in order, a digest of all that it reached then.
     versions: dict["_Version", bytes] = field(default_factory=dict)
 
 
@@ -95,6 +95,7 @@ class _Survey:
         self._graphs = graphs
         self._nodes: dict[Any, _Node] = {}
         self._walks: list[UnitWalk] = []
+        self._signatures: dict[Any, bytes] = {}
         self._refusals: list[str] = []
 
     def run(self, root: Any, args: Any, return_type: Any, flags: Any, settings: object) -> Graph:
@@ -103,7 +104,8 @@ class _Survey:
             tuple(sorted(flags.fastmath.flags)), flags.error_model, flags.nrt, flags.forceinline
         )
         tables, listed = self._walk(values=self._graphs.extensions.in_tables())
-        direct = [*self._node(root).callees, *passed, *listed, *self._graphs.extensions.universal]
+        everywhere = [*listed, *self._graphs.extensions.universal]
+        direct = [*self._node(root).callees, *passed, *everywhere]
         reached = self._reach(direct, options)
         callees = list(dict.fromkeys(unit for unit, _ in reached))
 
@@ -113,13 +115,13 @@ class _Survey:
         captured = [id(value) for walk in self._walks for value in walk.captured]
         firsts: dict[int, int] = {}
         shape.append([firsts.setdefault(each, len(firsts)) for each in captured])
-        present = _digest(shape, options, settings)
         versions = [(unit, self._version(unit, how, None, settings)) for unit, how in reached]
         history = [self._history(unit, version) for unit, version in versions]
 
         declared = None if return_type is None else type(return_type).__name__ + signature.hex()
         for unit, version in [(root, self._version(root, options, declared, settings)), *versions]:
-            self._nodes[unit].past.versions.setdefault(version, present)
+            if version not in (noted := self._nodes[unit].past.versions):
+                noted[version] = _digest(self._below([unit, *everywhere]), tables, settings)
         refusal = next(iter(self._refusals), None)
         known = [value for walk in self._walks for value in walk.known]
         return Graph(signature, _digest(shape, history), callees, known, self._walks, refusal)
@@ -177,6 +179,21 @@ class _Survey:
             own.get("forceinline", inherited.forceinline),
         )
 
+    def _below(self, units: list[Any]) -> bytes:
+        """What these reach, apart from the caller, which may have no description."""
+        queue = list(dict.fromkeys(units))
+        numbers = {unit: number for number, unit in enumerate(queue)}
+        digest = hashlib.sha256()
+        for unit in queue:
+            node = self._nodes[unit]
+            digest.update(b"|" + node.digest + node.options + self._signatures.get(unit, b""))
+            for callee in node.callees:
+                if callee not in numbers:
+                    numbers[callee] = len(queue)
+                    queue.append(callee)
+                digest.update(b" %d" % numbers[callee])
+        return digest.digest()
+
     def _numbers(self, units: list[Any]) -> list[int]:
         return [self._nodes[unit].number for unit in units]
 
@@ -190,6 +207,7 @@ class _Survey:
             signatures, _ = self._walk(
                 values=[each.signature for each in overloads_of(unit).values()]
             )
+            self._signatures[unit] = signatures
         return node.number, node.digest, node.options, self._numbers(node.callees), signatures
 
     def _version(

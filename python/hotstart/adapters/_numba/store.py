@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import hotstart
+from hotstart._log import log as _log
 from hotstart.adapters._hooks import Hooks
 from hotstart.adapters._leases import Leases
 from hotstart.adapters._numba.bindings import Bindings, TakenError
@@ -14,8 +15,6 @@ from hotstart.adapters._numba.graph import Graphs
 from hotstart.adapters._numba.linking import IncompleteError, MissingSymbolError
 from hotstart.adapters._numba.places import Places
 from hotstart.adapters._numba.settings import Settings
-
-_log = logging.getLogger("hotstart")
 
 
 class Compile(NamedTuple):
