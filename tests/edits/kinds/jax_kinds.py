@@ -29,9 +29,8 @@ def _helper(scale=2, offset=2):
 
 
 _CALLER = _program("helper.scaled(x)", "import helper")
-# The pass algsimp folds the constants, and so keeps the digits that the first sum would lose.
-_SUM = "(x + 1e9) + -1e9"
-_PASSES = one_of("algsimp", "cse")
+# Fast math folds the constants, and so keeps the digits that the first sum would lose.
+_SUM = "(x + 1e9) - 1e9"
 _LOOP_PARTS = (
     "re.findall('outer_dimension_partitions.*', jax.jit(function)"
     ".lower(jax.ShapeDtypeStruct((4096, 4096), 'float32')).compile().as_text())"
@@ -136,24 +135,24 @@ EDITS = [
         "compiler option",
         _program(
             _SUM,
-            "OPTIONS = {'xla_disable_hlo_passes': '$value'}",
+            "OPTIONS = {'xla_cpu_enable_fast_math': $value}",
             "jax.jit(function, compiler_options=OPTIONS)(X)",
         ),
-        _PASSES,
+        one_of(False, True),
     ),
     Edit(
         "variable",
         "XLA_FLAGS",
         _program(_SUM),
-        _PASSES,
-        environment={"XLA_FLAGS": "--xla_disable_hlo_passes=$value"},
+        one_of("false", "true"),
+        environment={"XLA_FLAGS": "--xla_cpu_enable_fast_math=$value"},
     ),
     Edit(
         "variable",
         "file of flags",
         _program(_SUM),
-        _PASSES,
-        files={"flags.txt": "--xla_disable_hlo_passes=$value"},
+        one_of("false", "true"),
+        files={"flags.txt": "--xla_cpu_enable_fast_math=$value"},
         environment={"XLA_FLAGS": "flags.txt"},
     ),
     Edit(
