@@ -175,6 +175,10 @@ def test_a_value_that_raises_when_it_is_read_only_keeps_its_function_uncached(ne
     assert outcome.warnings
 
 
+def test_nothing_is_imported_for_a_function_that_cannot_be_cached(new_machine):
+    new_machine(HITS).run(arguments=["no_needless_import"]).check(allow="generator")
+
+
 def test_what_no_entry_holds_is_compiled_when_it_is_inspected(new_machine):
     machine = new_machine(HITS)
     run(machine, "annotations")

@@ -217,6 +217,20 @@ def early():
     return None, None
 
 
+def no_needless_import():
+    def unused():
+        import colorsys
+
+        return colorsys
+
+    def stub():
+        raise NotImplementedError
+
+    held = (each for each in "a"), unused
+    extending.overload(stub)(lambda: held and (lambda: 1))
+    return [cached(lambda: stub())(), "colorsys" in sys.modules], [1, False]
+
+
 def dead_proxy():
     gone = weakref.proxy(set())
 

@@ -70,7 +70,7 @@ class UnitWalk(Walk):
         return library
 
     def library_of_import(self, package: str) -> str | None:
-        return None
+        return package if self.refusals else None  # No import is made for a key that cannot be.
 
     def follows_attributes(self, module: ModuleType) -> bool:
         return True
