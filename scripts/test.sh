@@ -62,6 +62,7 @@ run_older_framework_tests() {
 run_transparency_tests() {
   build_for_frameworks
   python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/transparency \
+    -c pyproject.toml --rootdir=. -o pythonpath=tests/transparency -p options \
     --numprocesses 2 --maxschedchunk 1 "$@"
 }
 

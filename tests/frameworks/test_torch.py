@@ -207,15 +207,19 @@ def test_a_kernel_is_built_from_the_headers_that_the_compiler_would_find_now(inp
     near.mkdir()
     define_answer(far, 1)
     define_answer(other, 2)
-    path = f"{near}:{far}"
-    assert run(inputs, "library", 1, CPATH=path).compiles == ["kernel"]
-    assert run(inputs, "library", 2, CPATH=str(other)).compiles == ["kernel"]
+
+    def builds(answer, path=f"{near}:{far}"):
+        # The probes would run again for each search path.
+        outcome = run(inputs, "library", answer, CPATH=path, TORCHINDUCTOR_VEC_ISA_OK="1")
+        return outcome.compiles.count("kernel")
+
+    assert [builds(1), builds(2, str(other))] == [1, 1]
     define_answer(far, 3)
-    assert run(inputs, "library", 3, CPATH=path).compiles == ["kernel"]
+    assert builds(3) == 1
     define_answer(near, 4)
-    assert run(inputs, "library", 4, CPATH=path).compiles == ["kernel"]
+    assert builds(4) == 1
     define_answer(near, 1)
-    assert run(inputs, "library", 1, CPATH=path).compiles == []
+    assert builds(1) == 0
 
 
 def test_a_toolkit_counts_by_its_version_and_not_by_its_place(inputs):

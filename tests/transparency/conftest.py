@@ -1,16 +1,8 @@
 import collections
-import os
 import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "frameworks"))  # For `harness` and `subjects`.
-
-
-def pytest_addoption(parser):
-    parser.addoption("--slice", action="store_true", help="run only the parts that CI runs")
-    parser.addoption("--reuse", action="store_true", help="use earlier runs without Hotstart")
-    for name in ("jax", "torch", "triton"):
-        parser.addoption(f"--{name}-source", type=os.path.abspath, help=f"a checkout of {name}")
 
 
 def pytest_collection_modifyitems(config, items):
