@@ -180,6 +180,15 @@ def test_threads_share_one_compile(machine):
     assert run(machine, "threads", HOTSTART_SALT="cold").compiles == ["fill"]
 
 
+def test_a_hit_gives_the_warnings_of_its_compile(machine):
+    outcomes = [run(machine, "warns", hotstart=hotstart) for hotstart in (False, True, True)]
+    stock, cold, warm = ({**events(each, "warnings")[0], "pid": 0} for each in outcomes)
+
+    assert outcomes[2].compiles == []
+    assert stock["texts"]
+    assert stock == cold == warm
+
+
 def test_an_error_in_a_kernel_is_tritons_own(machine):
     assert run(machine, "wrong_kernel").summary[1] == 0
 

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
@@ -161,6 +162,18 @@ def undescribable():
 
     signature = {"out": "*i32", "opaque": "constexpr"}
     triton.compile(ASTSource(read, signature, {"opaque": Opaque()}), target=H100)
+
+
+def warns():
+    @triton.jit
+    def choose():
+        tl.where(tl.full((4,), 0, tl.uint32), 1.0, 2.0)
+
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always")
+        compiled = triton.compile(ASTSource(choose, {}), target=H100)
+    texts = [str(each.message) for each in given if "tl.where" in str(each.message)]
+    probe.record("warnings", texts=texts, parts=sorted(compiled.asm))
 
 
 def wrong_kernel():

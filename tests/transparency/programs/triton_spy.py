@@ -1,4 +1,4 @@
-"""Reports the kernels that Triton really compiles, and stands in for the GPU that it compiles for."""
+"""Reports the kernels that Triton really compiles, and stands in for the GPU."""
 
 import functools
 

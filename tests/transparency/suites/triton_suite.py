@@ -1,4 +1,5 @@
 from subjects.triton_subject import SUBJECT
+
 from suites import Part
 
 _FILES = ("language/test_compile_only", "language/test_compile_errors", "runtime/test_build")

@@ -7,9 +7,9 @@ import pickle
 from typing import Any
 
 import hotstart
+from hotstart.adapters._given_warnings import Given, recording
 from hotstart.adapters._numba.bindings import TakenError
 from hotstart.adapters._numba.callees import Note, notes_of, pack_calls
-from hotstart.adapters._numba.given_warnings import Given, recording
 from hotstart.adapters._numba.graph import Graph
 from hotstart.adapters._numba.inspection import Recompile
 from hotstart.adapters._numba.key import function_fields, function_key, wrapper_key

@@ -6,7 +6,6 @@ The function's name is not among them, since it would cost hits.
 from __future__ import annotations
 
 import hashlib
-import logging
 import os
 import sys
 import uuid
@@ -14,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import hotstart
+from hotstart._log import log
 from hotstart.adapters._torch.backends import backend_settings
 from hotstart.adapters._torch.extensions import Extensions
 from hotstart.adapters._torch.inductor import CONFIG, CPP_BUILDER
@@ -31,8 +31,6 @@ Inductor's own way to decline a graph would fail the jobs that package their gra
 
 _SUMMARY_LENGTH = 900
 _MODES = ("max_autotune", "triton.cudagraphs", "freezing", "cpp_wrapper")
-
-_log = logging.getLogger("hotstart")
 
 
 class GraphFields:
@@ -73,7 +71,7 @@ class GraphFields:
         except Exception as error:
             fields[UNDESCRIBED] = uuid.uuid4().hex
             what = "a graph" if tracing is None else "the trace of a graph"
-            _log.info("hotstart: %s is not cached: %s", what, error)
+            log.info("hotstart: %s is not cached: %s", what, error)
             if not isinstance(error, TypeError):
                 self._hooks._report_fault(error)
         return fields

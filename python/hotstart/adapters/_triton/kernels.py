@@ -42,6 +42,10 @@ def attach(hooks: Hooks) -> ServedKernels:
             return interceptor.bypass(call)
         kernel, manager = interceptor.run(call)
         if manager is not None and manager.entry is not None:
+            try:
+                manager.give_warnings()
+            except Warning:  # A filter makes it an error, which must come from the compile.
+                return interceptor.bypass(call)
             again = functools.partial(hooked, *args, **kwargs) if manager.is_hit else None
             served.add(kernel, _Origin(manager.key, manager.entry, again))
             inductor.lay_out(hooks, kernel, manager.entry)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import hotstart
+from hotstart._log import log
 from hotstart.adapters._triton.package import CACHE, COMPILER
 from hotstart.adapters._triton.settings import settings
 from hotstart.adapters._triton.source import describe
@@ -15,7 +15,6 @@ from hotstart.adapters._triton.source import describe
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
 
-_log = logging.getLogger("hotstart")
 _reported: set[str] = set()
 
 
@@ -57,7 +56,7 @@ def triton_fields(hooks: Hooks) -> dict[str, Any]:
 def report_undescribed(name: str, error: TypeError) -> None:
     if name not in _reported:
         _reported.add(name)
-        _log.warning("hotstart: the kernel %s is not cached: %s", name, error)
+        log.warning("hotstart: the kernel %s is not cached: %s", name, error)
 
 
 def _source_fields(src: Any) -> dict[str, Any]:

@@ -7,16 +7,21 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import pickle
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from hotstart.adapters._given_warnings import Given, recording
 from hotstart.adapters._leases import Leases
 
 if TYPE_CHECKING:
     import hotstart
     from hotstart.adapters import Hooks
     from hotstart.adapters._triton.package import Original
+
+_WARNINGS = "warnings.pickle"
 
 
 class Manager:
@@ -36,6 +41,16 @@ class Manager:
         """What serves a call for which no key could be made."""
         return tritons
 
+    def watch(self, call: contextlib.ExitStack) -> None:
+        """Called once it has looked its key up. `call` ends with the function that uses it."""
+
+    def give_warnings(self) -> None:
+        """Those that the compile gave, if this was a hit."""
+        if self.is_hit and self.entry is not None and _WARNINGS in self.entry:
+            for given in pickle.loads(self.entry[_WARNINGS]):
+                here = getattr(sys.modules.get(given.module), "__file__", None)
+                given._replace(file=here or given.file).give()
+
     def get_file(self, filename: str) -> str | None:
         return self._paths.get(filename)
 
@@ -54,8 +69,9 @@ class Manager:
         self._paths = self._lay_out()
 
     def _lay_out(self) -> dict[str, str]:
-        entry = self.entry
-        return {} if entry is None else {name: str(entry.path(name)) for name in entry}
+        if (entry := self.entry) is None:
+            return {}
+        return {name: str(entry.path(name)) for name in entry if name != _WARNINGS}
 
 
 class GroupManager(Manager):
@@ -67,6 +83,9 @@ class GroupManager(Manager):
         tritons.get_group = lambda filename: None
         return tritons
 
+    def watch(self, call: contextlib.ExitStack) -> None:
+        self._given: list[Given] = [] if self.is_hit else call.enter_context(recording())
+
     def get_group(self, filename: str) -> dict[str, str] | None:
         return dict(self._paths) if filename in self._paths else None
 
@@ -76,8 +95,19 @@ class GroupManager(Manager):
 
     def put_group(self, filename: str, group: dict[str, str]) -> None:
         """Also turns the names in `group` into paths, which Triton goes on to read."""
+        if self._given:
+            self._keep(pickle.dumps(list(map(_portable, self._given))), _WARNINGS)
         self._commit()
         group.update(self._paths)
+
+
+def _portable(given: Given) -> Given:
+    """The same, or with just its text if another process could not make it."""
+    try:
+        pickle.dumps(given)
+    except Exception:
+        return given._replace(category=UserWarning, args=tuple(map(str, given.args)), attributes={})
+    return given
 
 
 class _Call:
@@ -85,6 +115,7 @@ class _Call:
         self.key = key
         self.options = options
         self.manager: Manager | None = None
+        self.stack = contextlib.ExitStack()
 
 
 class _Thread(threading.local):
@@ -125,7 +156,7 @@ class Interceptor:
         for _ in range(2):
             call = _Call(key, options)
             try:
-                with self._leases.scope(), self._entered(call):
+                with self._leases.scope(), self._entered(call), call.stack:
                     return function(), call.manager
             except Exception as error:
                 manager = call.manager
@@ -156,4 +187,5 @@ class Interceptor:
         if (ours := call.key()) is None:
             return self._kind.without_key(original(key))
         call.manager = self._kind(self._hooks.cache, self._leases, ours, **call.options)
+        call.manager.watch(call.stack)
         return call.manager
