@@ -109,6 +109,13 @@ def test_training_comes_from_the_store_or_from_torchs_own_artifacts(first, machi
     assert details(loaded, "counters")["autograd_cache_hit"] == 1
 
 
+def test_a_backward_graph_that_overwrites_its_inputs_does_not_spoil_a_retained_graph(machine):
+    run(machine, "backward_passes", 1)
+    assert run(machine, "backward_passes", 3).compiles == []
+    traced = run(machine, "backward_passes", 3, TORCHINDUCTOR_AUTOGRAD_CACHE="0")
+    assert traced.compiles.count("graph") == 1
+
+
 def test_a_bypassed_graph_is_lowered_every_time_but_its_kernel_is_not_built(machine):
     outcome = run(machine, "bypassed")
     assert outcome.compiles == ["graph"]

@@ -83,6 +83,19 @@ def training():
     compare(use)
 
 
+def backward_passes(count):
+    """All but the last retain the graph, so with one the saved tensors may be overwritten."""
+
+    def use(compile):
+        weight = ramp(8, 8).requires_grad_()
+        loss = compile(lambda x, weight: (x @ weight).exp().sin())(ramp(8, 8), weight).sum()
+        for left in reversed(range(int(count))):
+            loss.backward(retain_graph=left > 0)
+        return [weight.grad]
+
+    compare(use)
+
+
 def plain():
     compare(lambda compile: [compile(wave)(ramp(32))])
 

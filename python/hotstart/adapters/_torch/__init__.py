@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hotstart.adapters._torch import autotuning, healing, source_hash
+from hotstart.adapters._torch import autotuning, donation, healing, source_hash
 from hotstart.adapters._torch.graph_fields import GraphFields
 from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.graphs import Graphs
@@ -28,6 +28,7 @@ def attach(hooks: Hooks) -> None:
     source_hash.attach(hooks)
     healing.attach(hooks)
     autotuning.attach(hooks)
+    donation.attach(hooks)
     IsaProbes(hooks, toolchain).attach()
     isas = IsaList(hooks)
     isas.attach()

@@ -62,6 +62,8 @@ class GraphFields:
             fields |= self._cpu_fields()
             if config["cpp.threads"] < 1 and not config["cpp.dynamic_threads"]:
                 fields["threads"] = str(torch.get_num_threads())  # It is written into the kernels.
+        if details.fx_kwargs.get("is_backward"):  # The inputs that its code may overwrite.
+            fields["donated"] = str(sys.modules["torch._inductor.utils"].get_donated_idxs() or [])
         on_gpu = fields["gpu"] or any(x.device.type != "cpu" for x in tensors)
         try:
             fields["backends"] = backend_settings()
