@@ -48,7 +48,7 @@ def _program(name, **more):
 
 
 PARTS = [
-    _tests("jit", "api", "jax_jit", at_least=15),
+    _tests("jit", "api", "jax_jit", only="JitTest", at_least=80),
     _tests("callbacks", "python_callback", "jaxpr_effects", "debugging_primitives", at_least=280),
     _tests("sharding", "pjit", "layout", optimized=True, at_least=750),
     _tests("aot", "aot", "export", "pickle", at_least=150),

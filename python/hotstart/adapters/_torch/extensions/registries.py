@@ -10,7 +10,7 @@ import functools
 import itertools
 import sys
 from collections import OrderedDict, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -119,7 +119,7 @@ def _entries(value: Any, key: object, depth: int, read: Read) -> Iterator[tuple[
 
 
 def _is_table(value: object) -> bool:
-    kind: Hashable = type(value)
+    kind: Any = type(value)
     return _is_table_type(kind)
 
 
