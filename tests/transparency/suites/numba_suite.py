@@ -60,7 +60,7 @@ PARTS = [
         "extensions",
         "extending extending_types struct_ref ndarray_subclasses",
         85,
-        excused={r"::Test\w*Caching\w*::": _COUNTS},
+        excused={"::test_(structref_caching|caching_overload_method)$": _COUNTS},
     ),
     _tests(
         "types",
