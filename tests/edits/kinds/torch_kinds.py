@@ -359,6 +359,16 @@ EDITS = [
         is_cached=False,
     ),
     Edit(
+        "variable",
+        "read under another name",
+        _derivative(
+            "from os import environ as table\n",
+            "def backward(context, g): return g * int(table['FACTOR'])\n",
+        ),
+        environment={"FACTOR": "$value"},
+        is_cached=False,
+    ),
+    Edit(
         "library",
         "installed derivative",
         _IMPORTED,

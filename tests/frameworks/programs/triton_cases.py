@@ -226,12 +226,19 @@ def beside_inductor():
     assert ours == sorted([manager.key, "__grp__fill.json", *compiled.metadata_group])
 
 
+def compiled_by_a_worker():
+    from torch._inductor import codecache
+    from torch._inductor.runtime import compile_tasks, triton_helpers
+
+    triton_helpers.set_driver_to_gpu = lambda: None  # Older releases ask for a GPU even here.
+    module = codecache.PyCodeCache.load(GENERATED)
+    return compile_tasks._worker_compile_triton(lambda: module.fused, {}, {})[0]
+
+
 def loaded_late():
     """The launcher keeps a path, and not the kernel. Meanwhile other entries push that one out."""
-    from torch._inductor import codecache
-    from torch._inductor.runtime.compile_tasks import _worker_compile_triton
 
-    tuner, _ = _worker_compile_triton(lambda: codecache.PyCodeCache.load(GENERATED).fused, {}, {})
+    tuner = compiled_by_a_worker()
     launchers = [result.kernel for result in tuner.compile_results]
     for value in range(3):
         kernel(value)
@@ -271,12 +278,10 @@ def knobs():
 
 def in_inductors_worker():
     """A kernel as Inductor writes one, compiled as its workers do, and bundled for its graph."""
-    from torch._inductor import codecache
-    from torch._inductor.runtime.compile_tasks import _worker_compile_triton
     from torch._inductor.triton_bundler import TritonBundler
 
     TritonBundler.begin_compile()
-    tuner, _ = _worker_compile_triton(lambda: codecache.PyCodeCache.load(GENERATED).fused, {}, {})
+    tuner = compiled_by_a_worker()
     results = pickle.loads(pickle.dumps(tuner)).compile_results
     bundle, _ = TritonBundler.collect()
 

@@ -52,11 +52,11 @@ PARTS = [
     _tests("callbacks", "python_callback", "jaxpr_effects", "debugging_primitives", at_least=280),
     _tests("sharding", "pjit", "layout", optimized=True, at_least=750),
     _tests("aot", "aot", "export", "pickle", at_least=150),
-    _tests("shapes", "shape_poly", only="not PolyHarnessesTest", at_least=1),
+    _tests("shapes", "shape_poly", only="not PolyHarnessesTest", at_least=280),
     _tests(
         "operators", "custom_partitioning", "ffi", "buffer_callback", "xla_transform", at_least=100
     ),
-    _tests("autodiff", "custom_api", only="not 3Test", at_least=1),
+    _tests("autodiff", "custom_api", only="not 3Test", at_least=180),
     _tests("metadata", "metadata", "name_stack", "xla_metadata", at_least=75),
     _tests("caches", "compilation_cache", "cache_key", at_least=30, excused=_EXCUSED),
     _program("flax"),

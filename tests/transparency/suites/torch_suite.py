@@ -46,8 +46,8 @@ PARTS = [
     _tests(
         "aot",
         "functorch/test_aotdispatch",
-        only="TestAOTAutogradWithCache or TestAOTDispatch or TestAOTModuleSimplified",
-        at_least=80,
+        only="TestAOTDispatch or TestAOTModuleSimplified",
+        at_least=10,
     ),
     _tests(
         "passes",

@@ -57,7 +57,7 @@ def is_foreign(value: Any, depth: int = _DEPTH) -> bool:
     elif kind.__module__ == "functools":
         parts = (getattr(value, "__wrapped__", None),)
     elif hasattr(kind, "__dataclass_fields__"):
-        parts = tuple(getattr(value, "__dict__", {}).values())
+        parts = [getattr(value, name, None) for name in kind.__dataclass_fields__]
     else:
         return False
     return bool(parts and depth) and any(is_foreign(part, depth - 1) for part in parts)

@@ -69,6 +69,8 @@ class GraphWalk(Walk):
         self._objects[0] += 1
         if self._objects[0] > _MOST_OBJECTS:
             self.refuse(f"leads to more than {_MOST_OBJECTS} objects", "")
+        if (value is os.environ or value is os.getenv) and not self._is_lenient:
+            self.refuse("reads the environment", "")  # Under another name than its own.
         torch, kind = self._torch, type(value)
         if issubclass(kind, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
             return (self._operators(value),)
