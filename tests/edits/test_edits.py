@@ -36,21 +36,20 @@ def write(folder, adapter, edit, value):
 
 
 def run_all(adapter, edits, root, seed):
-    """For each way of running them, what was printed, and each edit's event by its name."""
+    """For each way of running them, what was printed, and each edit's event by its id."""
     subject = dataclasses.replace(adapter.subject, files=(RUNNER,))
     cached, uncached = Machine(subject, root / "cached"), Machine(subject, root / "uncached")
     # Each has a folder, which its versions take in turn.
-    folders = {edit.name: root / "programs" / str(number) for number, edit in enumerate(edits)}
-    assert len(folders) == len(edits), "two edits have one name"
+    folders = {id(edit): root / "programs" / str(number) for number, edit in enumerate(edits)}
 
     def run(machine, version, **options):
         for edit in edits:
             values = edit.values(random.Random(f"{seed} {edit.name}"))
-            write(folders[edit.name], adapter, edit, values[version])
+            write(folders[id(edit)], adapter, edit, values[version])
         arguments = [adapter.imports, *map(str, folders.values())]
         outcome = machine.run(arguments=arguments, patience=3600, **options)
         events = {event["folder"]: event for event in outcome.events if event["event"] == "value"}
-        return outcome.output, {name: events.get(str(folder)) for name, folder in folders.items()}
+        return outcome.output, {each: events.get(str(folder)) for each, folder in folders.items()}
 
     off = {"hotstart": False, "HOTSTART_DISABLE": "1", **subject.uncached_environment}
     return {
@@ -86,11 +85,11 @@ def runs_of(request, tmp_path_factory):
 )
 def test_a_change_gives_the_uncached_result(adapter, edit, runs_of):
     events = {}
-    for way, (output, by_name) in runs_of(adapter).items():
-        assert by_name[edit.name], f"it failed {way}:\n{output}"
+    for way, (output, by_id) in runs_of(adapter).items():
+        assert by_id[id(edit)], f"it failed {way}:\n{output}"
         assert "the adapter" not in output, output
         assert "adapter failed" not in output, output
-        events[way] = by_name[edit.name]
+        events[way] = by_id[id(edit)]
     expected = events["uncached"]["value"]
 
     assert events["before"]["value"] != expected, "the change has no effect"
