@@ -16,6 +16,9 @@ ADAPTER = Adapter(
         from triton.backends.compiler import GPUTarget
         from triton.compiler import ASTSource
 
+        # It would put the names of the source and of temporary files into the binary.
+        triton.knobs.compilation.disable_line_info = True
+
         def binary(kernel, target=("cuda", 90, 32), options=None, **constants):
             signature = {"out": "*fp32"} | dict.fromkeys(constants, "constexpr")
             source = ASTSource(kernel, signature, constants)
