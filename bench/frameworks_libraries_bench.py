@@ -39,7 +39,11 @@ def measure(part, root):
 
 def main():
     for part in all_parts():
-        if part.program and any(word in part.name for word in sys.argv[1:] or [""]):
+        if (
+            part.program
+            and part.device == "cpu"
+            and any(word in part.name for word in sys.argv[1:] or [""])
+        ):
             with tempfile.TemporaryDirectory() as root:
                 measure(part, Path(root))
 

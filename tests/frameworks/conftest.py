@@ -13,6 +13,14 @@ def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda"], help="where subjects run")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(device): left out with any other --device")
+
+
+def is_for(device, item):
+    return all(mark.args == (device,) for mark in item.iter_markers("only_on"))
+
+
 def group_of(item):
     """Tests that share a cold run have one group, and so run in one worker."""
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
@@ -23,6 +31,7 @@ def group_of(item):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if is_for(config.option.device, item)]
     if config.pluginmanager.hasplugin("xdist"):
         for item in items:
             item.add_marker(pytest.mark.xdist_group(group_of(item)))

@@ -154,7 +154,7 @@ class Machine:
         for name in (*subject.files, "probe.py"):
             shutil.copy(PROGRAMS / name, self.program)
 
-    def start(self, *, hotstart=True, launcher=(), arguments=(), **variables):
+    def start(self, *, hotstart=True, run_options=(), launcher=(), arguments=(), **variables):
         """Starts the program, under `hotstart run` or else on the framework's stock cache.
 
         `launcher` goes between `python` and the program, as in ("-m", "torch.distributed.run").
@@ -163,7 +163,7 @@ class Machine:
         command = [sys.executable, *launcher, script, *arguments]
         environment = self._environment()
         if hotstart:
-            command = [find_cli(), "run", "--", *command]
+            command = [find_cli(), "run", *run_options, "--", *command]
         else:
             environment |= self.subject.stock_environment
         directory = Path(tempfile.mkdtemp(prefix="job-", dir=self.root))

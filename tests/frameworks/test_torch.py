@@ -40,12 +40,6 @@ def beside(first, machine):
     return machine
 
 
-@pytest.fixture
-def on_cpu(device):
-    if device != "cpu":
-        pytest.skip("it is about C++ kernels, and runs with --device cpu")
-
-
 def run(machine, *arguments, **options):
     return machine.run(arguments=[str(argument) for argument in arguments], **options).check(
         allow="waiting"
@@ -140,7 +134,7 @@ def test_a_server_that_asks_by_bare_key_finds_its_graph_in_inductors_directory(m
     assert details(outcome, "files")["graphs"] == 1
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_vector_code_is_not_served_where_the_probes_found_no_isa(machine):
     assert run(machine, "scalar").compiles == ["graph", "kernel"]
 
@@ -153,20 +147,20 @@ def test_a_gpu_graph_is_not_served_under_other_variables_of_triton(machine):
     run(machine, "triton_variables")
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_a_graph_with_a_cpp_wrapper_comes_from_the_store(machine):
     # Tracing puts the value of TORCHINDUCTOR_CACHE_DIR into the graph, as older releases always do.
     assert "graph" in run(machine, "cpp_wrapper", TORCH_TRACE=str(machine.root / "trace")).compiles
     assert run_elsewhere(machine, "cpp_wrapper").compiles == []
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_a_graph_is_not_served_for_another_number_of_threads(machine):
     assert "graph" in run(machine, "more_threads").compiles
     assert any(len(lines) == 1 and lines[0].startswith("threads: ") for lines in machine.why())
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_the_header_is_built_once_and_again_when_damaged_and_old_ones_go(first, machine):
     assert first.cold.compiles.count("header") == 1
     cut_short(list(first.framework_directory.rglob("*.h.gch")))
@@ -185,21 +179,21 @@ def test_the_header_is_built_once_and_again_when_damaged_and_old_ones_go(first, 
     assert {path.name for path in header.parent.glob("*.gch")} == kept
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_a_library_of_several_objects_is_one_entry(machine):
     assert run(machine, "linked").compiles == ["kernel"] * 3
     assert run_elsewhere(machine, "linked").compiles == []
     assert not list(machine.framework_directory.rglob("*.so"))
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_a_library_that_the_store_cannot_lay_out_is_built_by_inductor(machine):
     outcome = machine.run(arguments=["no_place_for_files"]).check(allow="no place takes")
     assert len(outcome.warnings) == 1
     assert "torch.kernel" in machine.stored_names()
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_a_compile_error_is_inductors_own(machine):
     run(machine, "wrong_source")
 
@@ -240,7 +234,7 @@ def test_a_toolkit_counts_by_its_version_and_not_by_its_place(inputs):
     assert builds == [["kernel"], [], ["kernel"]]
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cpu")
 def test_a_package_of_caching_precompile_is_not_loaded_for_another_isa(inputs):
     packaging = {"TORCH_CACHING_PRECOMPILE": "1"}
     run(inputs, "packaged", **packaging)
@@ -275,14 +269,19 @@ def test_tuning_results_are_shared_and_damaged_files_heal(new_machine):
     assert run_elsewhere(machine).compiles == []
 
 
+@pytest.mark.only_on("cuda")
 def test_kernels_from_compile_workers_are_not_compiled_or_tuned_again(machine):
-    if machine.device != "cuda":
-        pytest.skip("Inductor has compile workers only for a GPU")
     assert {"graph", "tuning"} <= set(run(machine, "workers").compiles)
     assert run_elsewhere(machine, "workers").compiles == []
 
 
-@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.only_on("cuda")
+def test_a_cpp_wrapper_finds_its_gpu_binaries_on_another_host(machine):
+    run(machine, "cpp_wrapper_with_headers")
+    assert "cubin" not in run_elsewhere(machine, "cpp_wrapper_with_headers").compiles
+
+
+@pytest.mark.only_on("cpu")
 def test_two_ranks_train_and_compile_a_collective_without_deadlock(machine):
     def torchrun():
         with socket.create_server(("127.0.0.1", 0)) as server:

@@ -6,10 +6,10 @@ sys.path.append(str(Path(__file__).parents[1] / "frameworks"))  # For `harness` 
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--slice"):
-        parts = (getattr(item, "callspec", None) for item in list(items))
-        kept = (not each or each.params["part"].in_slice for each in parts)
-        items[:] = [item for item, is_kept in zip(items, kept, strict=True) if is_kept]
+    def is_chosen(part):
+        return part.device == config.option.device and (part.in_slice or not config.option.slice)
+
+    items[:] = [i for i in items if not hasattr(i, "callspec") or is_chosen(**i.callspec.params)]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -16,9 +16,8 @@ _PATIENCE = 4 * 3600
 
 
 def machine_for(part, root):
-    files = ("witness.py", f"{part.spy}.py", part.program)
-    paths = tuple(str(PROGRAMS / name) for name in files if name)
-    return Machine(dataclasses.replace(part.subject, files=paths), root)
+    paths = tuple(map(str, (PROGRAMS / "witness.py", *PROGRAMS.glob("*_*.py"))))
+    return Machine(dataclasses.replace(part.subject, files=paths), root, part.device)
 
 
 def run(part, machine, source="", **options):
@@ -28,6 +27,7 @@ def run(part, machine, source="", **options):
         root = source or Path(importlib.metadata.distribution(part.subject.name).locate_file(""))
         arguments = ["pytest", f"--rootdir={root}", *part.tests]
     variables = {"HF_HUB_OFFLINE": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **part.environment}
+    variables["PROBE_ONE_IN"] = str(part.one_in)
     return machine.run(
         arguments=[part.spy, *(word.replace("{source}", source) for word in arguments)],
         patience=_PATIENCE,

@@ -172,6 +172,11 @@ def cpp_wrapper():
     plain()
 
 
+def cpp_wrapper_with_headers():
+    config.cpp_wrapper = True
+    plain()
+
+
 def triton_variables():
     """Inductor's key for one graph on a GPU, with and without a variable that changes binaries."""
     from torch._inductor import codecache

@@ -7,10 +7,10 @@ from transformers import GPT2Config, GPT2LMHeadModel
 torch.manual_seed(0)
 sizes = {"n_embd": 32, "n_head": 4, "n_layer": 2, "vocab_size": 128}
 model = GPT2LMHeadModel(GPT2Config(bos_token_id=0, eos_token_id=None, **sizes)).eval()
-model.forward = torch.compile(model.forward)
+model.to(witness.DEVICE).forward = torch.compile(model.forward)
 for length in (5, 9):
     output = model.generate(
-        torch.randint(128, (1, length)),
+        torch.randint(128, (1, length)).to(witness.DEVICE),
         max_new_tokens=6,
         cache_implementation="static",
         output_logits=True,

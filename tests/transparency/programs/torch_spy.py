@@ -59,3 +59,5 @@ def build(command, *args, **kwargs):
 compile_fx.fx_codegen_and_compile = lower
 compile_fx._compile_fx_inner = inner
 cpp_builder._run_compile_cmd = build
+if witness.DEVICE == "cuda":
+    import triton_spy  # noqa: F401

@@ -9,6 +9,10 @@ import logging
 import os
 import runpy
 import sys
+import zlib
+
+DEVICE = os.environ["PROBE_DEVICE"]
+_ONE_IN = int(os.environ["PROBE_ONE_IN"])
 
 # Tests replace `open`, clear the environment and close descriptors, so nothing is looked up later.
 _LOG = os.environ["PROBE_LOG"]
@@ -51,6 +55,9 @@ class _Messages(logging.Handler):
 
 class _Outcomes:
     """A plugin of pytest."""
+
+    def pytest_collection_modifyitems(self, items):
+        items[:] = [item for item in items if zlib.crc32(item.name.encode()) % _ONE_IN == 0]
 
     def pytest_runtest_logstart(self, nodeid):
         _Now.test, _Now.said = nodeid, ()

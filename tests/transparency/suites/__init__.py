@@ -33,6 +33,10 @@ class Part:
     # Tests that look into the framework's own cache: a regular expression for their ids, and the
     # reason, which docs/transparency.md must give too.
     excused: dict[str, str] = field(default_factory=dict)
+    # Where it computes.
+    device: str = "cpu"
+    # Of a file with thousands of like tests, only this share runs, chosen by their names.
+    one_in: int = 1
     # Whether it is in the slice that CI runs.
     in_slice: bool = False
 

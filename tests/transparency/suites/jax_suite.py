@@ -23,12 +23,12 @@ _EXCUSED = {
 _QUICK = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 
 
-def _tests(name, *files, at_least, only="", optimized=False, **more):
+def files(name, *names, at_least, only="", optimized=False, **more):
     return Part(
         name=f"jax-{name}",
         subject=_SUBJECT,
         spy="jax_spy",
-        tests=("--noconftest", *(f"{{source}}/tests/{file}_test.py" for file in files), "-k", only),
+        tests=("--noconftest", *(f"{{source}}/tests/{file}_test.py" for file in names), "-k", only),
         environment={"JAX_PLATFORMS": "cpu", "JAX_NUM_GENERATED_CASES": "1"}
         | ({} if optimized else _QUICK),
         at_least=at_least,
@@ -36,7 +36,7 @@ def _tests(name, *files, at_least, only="", optimized=False, **more):
     )
 
 
-def _program(name, **more):
+def program(name, **more):
     return Part(
         name=f"jax-{name}",
         subject=_SUBJECT,
@@ -48,18 +48,18 @@ def _program(name, **more):
 
 
 PARTS = [
-    _tests("jit", "api", "jax_jit", only="JitTest", at_least=80),
-    _tests("callbacks", "python_callback", "jaxpr_effects", "debugging_primitives", at_least=280),
-    _tests("sharding", "pjit", "layout", optimized=True, at_least=750),
-    _tests("aot", "aot", "export", "pickle", at_least=150),
-    _tests("shapes", "shape_poly", only="not PolyHarnessesTest", at_least=280),
-    _tests(
+    files("jit", "api", "jax_jit", only="JitTest", at_least=80),
+    files("callbacks", "python_callback", "jaxpr_effects", "debugging_primitives", at_least=280),
+    files("sharding", "pjit", "layout", optimized=True, at_least=750),
+    files("aot", "aot", "export", "pickle", at_least=150),
+    files("shapes", "shape_poly", only="not PolyHarnessesTest", at_least=280),
+    files(
         "operators", "custom_partitioning", "ffi", "buffer_callback", "xla_transform", at_least=100
     ),
-    _tests("autodiff", "custom_api", only="not 3Test", at_least=180),
-    _tests("metadata", "metadata", "name_stack", "xla_metadata", at_least=75),
-    _tests("caches", "compilation_cache", "cache_key", at_least=30, excused=_EXCUSED),
-    _program("flax"),
-    _program("equinox", in_slice=True),
-    _program("diffrax"),
+    files("autodiff", "custom_api", only="not 3Test", at_least=180),
+    files("metadata", "metadata", "name_stack", "xla_metadata", at_least=75),
+    files("caches", "compilation_cache", "cache_key", at_least=30, excused=_EXCUSED),
+    program("flax"),
+    program("equinox", in_slice=True),
+    program("diffrax"),
 ]

@@ -6,8 +6,8 @@ from suites import Part
 _OPTIONS = ("--noconftest", "-o", "pythonpath={source}/test")
 
 
-def _tests(name, *files, at_least, only="", **more):
-    chosen = (*(f"{{source}}/test/{file}.py" for file in files), "-k", only)
+def files(name, *names, at_least, only="", **more):
+    chosen = (*(f"{{source}}/test/{file}.py" for file in names), "-k", only)
     return Part(
         name=f"torch-{name}",
         subject=SUBJECT,
@@ -20,21 +20,21 @@ def _tests(name, *files, at_least, only="", **more):
     )
 
 
-def _program(name, **more):
+def program(name, **more):
     return Part(
         name=f"torch-{name}", subject=SUBJECT, spy="torch_spy", program=f"{name}_program.py", **more
     )
 
 
 PARTS = [
-    _tests(
+    files(
         "operators",
         "test_custom_ops",
         "inductor/test_auto_functionalize",
         "higher_order_ops/test_with_effects",
         at_least=200,
     ),
-    _tests(
+    files(
         "autograd",
         "dynamo/test_aot_autograd",
         "dynamo/test_autograd_function",
@@ -43,13 +43,13 @@ PARTS = [
         "dynamo/test_subclasses",
         at_least=150,
     ),
-    _tests(
+    files(
         "aot",
         "functorch/test_aotdispatch",
         only="TestAOTDispatch or TestAOTModuleSimplified",
         at_least=10,
     ),
-    _tests(
+    files(
         "passes",
         "inductor/test_custom_lowering",
         "inductor/test_custom_post_grad_passes",
@@ -58,7 +58,7 @@ PARTS = [
         "higher_order_ops/test_invoke_subgraph",
         at_least=20,
     ),
-    _tests(
+    files(
         "dynamo",
         "dynamo/test_functions",
         "dynamo/test_ctx_manager",
@@ -66,26 +66,26 @@ PARTS = [
         "dynamo/test_modes",
         at_least=400,
     ),
-    _tests(
+    files(
         "shapes",
         "dynamo/test_unspec",
         "dynamo/test_recompiles",
         at_least=30,
     ),
-    _tests(
+    files(
         "inductor",
         "inductor/test_torchinductor_dynamic_shapes",
         only="custom or mutable or mutation or rand or dropout or constant or item or unbacked",
         at_least=50,
     ),
-    _tests(
+    files(
         "caches",
         "dynamo/test_aot_autograd_cache",
         "inductor/test_codecache",
         only="not remote and not cuda",
         at_least=10,
     ),
-    _program("training"),
-    _program("generate"),
-    _program("timm", in_slice=True),
+    program("training"),
+    program("generate"),
+    program("timm", in_slice=True),
 ]
