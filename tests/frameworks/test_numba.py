@@ -163,6 +163,12 @@ def test_an_undeclared_function_whose_compile_has_effects_is_compiled_each_time(
         run(machine, "counted_overload", HOTSTART_NUMBA_CACHE_ALL="1")
 
 
+def test_what_numbas_passes_have_done_is_not_in_the_key_of_a_pipeline(new_machine):
+    machine, case = new_machine(HITS), "pass_made_by_a_pipeline"
+    run(machine, "type_changing_recursion", case, HOTSTART_NUMBA_CACHE_ALL="1")
+    assert run(machine, case, HOTSTART_NUMBA_CACHE_ALL="1").compiles == []
+
+
 def test_the_types_that_were_compiled_before_are_not_in_an_extensions_key(new_machine):
     machine = new_machine(HITS)
     cases = "shared_llvm_type", "wrapped_attribute"

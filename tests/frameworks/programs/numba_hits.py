@@ -16,7 +16,7 @@ import numba
 import numba_spy  # noqa: F401
 import numpy as np
 from numba import extending, njit, prange, vectorize
-from numba.core import cgutils
+from numba.core import cgutils, compiler, compiler_machinery, untyped_passes
 from numba_runner import cached, divide, run_cases
 
 
@@ -253,6 +253,28 @@ def counted_overload():
         return lambda: 1
 
     return [njit(lambda: stub())(), typed], [1, [1]]
+
+
+class Registering(compiler.CompilerBase):
+    def define_pipelines(self):
+        @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
+        class Idle(compiler_machinery.AnalysisPass):
+            _name = "idle"
+
+            def __init__(self):
+                super().__init__()
+
+            def run_pass(self, state):
+                return False
+
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(Idle, untyped_passes.IRProcessing)
+        passes.finalize()
+        return [passes]
+
+
+def pass_made_by_a_pipeline():
+    return njit(pipeline_class=Registering)(lambda x: x + 1)(1), 2
 
 
 def sourceless_debug():

@@ -29,6 +29,7 @@ _REQUIRED = {
     ),
     "numba.core.codegen": ("RuntimeLinker",),
     "numba.core.compiler_lock": ("global_compiler_lock",),
+    "numba.core.compiler_machinery": ("_pass_registry",),
     "numba.core.dispatcher": ("_MemoMixin", "LiftedCode"),
     "numba.core.environment": ("Environment", "lookup_environment"),
     "numba.core.event": ("_registered",),

@@ -96,6 +96,8 @@ class UnitWalk(Walk):
             return None  # There will be no key, and only the callees are still of use.
         if any(kind in classes for kind in self._extensions.machinery):
             return type(value)
+        if value is numba.core.compiler_machinery._pass_registry:
+            return "passes"  # They keep traces of earlier compiles, which hits do not leave.
         if _is_a(value, "llvmlite.ir", "Type") or _is_a(value, "llvmlite.ir", "Constant"):
             return type(value), str(value), getattr(value, "elements", None)  # It keeps its text.
         if isinstance(value, numba.core.typing.Signature):
