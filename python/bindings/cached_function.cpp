@@ -5,175 +5,19 @@
 #include <structmember.h>
 
 #include <array>
-#include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "call_key.hpp"
-#include "hotstart/lru_cache.hpp"
 #include "identity.hpp"
 #include "interpreter.hpp"
+#include "memoizer.hpp"
 #include "module.hpp"
 #include "parameters.hpp"
-#include "result_table.hpp"
 
 namespace hotstart::python {
 namespace {
-
-using Node = ResultTable::Node;
-
-/// A function, its results and their counts.
-class Memoizer {
- public:
-  /// A `persistent` function returns `(result, compiled, keep)`: whether it compiled the result
-  /// rather than loaded it, and whether the result may be kept in memory. Its method `abandon`
-  /// frees the keys that it is compiling.
-  Memoizer(nb::object function, Parameters parameters, std::size_t capacity, bool persistent)
-      : parameters_(std::move(parameters)),
-        table_(capacity),
-        function_(std::move(function)),
-        persistent_(persistent) {}
-
-  template <class Identity>
-  PyObject* call(PyObject* const* arguments, std::size_t positional, PyObject* keywords) {
-    const CallKey<Identity> key(parameters_, arguments, positional, keywords);
-    Node* node = table_.find(key);
-    if (node != nullptr && node->result != nullptr) [[likely]] {
-      return hit(*node);
-    }
-    return wait_or_compile(key, node);
-  }
-
-  void clear() noexcept {
-    hits_ = misses_ = compiles_ = 0;
-    table_.clear();
-  }
-
-  void abandon_persistent_compiles() const {
-    if (!persistent_) return;
-    checked([&] { return PyObject_CallMethod(function_.ptr(), "abandon", nullptr); });
-  }
-
-  [[nodiscard]] nb::object info() const {
-    // Named tuples need `collections`, which takes longer to import than all of this package.
-    const nb::object type = nb::module_::import_("hotstart._cache_info").attr("CacheInfo");
-    return type(hits_, misses_, table_.size());
-  }
-
-  [[nodiscard]] std::string stats() const {
-    const LruStats counts{.capacity = table_.capacity(),
-                          .size = table_.size(),
-                          .compiles = compiles_,
-                          .item_hits = table_.hits_in_order(),
-                          .lookups = hits_ + misses_,
-                          .hits = hits_};
-    return counts.text();
-  }
-
-  [[nodiscard]] const std::string& name() const noexcept { return parameters_.function(); }
-
-  int traverse(visitproc visit, void* arg) const {
-    Py_VISIT(function_.ptr());
-    return table_.traverse(visit, arg);
-  }
-
- private:
-  PyObject* hit(Node& node) noexcept {
-    ++hits_;
-    table_.touch(node);
-    return Py_NewRef(node.result);
-  }
-
-  // `key` comes by value so that a hit keeps it in registers.
-  template <class Key>
-  [[gnu::noinline]] PyObject* wait_or_compile(const Key key, Node* node) {
-    for (; node != nullptr; node = table_.find(key)) {
-      if (node->result != nullptr) return hit(*node);
-      if (node->flight->over()) {  // It belongs to the parent of a fork.
-        table_.remove(*node);
-        continue;
-      }
-      const ResultTable::Pin pin(*node);
-      wait_for(node->flight);
-      if (node->result == nullptr) continue;
-      if (node->linked) return hit(*node);
-      ++hits_;  // Already evicted, but all callers of one compile get the same object.
-      return Py_NewRef(node->result);
-    }
-    return compile(key);
-  }
-
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the node drops its own copy meanwhile.
-  static void wait_for(const std::shared_ptr<detail::Flight> flight) {
-    const ReleasedGil released;
-    flight->wait(std::chrono::nanoseconds::max(), check_signals);
-  }
-
-  template <class Key>
-  PyObject* compile(const Key& key) {
-    Node& node = table_.start(key.to_stored(), name());
-    const ResultTable::Pin pin(node);
-    if (!persistent_) ++misses_;
-    try {
-      nb::object result = nb::steal(or_park([&] { return key.pass_to(function_.ptr()); }));
-      if (!result.is_valid()) throw nb::python_error();
-      refuse_single_use(result);
-      return (persistent_ ? accept_persistent(node, result) : accept(node, std::move(result)))
-          .release()
-          .ptr();
-    } catch (const std::exception&) {
-      if (node.linked) {
-        if (persistent_) ++misses_;
-        table_.remove(node);
-      }
-      throw;
-    }
-  }
-
-  // A node that is no longer linked was cleared during its compile, along with the counts.
-  nb::object accept(Node& node, nb::object result) noexcept {
-    if (node.linked) {
-      ++compiles_;
-      table_.finish(node, result.ptr());
-    }
-    return result;
-  }
-
-  nb::object accept_persistent(Node& node, const nb::object& outcome) {
-    nb::object result = outcome[0];
-    const bool compiled = nb::cast<bool>(outcome[1]);
-    const bool keep = nb::cast<bool>(outcome[2]);
-    if (!node.linked) return result;
-    ++(compiled ? misses_ : hits_);
-    if (keep) return accept(node, std::move(result));
-    table_.remove(node);
-    return result;
-  }
-
-  void refuse_single_use(nb::handle result) const {
-    PyObject* object = result.ptr();
-    if (!PyCoro_CheckExact(object) && !PyGen_CheckExact(object) && !PyAsyncGen_CheckExact(object)) {
-      return;
-    }
-    if (PyCoro_CheckExact(object)) result.attr("close")();  // Else it warns of not being awaited.
-    PyErr_Format(PyExc_TypeError,
-                 "%s() returned a %s object, which can be used only once and so cannot be cached. "
-                 "Cache a plain function that returns the finished result",
-                 name().c_str(), Py_TYPE(object)->tp_name);
-    throw nb::python_error();
-  }
-
-  Parameters parameters_;
-  ResultTable table_;
-  std::uint64_t hits_ = 0;
-  std::uint64_t misses_ = 0;
-  std::uint64_t compiles_ = 0;
-  nb::object function_;
-  bool persistent_;
-};
 
 struct CachedFunction {
   PyObject base;
@@ -228,6 +72,19 @@ PyObject* stats(PyObject* self, PyObject* /*none*/) {
   return as_slot([&] { return PyUnicode_FromString(as_cached(self).memoizer->stats().c_str()); });
 }
 
+PyObject* kept(PyObject* self, PyObject* /*none*/) {
+  return as_slot([&] { return as_cached(self).memoizer->table().kept().release().ptr(); });
+}
+
+PyObject* notes(PyObject* self, PyObject* /*none*/) {
+  return as_slot([&] { return as_cached(self).memoizer->table().notes().release().ptr(); });
+}
+
+PyObject* watch(PyObject* self, PyObject* watcher) {
+  as_cached(self).memoizer->watch(nb::borrow(watcher));
+  Py_RETURN_NONE;
+}
+
 // A name in place of a recipe: pickle looks it up in the module, and copy returns the original.
 PyObject* reduce(PyObject* self, PyObject* /*none*/) {
   return PyObject_GetAttrString(self, "__qualname__");
@@ -267,12 +124,15 @@ void deallocate(PyObject* self) {
 }
 
 nb::object define_type() {
-  static std::array<PyMethodDef, 5> methods{{
+  static std::array<PyMethodDef, 8> methods{{
       {"cache_info", cache_info, METH_NOARGS,
        "cache_info($self, /)\n--\n\nThe named tuple (hits, misses, currsize)."},
       {"cache_clear", cache_clear, METH_NOARGS,
        "cache_clear($self, /)\n--\n\nDrops the results in memory and zeroes the counts."},
       {"_stats", stats, METH_NOARGS, nullptr},
+      {"_kept", kept, METH_NOARGS, nullptr},
+      {"_notes", notes, METH_NOARGS, nullptr},
+      {"_watch", watch, METH_O, nullptr},
       {"__reduce__", reduce, METH_NOARGS, nullptr},
   }};
   static std::array<PyMemberDef, 4> members{{

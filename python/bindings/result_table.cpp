@@ -1,5 +1,7 @@
 #include "result_table.hpp"
 
+#include <deque>
+
 #include "interpreter.hpp"
 
 namespace hotstart::python {
@@ -59,11 +61,45 @@ std::vector<std::uint64_t> ResultTable::hits_in_order() const {
   return hits;
 }
 
+nanobind::list ResultTable::kept() const {
+  // Making a tuple may run the collector, and so any code.
+  std::deque<Pin> pins;
+  for (Node* node = oldest_; node != nullptr; node = node->newer) pins.emplace_back(*node);
+  nanobind::list rows;
+  for (const Pin& pin : pins) {
+    const Node& node = pin.node();
+    rows.append(
+        nanobind::make_tuple(arguments_of(node), nanobind::handle(node.result), note_of(node)));
+  }
+  return rows;
+}
+
+nanobind::set ResultTable::notes() const {
+  // Most results share their neighbour's, and are passed over.
+  std::vector<nanobind::object> found;
+  for (const Node* node = oldest_; node != nullptr; node = node->newer) {
+    if (found.empty() || !found.back().is(note_of(*node))) {
+      found.push_back(nanobind::borrow(note_of(*node)));
+    }
+  }
+  nanobind::set distinct;
+  for (const nanobind::object& note : found) distinct.add(note);
+  return distinct;
+}
+
+nanobind::tuple ResultTable::arguments_of(const Node& node) {
+  nanobind::list arguments;
+  arguments.append(node.key.positional);
+  for (PyObject* item : node.key.items) arguments.append(nanobind::handle(item));
+  return nanobind::tuple(arguments);
+}
+
 int ResultTable::traverse(visitproc visit, void* arg) const {
   for (const Node* node : chains_) {
     for (; node != nullptr; node = node->next) {
       for (PyObject* item : node->key.items) Py_VISIT(item);
       Py_VISIT(node->result);
+      Py_VISIT(node->note);
     }
   }
   return 0;
@@ -73,6 +109,7 @@ void ResultTable::destroy(Node* node) noexcept {
   const std::unique_ptr<Node> owned(node);
   or_park([&] {
     Py_XDECREF(node->result);
+    Py_XDECREF(node->note);
     for (PyObject* item : node->key.items) Py_DECREF(item);
   });
 }

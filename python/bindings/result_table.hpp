@@ -34,6 +34,7 @@ class ResultTable {
     std::uint32_t pins = 1;  // One is the table's, while linked.
     bool linked = true;
     std::shared_ptr<detail::Flight> flight;  // Null once the compile has ended.
+    PyObject* note = nullptr;                // What the function's watcher said of the call.
   };
 
   /// Keeps a node, with its key and result, alive.
@@ -43,6 +44,8 @@ class ResultTable {
     Pin(const Pin&) = delete;
     Pin& operator=(const Pin&) = delete;
     ~Pin() { release(node_); }
+
+    [[nodiscard]] const Node& node() const noexcept { return node_; }
 
    private:
     Node& node_;
@@ -98,6 +101,12 @@ class ResultTable {
   [[nodiscard]] std::size_t size() const noexcept { return results_; }
   /// The hits of each result, the most recently used first.
   [[nodiscard]] std::vector<std::uint64_t> hits_in_order() const;
+  /// A tuple `(arguments, result, note)` for each result.
+  [[nodiscard]] nanobind::list kept() const;
+  /// The results' distinct notes, with None for those that have none.
+  [[nodiscard]] nanobind::set notes() const;
+  /// Of a pinned node: how many arguments are positional, and then the items of its key.
+  [[nodiscard]] static nanobind::tuple arguments_of(const Node& node);
   /// For the garbage collector.
   int traverse(visitproc visit, void* arg) const;
 
@@ -106,6 +115,9 @@ class ResultTable {
 
   static void release(Node& node) noexcept {
     if (--node.pins == 0) destroy(&node);
+  }
+  static nanobind::handle note_of(const Node& node) noexcept {
+    return node.note != nullptr ? node.note : Py_None;
   }
   static void destroy(Node* node) noexcept;
   static void land(Node& node) noexcept;

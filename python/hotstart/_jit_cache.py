@@ -100,6 +100,8 @@ def jit_cache(
             persistent=persist is not False,
         )
         _copy_metadata(function, cached)
+        if persist is not False:
+            compile.watch(cached)
         return cached
 
     return decorate if function is ... else decorate(function)

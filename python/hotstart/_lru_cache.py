@@ -84,8 +84,8 @@ class LRUCache(Generic[Fusion, Executor]):
         return cast("Decorated[P, Executor]", wrapper)
 
     def __hotstart_key__(self) -> object:
-        """In the fingerprint of a function that uses this cache, its compile function counts."""
-        return self._compile
+        """In the fingerprint of a function that uses it, it counts as a `jit_cache` does."""
+        return self._cached
 
     def _compile_with(self, compile: Callable[[Fusion], Executor]) -> None:
         self._compile = compile
@@ -99,6 +99,7 @@ class LRUCache(Generic[Fusion, Executor]):
             typed=False,
             persistent=False,
         )
+        vars(self._cached).update(__wrapped__=compile, __qualname__=name_of(compile))
 
 
 def _only_argument(*args: object, **kwargs: object) -> object:

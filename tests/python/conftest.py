@@ -1,5 +1,7 @@
 """Every test runs in a home of its own, with none of the caller's Hotstart settings."""
 
+import importlib
+import itertools
 import os
 import subprocess
 import sys
@@ -64,3 +66,28 @@ def run_python(start_python):
         return output
 
     return run
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Imports `app` from a new directory with these modules. Those under `site` are installed."""
+    directories = (tmp_path / str(n) for n in itertools.count())
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def forget():
+        for name in [n for n in sys.modules if n.partition(".")[0] in ("app", "helper", "lib")]:
+            del sys.modules[name]
+
+    def load(app, helper="", site=None):
+        forget()
+        root = next(directories)
+        files = {"app.py": app, "helper/__init__.py": "", "helper/part.py": helper}
+        files |= {f"site-packages/{name}": text for name, text in (site or {}).items()}
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(textwrap.dedent(text))
+        sys.path[:0] = [str(root), str(root / "site-packages")]
+        return importlib.import_module("app")
+
+    yield load
+    forget()

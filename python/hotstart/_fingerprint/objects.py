@@ -74,6 +74,8 @@ def state_of(value: Any, *, is_own: bool) -> object:
         return contents and contents(value), own
     if "_ctypes._CData" in lineage and "_wrapper" in getattr(value, "__dict__", ()):
         return bytes(value)  # It lies in the shared memory of `multiprocessing`.
+    if "hotstart.Entry" in lineage:
+        return [(name, value.mode(name), value[name]) for name in sorted(value)]
     if "hotstart" in lineage:
         return _key_digest(value)
     if "torch.Tensor" in lineage:  # Its pickle holds its storage's address.

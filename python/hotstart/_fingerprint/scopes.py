@@ -53,6 +53,15 @@ def _class_named(path: list[str], scope: Mapping[str, Any]) -> type | None:
     return owner
 
 
+def unwrapped(function: Any) -> object:
+    """What is below its decorators."""
+    for _ in range(sys.getrecursionlimit()):
+        if not hasattr(function, "__wrapped__"):
+            break
+        function = function.__wrapped__
+    return function
+
+
 def cells_of(function: FunctionType) -> dict[str, object]:
     cells = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

@@ -3,13 +3,14 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any, Self, TypeVar
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hotstart._fingerprint.bytecode import summarize
 from hotstart._fingerprint.classes import members_of
+from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
-from hotstart._fingerprint.memos import MEMOIZED, Basis, Memo, unnoted
 from hotstart._fingerprint.objects import attributes_of_wrapper, is_shared, state_of
 from hotstart._fingerprint.reach import Reach, Reached
 from hotstart._fingerprint.reflection import Reflector, reflector_of
@@ -20,9 +21,13 @@ from hotstart._fingerprint.scopes import (
     module_of,
     package_of,
     project_of,
+    unwrapped,
 )
 from hotstart._fingerprint.shared_state import NoStateError
 from hotstart._fingerprint.values import ValueHasher
+
+if TYPE_CHECKING:
+    from hotstart._fingerprint.memos import Memos
 
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 
@@ -51,6 +56,7 @@ class Walk(ValueHasher):
     def __init__(self) -> None:
         super().__init__()
         self._own_package: str | None = None
+        self._memos: list[Memos] = []  # At most one, which branches share.
 
     def _start(self) -> None:
         super()._start()
@@ -63,7 +69,6 @@ class Walk(ValueHasher):
         self._unbounded: list[tuple[FunctionType, Reach]] = []
         self._keyed: set[type] = set()
         self._assigned: set[str] = set()
-        self._memos: list[Memo] = []
         self.has_imported = False
         self.has_passing_state = False
         """Whether it has met what a memo, a queue or the like happens to hold now."""
@@ -79,9 +84,9 @@ class Walk(ValueHasher):
 
     def add_entry_point(self, function: object) -> None:
         """Adds a function whose package is the user's own, even if it is installed."""
-        inner = _unwrapped(function)
-        if isinstance(inner, FunctionType) and library_of(inner.__globals__) != STANDARD:
-            self._own_package = package_of(inner.__globals__)
+        inner: Any = unwrapped(function)
+        if (package := own_package_of(function)) is not None:
+            self._own_package = package
             self._project = project_of(inner.__globals__)
             self.add(defining_class(inner))
         self.add(function)
@@ -101,7 +106,8 @@ class Walk(ValueHasher):
 
         Without it they count by value in later walks, which is right, but costs hits.
         """
-        Memo.explain(self._memos, self._assigned)
+        for memos in self._memos:
+            memos.note_compile(self._assigned)
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
         """What stands for the code of the module with these globals; None to read that code."""
@@ -125,7 +131,6 @@ class Walk(ValueHasher):
         self._reads |= branch._reads
         self._unread += branch._unread
         self._assigned |= branch._assigned
-        self._memos += branch._memos
         self.has_imported |= branch.has_imported
         self.has_passing_state |= branch.has_passing_state
 
@@ -150,21 +155,31 @@ class Walk(ValueHasher):
         else:
             self.has_passing_state |= is_shared(kind)
             self._add_all("object", (kind, self._state(value)))
-            if kind is MEMOIZED and self._is_read(value):
+            if kind in MEMOIZED and self._is_read(value):
                 self._add_kept_results(value)
 
     def _is_read(self, helper: Any) -> bool:
-        """Whether the function below some decorators is one whose code counts."""
-        inner = _unwrapped(helper)
-        return type(inner) is FunctionType and self.library_of_function(inner) is None
+        """Whether what is below some decorators is code that counts."""
+        inner: Any = unwrapped(helper)
+        while type(inner) in (partial, MethodType):
+            inner = unwrapped(inner.func if type(inner) is partial else inner.__func__)
+        if type(inner) is FunctionType:
+            return self.library_of_function(inner) is None
+        cls = inner if isinstance(inner, type) else type(inner)
+        return self._library_of_module(cls.__module__) is None
 
     def _add_kept_results(self, helper: Any) -> None:
-        self._memos.append(memo := Memo(helper, lambda: _BasisWalk.take(helper, self._own_package)))
-        if memo.unexplained:
+        from hotstart._fingerprint.memos import Memos  # It makes walks of its own.
+
+        if not self._memos:
+            self._memos.append(Memos(self._own_package))
+        if unexplained := self._memos[0].meet(helper):
             self.has_passing_state = True
-            place, self.place = self.place, f"a result that {helper.__qualname__} has kept"
-            self._add_all("kept", memo.unexplained)
-            self.place = place
+            outer = self.place, self._is_lenient
+            name = getattr(helper, "__qualname__", "a memo")
+            self.place, self._is_lenient = f"a result that {name} has kept", False
+            self._add_all("kept", unexplained)
+            self.place, self._is_lenient = outer
 
     def _state(self, value: object) -> object:
         kind = type(value)
@@ -302,27 +317,11 @@ class Walk(ValueHasher):
         return found
 
 
-class _BasisWalk(Walk):
-    """What a memoized helper reads. It is compared only within one process."""
-
-    @classmethod
-    def take(cls, helper: Any, own_package: str | None) -> Basis:
-        walk = cls()
-        walk._own_package, walk._names = own_package, set()
-        walk.add(helper.__wrapped__)
-        return Basis(walk.finish(), walk._names | walk._reads)
-
-    _names: set[str]
-
-    def refuse(self, why: str, way_out: str = "") -> None:
-        """The walk that met the helper does that."""
-
-    def _add_kept_results(self, helper: Any) -> None:
-        self.add(unnoted(helper))
-
-    def _add_reached(self, function: FunctionType, reached: Iterable[Reached]) -> None:
-        self._names.update(use.name for use in summarize(function.__code__).uses)
-        super()._add_reached(function, reached)
+def own_package_of(entry_point: object) -> str | None:
+    inner = unwrapped(entry_point)
+    if isinstance(inner, FunctionType) and library_of(inner.__globals__) != STANDARD:
+        return package_of(inner.__globals__)
+    return None
 
 
 _AnyWalk = TypeVar("_AnyWalk", bound=Walk)
@@ -339,11 +338,3 @@ def settle(start: Callable[[], _AnyWalk]) -> tuple[bytes, _AnyWalk]:
         digest = walk.finish()
         if not walk.has_imported:
             return digest, walk
-
-
-def _unwrapped(function: Any) -> object:
-    for _ in range(sys.getrecursionlimit()):
-        if not hasattr(function, "__wrapped__"):
-            break
-        function = function.__wrapped__
-    return function

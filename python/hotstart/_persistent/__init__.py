@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hotstart import Cache, Claim, Entry, Key
+from hotstart._fingerprint.memos import watch
+from hotstart._fingerprint.walk import own_package_of
 from hotstart._log import log as _log
 from hotstart._persistent.call_key import call_key
 from hotstart._persistent.stored_result import Serializer, from_entry, to_files
@@ -62,6 +64,10 @@ class PersistentFunction:
                 walk.note_compile()
         # Only a lookup notices that a file has changed, be it an argument or a discovered input.
         return Outcome(result, compiled, not names_files and not isinstance(result, Entry))
+
+    def watch(self, cached: object) -> None:
+        """So that its callers' keys do not depend on which of its results are in memory."""
+        watch(cached, own_package_of(self._function))
 
     def abandon(self) -> None:
         """For `cache_clear`: passes on the turn of each compile, which then stores nothing."""

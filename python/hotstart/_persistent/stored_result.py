@@ -27,12 +27,16 @@ class Serializer(Protocol):
 class _MemberPath(PosixPath):
     """A member's path, which stays valid because it holds the entry."""
 
-    entry: Entry
+    member: tuple[Entry, str]
+
+    def __hotstart_key__(self) -> object:
+        """Each store has the member at a path of its own."""
+        return getattr(self, "member", str(self))
 
 
 def _path(entry: Entry, name: str) -> _MemberPath:
     path = _MemberPath(entry.path(name))
-    path.entry = entry
+    path.member = entry, name
     return path
 
 

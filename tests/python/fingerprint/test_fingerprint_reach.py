@@ -1,45 +1,14 @@
 """An edit to what a function reaches changes its fingerprint, and nothing else does."""
 
 import builtins
-import importlib
-import itertools
 import os
-import re
 import subprocess
 import sys
-import textwrap
 
 import pytest
+from sources import IMPORTS, digest
 
-from hotstart._fingerprint import fingerprint, fingerprint_and_walk
-
-
-@pytest.fixture
-def load(tmp_path, monkeypatch):
-    """Imports `app` from a new directory with these modules. Those under `site` are installed."""
-    directories = (tmp_path / str(n) for n in itertools.count())
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def forget():
-        for name in [n for n in sys.modules if n.partition(".")[0] in ("app", "helper", "lib")]:
-            del sys.modules[name]
-
-    def load(app, helper="", site=None):
-        forget()
-        root = next(directories)
-        files = {"app.py": app, "helper/__init__.py": "", "helper/part.py": helper}
-        files |= {f"site-packages/{name}": text for name, text in (site or {}).items()}
-        for name, text in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(textwrap.dedent(text))
-        sys.path[:0] = [str(root), str(root / "site-packages")]
-        return importlib.import_module("app")
-
-    yield load
-    forget()
-
-
-HELPER = "K = $\ndef g(): return K\nclass C:\n  def m(self): return K"
+from hotstart._fingerprint import fingerprint
 
 # `$` stands for the edit. Each defines f.
 REACHED = {
@@ -191,16 +160,6 @@ REACHED |= {
     "  def __hotstart_key__(s): return $\n  def load(s, x): return import_module(x)\nc = C()\n"
     "def f(x): return c.load(x)",
 }
-IMPORTS = (
-    "import array, collections, contextlib, contextvars, ctypes, dataclasses, enum, functools\n"
-    "import importlib, inspect, itertools, logging, operator, os, pathlib, re, sys, threading\n"
-    "import concurrent.futures, multiprocessing, queue, weakref\n"
-)
-
-
-def digest(load, source, edit, *, spacing="\n"):
-    app, helper = ((IMPORTS + s).replace("$", edit) for s in (source, HELPER))
-    return fingerprint(load(app.replace("\n", spacing), helper.replace("\n", spacing)).f)
 
 
 @pytest.mark.parametrize("source", REACHED.values(), ids=REACHED)
@@ -217,13 +176,6 @@ def test_what_a_callee_imports_for_its_effects_counts(load, result):
     assert fingerprint(load(app, helper.format(1)).f) != fingerprint(load(app, helper.format(2)).f)
     before_the_import = fingerprint(f := load(app, helper.format(1)).f)
     assert fingerprint(f) == before_the_import
-
-
-def test_a_subclass_of_an_installed_class_counts_for_code_that_lists_them(load):
-    app = "import lib\nclass B(lib.A): k = {}\ndef f(): return lib.A.__subclasses__()[0].k"
-    site = {"lib/__init__.py": "class A: pass"}
-    digests = [fingerprint(load(app.format(k), site=site).f) for k in (1, 2, 1)]
-    assert digests[0] == digests[2] != digests[1]
 
 
 def test_values_that_compare_equal_or_print_alike_differ(load):
@@ -265,126 +217,6 @@ def test_further_values_count(load):
     assert len({fingerprint(app.f), fingerprint(app.f, app.A), fingerprint(app.f, app.B)}) == 3
 
 
-BOOKKEEPING = {
-    "list": "calls = []\ndef f(): calls.append(0)",
-    "global count": "n = 0\ndef f():\n  global n\n  n += 1",
-    "nonlocal": "def make(n):\n  def f():\n    nonlocal n\n    n += 1\n  return f\nf = make(0)",
-    "item": "counts = [0]\ndef f(i=0):\n  counts[0] += 1\n  counts[i] += 1",
-    "dict": "last = {}\ndef f(): last['at'] = object()",
-    "attribute": "class S: pass\ns = S()\ns.n, s.log = 0, []\ndef f(): s.n += 1; s.log.append(0)",
-    "attribute of a callee": "def g(): pass\ng.n = 0\ndef f(): g.n += 1",
-    "class attribute": "class C: n = 0\ndef f(): C.n += 1",
-    "counter": "seen = collections.Counter()\ndef f(): seen['f'] += 1",
-    "queue": "done = queue.Queue()\ndef f(): done.put(0)",
-    "other module": "from helper import part\npart.log = []\ndef f(): part.log.append(0)",
-    "logger": "log = logging.getLogger('app')\ndef f(): log.debug('compiling')",
-    "lock": "lock, done = threading.Lock(), threading.Event()\ndef f(): lock.acquire(); done.set()",
-    "stream": "from sys import __stderr__ as out\ndef f(): print(end='', file=out)",
-    "memoized callee": "@functools.cache\ndef g(): return object()\ndef f(): g()",
-    "memos in a chain": "h = functools.lru_cache(lambda: (x for x in 'a'))\n"
-    "g = functools.cache(lambda: h())\ndef f(): g()",
-    "flags": "class E(enum.Flag): A = 1; B = 2\ndef f(): return E.A | E.B",
-}
-
-
-@pytest.mark.parametrize("source", BOOKKEEPING.values(), ids=BOOKKEEPING)
-def test_calling_a_function_that_keeps_books_does_not_change_it(load, source):
-    app = load(IMPORTS + source)
-    before = fingerprint(app.f)
-    compile_with(app.f)
-    assert fingerprint(app.f) == before
-
-
-def compile_with(function, *arguments):
-    _, walk = fingerprint_and_walk(function)
-    function(*arguments)
-    walk.note_compile()
-
-
-MEMO = IMPORTS + "K = 0\ng = functools.cache(lambda: K)\n"
-
-
-def test_a_result_that_a_compile_left_in_a_memo_counts_once_a_global_has_changed(load):
-    digests = set()
-    for first in (1, 2):
-        app = load(MEMO + "def f(): return g()")
-        app.K = first
-        compile_with(app.f)
-        app.K = 0
-        digests.add(fingerprint(app.f))
-    assert len(digests) == 2
-
-
-def test_a_result_that_was_kept_while_a_compile_had_changed_a_global_counts(load):
-    digests = set()
-    for first in (1, 2):
-        app = load(MEMO + "def f(k):\n  global K\n  K = k\n  g()\n  K = 0")
-        compile_with(app.f, first)
-        digests.add(fingerprint(app.f))
-    assert len(digests) == 2
-
-
-@pytest.mark.parametrize(
-    ("value", "kind"),
-    [
-        ("(x for x in 'a')", "builtins.generator"),
-        ("ctypes.CDLL(None)", "ctypes.CDLL"),
-        ("[ctypes.c_void_p(8)]", "ctypes.c_void_p"),
-        ("ctypes.CFUNCTYPE(None)(print)", "CFunctionType"),
-    ],
-)
-def test_what_cannot_be_described_is_named_with_the_way_out(load, value, kind):
-    app = load(f"{IMPORTS}THING = {value}\ndef g(): return THING\ndef f(): return g()")
-    with pytest.raises(TypeError, match=f"THING in g: .*{kind}.*__hotstart_key__"):
-        fingerprint(app.f)
-
-
-UNBOUNDED = {
-    "def f(x): return eval(x)": "eval in f",
-    "def f(x): return eval('K' + x)": "eval in f",
-    "def f(x): return eval('K'.lower())": "eval in f",
-    "def f(x): return eval('K' if x else x)": "eval in f",
-    "def f(x): return map(eval, 'K')": "eval in f",
-    "def f(x): return eval('exec(x)')": "exec in f",
-    "def g(x): exec(x, {})\ndef f(x): return g(x)": "exec in g",
-    "def f(x): return lambda: __import__(x)": "__import__ in f",
-    "def f(x): return __import__('helper', None, None, x)": "__import__ in f",
-    "def f(x): return importlib.import_module(x)": "importlib.import_module in f",
-    "def f(x): return importlib.import_module('.part', x)": "importlib.import_module in f",
-    "def f(x): return getattr(importlib, 'import_module')(x)": "importlib.import_module in f",
-    "def f(x): return __builtins__['eval'](x)": "__builtins__.eval in f",
-    "def f(x): return sys.modules[x]": "sys.modules in f",
-    "def f(x): return sys.modules.values()": "sys.modules.values in f",
-    "def f(x): return sys._getframe(1).f_globals[x]": "f_globals in f",
-    "def f(x): return inspect.getmodule(x).K": "inspect.getmodule in f",
-    "def f(x):\n  import runpy\n  return runpy.run_path(x)": "runpy.run_path in f",
-    "def f(x):\n  import importlib.machinery\n  importlib.import_module(x)": "import_module in f",
-    "class C:\n  def __hotstart_key__(s): pass\n  def f(s, x): eval(x)\nf = C.f": "eval in C.f",
-    "def f(x, run=eval): return run(x)": "defaults of f: it holds eval",
-    "run = functools.partial(exec, 'K')\ndef f(x): return run()": "run in f: it holds exec",
-    "T = [sys.modules]\ndef f(x): return T[0][x]": "T in f: it holds sys.modules",
-}
-
-
-@pytest.mark.parametrize(("source", "place"), UNBOUNDED.items())
-def test_code_that_can_reach_any_module_is_refused_with_the_way_out(load, source, place):
-    with pytest.raises(TypeError, match=f"{re.escape(place)}.*literal string.*__hotstart_key__"):
-        fingerprint(load(IMPORTS + source).f)
-
-
-@pytest.mark.parametrize(
-    "expression",
-    [
-        *("eval('1 + 1')", "eval('not python')", "'helper' in sys.modules", "locals()", "vars(x)"),
-        *("importlib.import_module('json')", "sys.modules.get('json')", "x.eval()"),
-        *("getattr(sys, 'frozen', False)", "sys._getframe().f_code.co_name", "getattr(os, x)"),
-    ],
-)
-def test_reflection_that_cannot_see_a_global_does_not_make_it_count(load, expression):
-    source = f"K = $\ndef f(x): return {expression}"
-    assert digest(load, source, "1") == digest(load, source, "2")
-
-
 def test_a_name_that_was_put_among_the_builtins_counts(load, monkeypatch):
     app = load("def f(): return abs(TILE)")
     digests = {fingerprint(app.f)}
@@ -398,63 +230,6 @@ def test_a_long_chain_of_calls_is_followed_to_its_end(load):
     source = "".join(f"def g{n}(): return g{n + 1}()\n" for n in range(1500))
     source += "def g1500(): return $\nf = g0"
     assert digest(load, source, "1") != digest(load, source, "2")
-
-
-def test_data_nested_too_deeply_is_refused(load):
-    app = load("L = []\nfor _ in range(5000): L = [L]\ndef f(): return L")
-    with pytest.raises(TypeError, match=r"L in f: .*nested too deeply"):
-        fingerprint(app.f)
-
-
-def installed(code, *, digest, distribution="lib"):
-    return {
-        "lib/__init__.py": code,
-        f"{distribution}-1.0.dist-info/RECORD": f"lib/__init__.py,sha256={digest},1\n",
-    }
-
-
-@pytest.mark.parametrize("distribution", ["lib", "another_name"])
-@pytest.mark.parametrize(
-    "source",
-    [
-        "import lib\ndef f(): return lib.g()",
-        "from lib import g\ndef f(): return g()",
-        "from lib import C\ndef f(): return C()",
-        "def f():\n  import lib\n  return lib.g()",
-    ],
-)
-def test_a_library_counts_by_its_installed_files_and_is_not_read(load, source, distribution):
-    code = "hidden = (x for x in 'a')\ndef g(): return hidden\nclass C: pass"
-    first, moved, rebuilt = (
-        fingerprint(load(source, site=installed(code, digest=d, distribution=distribution)).f)
-        for d in "aab"
-    )
-    assert first == moved != rebuilt
-
-
-def test_a_library_without_a_record_counts_by_its_content_and_not_its_times(load):
-    def installed_at(time, code):
-        app = load("import lib\ndef f(): return lib.K", site={"lib/__init__.py": code})
-        os.utime(app.lib.__file__, (time, time))
-        return fingerprint(app.f)
-
-    assert installed_at(1, "K = 1") == installed_at(2, "K = 1")
-    assert installed_at(1, "K = 1") != installed_at(1, "K = 2")
-
-
-def test_a_library_that_is_imported_late_is_not_imported_early(load):
-    app = load("def f():\n  import lib\n  return lib.K", site=installed("K = 1", digest="a"))
-    before = fingerprint(app.f)
-    assert "lib" not in sys.modules
-    app.f()
-    assert fingerprint(app.f) == before
-
-
-def test_an_installed_function_is_read_like_the_users_own(load):
-    app = load("from lib import f", site=installed("K = 1\ndef f(): return K", digest="a"))
-    before = fingerprint(app.f)
-    sys.modules["lib"].K = 2
-    assert fingerprint(app.f) != before
 
 
 def test_hash_seeds_and_addresses_do_not_reach_it(tmp_path):
