@@ -99,7 +99,7 @@ class LRUCache(Generic[Fusion, Executor]):
             typed=False,
             persistent=False,
         )
-        vars(self._cached).update(__wrapped__=compile, __qualname__=name_of(compile))
+        vars(self._cached)["__wrapped__"] = compile
 
 
 def _only_argument(*args: object, **kwargs: object) -> object:

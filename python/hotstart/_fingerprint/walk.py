@@ -176,7 +176,7 @@ class Walk(ValueHasher):
         if unexplained := self._memos[0].meet(helper):
             self.has_passing_state = True
             outer = self.place, self._is_lenient
-            name = getattr(helper, "__qualname__", "a memo")
+            name = getattr(unwrapped(helper), "__qualname__", "a helper")
             self.place, self._is_lenient = f"a result that {name} has kept", False
             self._add_all("kept", unexplained)
             self.place, self._is_lenient = outer
