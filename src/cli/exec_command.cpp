@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "exec/exec.hpp"
+#include "os/late_output.hpp"
 #include "os/stand_in.hpp"
 
 namespace hotstart::cli {
@@ -19,6 +20,7 @@ int run(const exec::Request& request) {
   } catch (const std::exception&) {
     if (outcome.status == 0) throw;  // Otherwise the command's own failure says more.
   }
+  os::pass_on_late_output(outcome);
   if (outcome.signal != 0) os::die_by(outcome.signal);
   return outcome.status;
 }

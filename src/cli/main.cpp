@@ -8,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "hotstart/error.hpp"
 #include "hotstart/log.hpp"
+#include "os/spawning.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -52,6 +53,7 @@ int run(std::vector<std::string> arguments) {
 
 int main(int argc, char** argv) {
   namespace cli = hotstart::cli;
+  hotstart::os::reserve_standard_descriptors();
   try {
     hotstart::set_log_sink([](hotstart::LogLevel /*level*/, std::string_view message) {
       cli::print_message(message);

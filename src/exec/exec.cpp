@@ -1,5 +1,7 @@
 #include "exec/exec.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -17,6 +19,7 @@
 #include "exec/uncacheable.hpp"
 #include "hotstart/cache.hpp"
 #include "os/clock.hpp"
+#include "os/spawning.hpp"
 #include "os/stand_in.hpp"
 #include "settings/config.hpp"
 
@@ -96,7 +99,8 @@ class Job {
     Key key = make_key();
     Claim claim = roots_.claim(cache, key, {});
     if (const std::optional<Entry>& entry = claim.entry()) {
-      restore_outputs(outputs_, *entry);
+      restore_outputs(outputs_, *entry,
+                      toolchain_.driver == Driver::unknown ? Modes::stored : Modes::by_umask);
       return {
           {.out = std::string(entry->text("stdout")), .err = std::string(entry->text("stderr"))}};
     }
@@ -164,6 +168,10 @@ class Job {
     fields.push_back({"arguments", std::span(toolchain_.command).subspan(1)});
     fields.push_back({"inputs", Value::list(contents)});
     fields.push_back({"outputs", outputs_});
+    // Only the program knows which of its outputs' modes it chose, and which the umask did.
+    if (toolchain_.driver == Driver::unknown && !outputs_.empty()) {
+      fields.push_back({"umask", fmt::format("{:03o}", os::file_creation_mask())});
+    }
     if (!response_files_.empty()) fields.push_back({"expanded arguments", arguments_});
     if (!request_.depfile.empty()) fields.push_back({"depfile", from_here(request_.depfile)});
     // A run that had nothing to read says nothing of whether the command reads.
@@ -209,6 +217,9 @@ class Job {
   void check_result(const OutputWatch& watch, const os::Outcome& outcome) const {
     if (takes_input() && input_.was_read()) {
       throw Uncacheable("the command may have read standard input; give it files, and </dev/null");
+    }
+    if (outcome.late_out || outcome.late_err) {
+      throw Uncacheable("a process that the command left behind can still print; redirect it");
     }
     watch.check();
     if (outputs_.empty() && outcome.out.empty() && toolchain_.driver == Driver::unknown) {

@@ -7,6 +7,7 @@
 #include "exec/inputs.hpp"
 #include "exec/uncacheable.hpp"
 #include "os/identity.hpp"
+#include "os/spawning.hpp"
 
 namespace hotstart::exec {
 namespace {
@@ -60,11 +61,11 @@ class Replacement {
     if (!path_.empty()) os::attempt([&] { os::unlink(path_); });
   }
 
-  void write(std::string_view content, std::filesystem::perms mode) const {
+  void write(std::string_view content, mode_t mode) const {
     const os::Fd file = os::create_exclusive(path_, 0600);
     if (!file) throw os::Error(EEXIST, "create", path_);
     file.write_at(0, content);
-    file.set_mode(static_cast<mode_t>(mode & std::filesystem::perms::all));
+    file.set_mode(mode);
     file.check_close();
   }
 
@@ -121,11 +122,14 @@ void store_outputs(const Words& outputs, Files& files) {
   for (std::size_t i = 0; i < outputs.size(); ++i) files.add(member_name(i), File(outputs[i]));
 }
 
-void restore_outputs(const Words& outputs, const Entry& entry) {
+void restore_outputs(const Words& outputs, const Entry& entry, Modes modes) {
   std::vector<Replacement> replacements;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string name = member_name(i);
-    replacements.emplace_back(outputs[i]).write(entry.text(name), entry.mode(name));
+    auto mode = static_cast<mode_t>(entry.mode(name) & std::filesystem::perms::all);
+    if (modes == Modes::by_umask)
+      mode = ((mode & 0111) != 0 ? 0777 : 0666) & ~os::file_creation_mask();
+    replacements.emplace_back(outputs[i]).write(entry.text(name), mode);
   }
   for (Replacement& replacement : replacements) replacement.commit();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -33,8 +34,13 @@ class OutputWatch {
 
 void store_outputs(const Words& outputs, Files& files);
 
+enum class Modes : std::uint8_t {
+  stored,
+  by_umask,  ///< As a compiler creates them: only whether a file is a program comes from the entry.
+};
+
 /// Writes all outputs under temporary names, then renames them, so that none is ever seen in part.
 /// Throws os::Error.
-void restore_outputs(const Words& outputs, const Entry& entry);
+void restore_outputs(const Words& outputs, const Entry& entry, Modes modes);
 
 }  // namespace hotstart::exec

@@ -5,6 +5,7 @@ hotstart_add_layer(
   file.cpp
   fork.cpp
   identity.cpp
+  late_output.cpp
   lock_file.cpp
   mount.cpp
   ownership.cpp

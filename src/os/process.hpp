@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 namespace hotstart::os {
 
 class Error;
+class Fd;
 
 struct Launch {
   /// The program, found as a shell would find it, and its arguments.
@@ -29,6 +31,9 @@ struct Outcome {
   bool timed_out = false;    ///< It was killed for its `time_limit`.
   std::string out{};
   std::string err{};
+  /// From a stand-in: the pipes of those two, if a process that it left behind still holds them.
+  std::shared_ptr<const Fd> late_out{};
+  std::shared_ptr<const Fd> late_err{};
 };
 
 /// Runs a child to its end, but not the processes that it leaves behind. Throws os::Error if it

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,6 +77,18 @@ std::vector<int> open_descriptors() {
     for (const auto& name : list_directory("/proc/self/fd")) numbers.push_back(std::stoi(name));
   });
   return numbers;
+}
+
+mode_t file_creation_mask() noexcept {
+  const mode_t mask = ::umask(0077);
+  ::umask(mask);
+  return mask;
+}
+
+void reserve_standard_descriptors() noexcept {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_PATH | O_CLOEXEC);
+  }
 }
 
 // All that Hotstart opens for itself closes on exec.

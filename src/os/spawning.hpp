@@ -41,6 +41,13 @@ void note_end(const siginfo_t& end, Outcome& outcome) noexcept;
 /// Empty without /proc.
 std::vector<int> open_descriptors();
 
+/// The umask. No other thread may be creating a file.
+mode_t file_creation_mask() noexcept;
+
+/// Takes the numbers of the standard streams that are closed, so that no file gets one and is then
+/// printed to. They still refuse reads and writes, and a child finds them closed.
+void reserve_standard_descriptors() noexcept;
+
 /// Points what this process inherited, other than stderr, at /dev/null. Whoever waits for the job
 /// to close a pipe or a socket then need not wait for this process too.
 void release_inherited_descriptors() noexcept;

@@ -17,6 +17,7 @@
 #include <optional>
 #include <utility>
 
+#include "os/late_output.hpp"
 #include "os/signal_witness.hpp"
 #include "os/spawning.hpp"
 
@@ -258,6 +259,7 @@ class StandIn {
 
   void finish() {
     witness_.reset();
+    collect_late_output(out_, err_, outcome_);
     for (const signalfd_siginfo& late : signals_.take()) {
       if (ends_by_default(static_cast<int>(late.ssi_signo))) outcome_.interrupted = true;
     }

@@ -1,7 +1,6 @@
 #include "transfer/export.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -13,16 +12,13 @@
 
 #include "hotstart/error.hpp"
 #include "os/parallel.hpp"
+#include "os/spawning.hpp"
 
 namespace hotstart::transfer {
 namespace {
 
 /// As for any file that a user asks for: an image is often built by one user and run by another.
-mode_t public_file_mode() {
-  const mode_t mask = ::umask(0);
-  ::umask(mask);
-  return 0666 & ~mask;
-}
+mode_t public_file_mode() { return 0666 & ~os::file_creation_mask(); }
 
 entry::ImagePtr find_anywhere(const Site& site, const Digest& key) {
   std::exception_ptr failure;

@@ -1,5 +1,6 @@
 """To whoever supervises it, `hotstart run` or `exec` behaves as the job itself would."""
 
+import json
 import os
 import pty
 import resource
@@ -259,6 +260,40 @@ def test_what_the_job_closes_is_closed(environment):
         os.close(write_end)
         with open(read_end, "rb") as ready:
             assert (ready.read(), job.stdout.read(), job.poll()) == (b"", b"", None)
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_what_a_job_leaves_behind_can_still_print(shell, wrapper, stream):
+    script = 'mkfifo go; for _ in 1 2; do { "$@"; echo > go; } 2>&1 | grep -v ^hotstart:; done'
+    job = f"(read _ < go; echo late >&{stream}) & echo early"
+
+    assert shell(script, *wrapper, "sh", "-c", job).stdout == "early\nlate\n" * 2
+
+
+def test_a_stream_that_is_closed_stays_so_and_no_file_takes_its_place(shell, tmp_path):
+    job = "! test -e /proc/$$/fd/0 -o -e /proc/$$/fd/2"
+
+    done = shell('hotstart run --trace run.json -- sh -c "$1" <&- 2>&-', job)
+    assert done.returncode == 0
+    for closed in ("2>&-", ">&- 2>&-", "<&- >&- 2>&-"):
+        assert shell(f"hotstart run --trace run.json -- true {closed}").returncode == 0
+        assert json.loads((tmp_path / "run.json").read_text())["traceEvents"] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "runs"),
+    [("cc -c a.c -o out", 1), ("cc a.c -o out", 1), ("sh -c 'cat a.c > out'", 3)],
+)
+def test_an_output_gets_the_mode_that_this_umask_gives(shell, cli, tmp_path, command, runs):
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    script = f"""
+        for mask in 077 022 002 077; do
+            umask $mask; "$@" {command}; stat -c %a out; rm out
+        done
+    """
+
+    assert shell(script, "hotstart", "exec", "--output", "out", "--").stdout == shell(script).stdout
+    assert json.loads(cli("stats", "--json").stdout)["compiles"] == runs
 
 
 def test_systemds_variables_name_the_job(shell, wrapper):

@@ -239,7 +239,7 @@ TEST_F(Exec, LongOutputOnBothStreamsAndAProcessLeftBehindDoNotBlockIt) {
   write_tool(R"(head -c 300000 /dev/zero >&2; head -c 400000 /dev/zero
                 while [ -e runs ]; do sleep 0.05; done &)");
   const os::Outcome outcome = attempt("$X -- ./tool");
-  EXPECT_EQ(outcome.err.size(), 300000);
+  EXPECT_EQ(outcome.err.find("hotstart: not cached: a process that the command left"), 300000);
   EXPECT_EQ(outcome.out.size(), 400000);
 }
 
