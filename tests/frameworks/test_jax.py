@@ -29,6 +29,11 @@ def test_a_stored_program_calls_back_into_the_process_that_loads_it(machine):
     assert bool(warm.compiles) == (importlib.metadata.version("jax") < "0.11")
 
 
+def test_an_executable_from_the_cache_can_be_serialized_and_is_freed(machine):
+    assert machine.run(arguments=["ahead_of_time"]).check().compiles
+    assert machine.run(arguments=["ahead_of_time"]).check().compiles == []
+
+
 def test_an_ordered_callback_inside_shard_map_runs(machine):
     for offset in ("1", "2"):
         machine.run(arguments=["ordered_callback"], OFFSET=offset, JAX_NUM_CPU_DEVICES="2").check()

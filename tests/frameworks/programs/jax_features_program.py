@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import gc
 import os
 import sys
 import types
@@ -10,7 +11,7 @@ import jax
 import jax_spy  # noqa: F401
 import numpy as np
 import probe
-from jax.experimental import io_callback
+from jax.experimental import io_callback, serialize_executable
 from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import NamedSharding, PartitionSpec
 
@@ -87,6 +88,25 @@ def neuron():
 
 def plain():
     probe.run(lambda: jax.jit(lambda x: x + 1)(X), lambda: X + 1)
+
+
+def ahead_of_time():
+    """Saves a compiled function, and runs what it saved."""
+    x = jax.device_put(X, jax.devices("cpu")[0])
+    compiled = jax.jit(lambda x: jax.numpy.tanh(x) + x.sum()).lower(x).compile()
+    jax.jit(lambda x: x + 1)(x)
+    saved = serialize_executable.serialize(compiled)
+    executable = compiled.runtime_executable()
+    assert executable.serialize() == executable.client.serialize_executable(executable)
+
+    del compiled
+    jax.clear_caches()
+    del executable
+    gc.collect()
+    assert x.device.client.live_executables() == []
+
+    loaded = serialize_executable.deserialize_and_load(*saved, "cpu", [x.device])
+    probe.run(lambda: loaded(x), lambda: np.tanh(X) + X.sum())
 
 
 def partitioning():

@@ -17,6 +17,7 @@ import hotstart
 from hotstart.adapters import Hooks, MisfitError
 from hotstart.adapters._jax.extensions import Extensions
 from hotstart.adapters._jax.keys import Keys
+from hotstart.adapters._jax.loaded import LoadedExecutables
 from hotstart.adapters._jax.ranks import Ranks
 from hotstart.adapters._jax.request import Request
 from hotstart.adapters._leases import Leases
@@ -71,6 +72,7 @@ class _Adapter:
         self._keys = Keys(hooks, self._extensions)
         self._ranks = Ranks(hooks)
         self._leases = Leases()
+        self._loaded = LoadedExecutables(hooks)
         self._config = hooks.module("jax._src.config")
         self._record_event = hooks.expect(hooks.module("jax._src.monitoring"), "record_event")
         # The compile under way, or None if it is left to JAX's own cache.
@@ -78,6 +80,7 @@ class _Adapter:
         self._making_options = contextvars.ContextVar("making options", default=False)
 
     def compile(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
+        self._loaded.release_unused()
         given = dict(zip(self._parameters, args, strict=False)) | kwargs
         request = Request(*(given[name] for name in _REQUEST))
         key_for = functools.cache(functools.partial(self._keys.make, request))
@@ -144,6 +147,8 @@ class _Adapter:
             except (RuntimeError, ValueError) as error:
                 cache.reject(key, f"XLA cannot load it: {error}")
             else:
+                if request.backend.platform == "cpu":
+                    self._loaded.add(executable, serialized)
                 return executable, 0 if entry is None else entry.compile_time
         return None, None
 
