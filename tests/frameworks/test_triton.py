@@ -234,3 +234,10 @@ def test_a_kernel_of_inductors_is_compiled_once_and_launched_and_bundled_as_usua
 
     assert (set(cold.compiles), warm.compiles) == ({"fused"}, [])
     assert events(cold, "binaries")[0]["hashes"] == events(warm, "binaries")[0]["hashes"]
+
+
+def test_a_kernel_whose_globals_triton_refuses_is_refused_alike(machine):
+    stock = events(run(machine, "refused_by_triton", hotstart=False), "refusal")
+    ours = events(run(machine, "refused_by_triton"), "refusal")
+
+    assert [each["kind"] for each in ours] == [each["kind"] for each in stock] != []

@@ -1,9 +1,12 @@
 """The private parts that adapters share."""
 
 import base64
+import contextlib
 import hashlib
 import os
+import sys
 import threading
+import warnings
 
 import pytest
 
@@ -12,6 +15,7 @@ from hotstart import _remember
 from hotstart._library_digest import library_digest
 from hotstart._remember import remember
 from hotstart.adapters._compiler import compiler_identity
+from hotstart.adapters._given_warnings import recording
 from hotstart.adapters._heal import ensure_file
 from hotstart.adapters._leases import Leases
 
@@ -224,3 +228,20 @@ def test_a_librarys_recorded_digest_counts_only_while_the_file_is_untouched(cach
 
     digest = base64.urlsafe_b64encode(hashlib.sha256(b"new").digest())
     assert library_digest(cache, str(library)) == digest.decode().rstrip("=")
+
+
+def test_compiles_that_overlap_as_in_a_pool_leave_warnings_working(recwarn):
+    show, earlier = warnings.showwarning, contextlib.ExitStack()
+    for _ in range(sys.getrecursionlimit()):
+        later = contextlib.ExitStack()
+        given = later.enter_context(recording())
+        earlier.close()
+        earlier = later
+
+    with earlier:
+        warnings.warn("during", stacklevel=1)
+    warnings.warn("after", stacklevel=1)
+
+    assert [each.args for each in given] == [("during",)]
+    assert [str(each.message) for each in recwarn] == ["during", "after"]
+    assert warnings.showwarning is show

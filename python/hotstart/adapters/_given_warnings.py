@@ -32,6 +32,7 @@ class _Recorder:
     def __init__(self) -> None:
         self.given: list[Given] = []
         self.show = warnings.showwarning
+        self.has_ended = False
         self._thread: int | None = threading.get_ident()
 
     def match(self, _text: str = "") -> bool:
@@ -39,7 +40,7 @@ class _Recorder:
 
     def record(self, message: Any, category: Any, file: str, line: int, *others: Any) -> None:
         if not self.match():
-            self.show(message, category, file, line, *others)
+            _past_ended(self.show)(message, category, file, line, *others)
             return
         module = _module_at(file, line)
         self.given.append(Given(category, message.args, dict(vars(message)), file, line, module))
@@ -66,11 +67,18 @@ def recording() -> Iterator[list[Given]]:
     try:
         yield recorder.given
     finally:
-        recorder._thread = None
+        recorder._thread, recorder.has_ended = None, True
         if module.showwarning == recorder.record:
-            module.showwarning = recorder.show
+            module.showwarning = _past_ended(recorder.show)
         with contextlib.suppress(ValueError):
             filters.remove(rule)
+
+
+def _past_ended(show: Any) -> Any:
+    """The recordings of several threads end in any order, so some stay behind later ones."""
+    while isinstance(recorder := getattr(show, "__self__", None), _Recorder) and recorder.has_ended:
+        show = recorder.show
+    return show
 
 
 def _module_at(file: str, line: int) -> str | None:

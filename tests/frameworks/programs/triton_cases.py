@@ -184,6 +184,17 @@ def wrong_kernel():
     raise AssertionError("it compiled")
 
 
+def refused_by_triton():
+    @triton.jit
+    def calls_python(out):
+        tl.store(out, getattr(source, "value", 1))
+
+    try:
+        triton.compile(ASTSource(calls_python, {"out": "*i32"}), target=H100)
+    except (AssertionError, RuntimeError) as error:
+        probe.record("refusal", kind=type(error).__name__)
+
+
 def install_and_uninstall():
     stock = (triton.compile, cache.triton_key, build.get_cache_manager)
     stock_key = cache.triton_key()

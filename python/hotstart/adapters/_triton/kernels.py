@@ -55,12 +55,14 @@ def attach(hooks: Hooks) -> ServedKernels:
         original: Original, src: Any, backend: Any, backend_options: Any, env_vars: Any
     ) -> Any:
         """The kernel's `hash` follows from this, so two of our keys never share a folder."""
+        # First, since it is also Triton's check of the kernel's globals, which raises only once.
+        tritons = original(src, backend, backend_options, env_vars)
         if interceptor.is_running:
             key = kernel_key(hooks, src, backend, backend_options)
             if key is not None:
                 interceptor.set_key(key)
                 return key.hex()
-        return original(src, backend, backend_options, env_vars)
+        return tritons
 
     def do_compile(original: Original, function: Any, *args: Any, **kwargs: Any) -> Any:
         """A function keeps the `compile` of its first launch, which may be from before now."""

@@ -20,14 +20,12 @@ _reported: set[str] = set()
 
 def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.Key | None:
     """None if the kernel reaches something that no key can describe."""
-    # This is also what makes Triton check the kernel's globals, and watch them for changes.
-    triton_hash = src.hash()
     try:
         fields = toolchain_fields(hooks, backend)
         if type(src).hash is hooks.module(COMPILER).ASTSource.hash:
             fields |= _source_fields(src)
         else:
-            fields |= {"function": src.name, "source": triton_hash, "language": src.ext}
+            fields |= {"function": src.name, "source": src.hash(), "language": src.ext}
         fields |= {f"option.{name}": _option(name, value) for name, value in vars(options).items()}
     except TypeError as error:
         report_undescribed(src.name, error)
