@@ -103,6 +103,20 @@ _BACKWARD = """
         return gradient * FACTOR + {offset}
 """
 _IMPORTED = _join(_OPERATOR, "import rules\ncopy.register_autograd(rules.backward)\n", _GRADIENT)
+_DRIVER = """
+    from torch._inductor import compile_fx
+
+    def patch(name, factor):
+        original = getattr(compile_fx, name)
+
+        def patched(module, *args, **kwargs):
+            for node in module.graph.find_nodes(op="call_function", target=aten.add.Tensor):
+                node.args = (node.args[0], factor())
+            return original(module, *args, **kwargs)
+
+        setattr(compile_fx, name, patched)
+"""
+_FILE = {"factor.txt": "$value"}
 
 
 def _derivative(*definitions):
@@ -234,6 +248,150 @@ EDITS = [
             """,
             _SINE,
         ),
+    ),
+    Edit(
+        "code",
+        "helper of a patch of the driver",
+        _join(_DRIVER, "patch('fx_codegen_and_compile', lambda: $value)\n", _SINE),
+    ),
+    Edit(
+        "constant",
+        "global of a patch round a hook",
+        _join(_DRIVER, "FACTOR = $value\npatch('_compile_fx_inner', lambda: FACTOR)\n", _SINE),
+    ),
+    Edit(
+        "closure",
+        "state of a patch between two compiles",
+        """
+        from torch._inductor.codegen.cpp import CppOverrides, CppVecOverrides
+
+        def patch(state):
+            CppOverrides.sin = staticmethod(lambda x: f"float({state[0]})")
+            CppVecOverrides.sin = staticmethod(lambda x: f"at::vec::Vectorized<float>({state[0]})")
+            return state
+
+        def result():
+            state = patch([1])
+            first = forward(lambda x: x.sin() + 1)
+            state[0] = $value
+            return [first, forward(lambda x: x.sin() + 1)]
+        """,
+    ),
+    Edit(
+        "closure",
+        "patch that counts its calls and logs them",
+        _join(
+            _DRIVER,
+            """
+            calls = []
+
+            def factor(k=$value):
+                calls.append(os.getpid())
+                with open("calls.log", "a") as log:
+                    log.write("called")
+                return k
+
+            patch("fx_codegen_and_compile", factor)
+
+            def result():
+                return gradient(lambda x: (x + 1) * x)
+            """,
+        ),
+    ),
+    Edit(
+        "constant",
+        "file that NumPy reads for a derivative",
+        _derivative(
+            "import numpy\nnumpy.save('factor.npy', $value)\n",
+            "def backward(context, g): return g * int(numpy.load('factor.npy'))\n",
+        ),
+        is_cached=False,
+    ),
+    Edit(
+        "constant",
+        "file that torch reads for a derivative",
+        _derivative(
+            "torch.save($value, 'factor.pt')\n",
+            "def backward(context, g): return g * torch.load('factor.pt')\n",
+        ),
+        is_cached=False,
+    ),
+    Edit(
+        "constant",
+        "file that a library reads for a derivative",
+        _derivative("import tables\ndef backward(context, g): return g * tables.factor()\n"),
+        files={"site-packages/tables.py": "def factor(): return int(open('factor.txt').read())"}
+        | _FILE,
+        is_cached=False,
+    ),
+    Edit(
+        "constant",
+        "file that a derivative holds open",
+        _derivative(
+            "file = open('factor.txt')\n",
+            "def backward(context, g): return g * int(file.seek(0) or file.read())\n",
+        ),
+        files=_FILE,
+        is_cached=False,
+    ),
+    Edit(
+        "constant",
+        "file that a program reads for a patch",
+        _join(
+            _DRIVER,
+            """
+            from subprocess import getoutput
+
+            patch("fx_codegen_and_compile", lambda: int(getoutput("cat factor.txt")))
+            """,
+            _SINE,
+        ),
+        files=_FILE,
+        is_cached=False,
+    ),
+    *(
+        Edit(
+            "constant",
+            f"file that the lowering of a backward graph reads, {name}",
+            _join(
+                f"torch._functorch.config.{setting}\n",
+                """
+                @lowering.register_lowering(aten.cos.default)
+                def lower(x):
+                    return lowering.mul(x, int(open("factor.txt").read()))
+
+                def result():
+                    return gradient(lambda x: x.sin())
+                """,
+            ),
+            files=_FILE,
+            is_cached=False,
+        )
+        for name, setting in {
+            "by default": "enable_autograd_cache = True",
+            "in a bundle": "bundled_autograd_cache = True",
+            "as a server has it": "enable_autograd_cache = False",
+        }.items()
+    ),
+    Edit(
+        "constant",
+        "file that an object's key stands for",
+        _derivative(
+            """
+            class Table:
+                def factor(self):
+                    return int(open("factor.txt").read())
+
+                def __hotstart_key__(self):
+                    return self.factor()
+
+            table = Table()
+
+            def backward(context, g):
+                return g * table.factor()
+            """
+        ),
+        files=_FILE,
     ),
     Edit(
         "constant",

@@ -7,15 +7,31 @@ import torch
 from torch._inductor import compile_fx, cpp_builder
 
 
+class _Notes(list):
+    """What is called before one function. None of it shapes a graph, and its key says so."""
+
+    def __call__(self, *args, **kwargs):
+        for note in self:
+            note(*args, **kwargs)
+
+    def __hotstart_key__(self):
+        return "notes"
+
+
+_notes = {}
+
+
 def before(owner, name, note):
-    original = getattr(owner, name)
+    if (owner, name) not in _notes:
+        original, notes = getattr(owner, name), _notes.setdefault((owner, name), _Notes())
 
-    @functools.wraps(original)
-    def spy(*args, **kwargs):
-        note(*args, **kwargs)
-        return original(*args, **kwargs)
+        @functools.wraps(original)
+        def spy(*args, **kwargs):
+            notes(*args, **kwargs)
+            return original(*args, **kwargs)
 
-    setattr(owner, name, spy)
+        setattr(owner, name, spy)
+    _notes[owner, name].insert(0, note)
 
 
 def _note_build(command, cwd):

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hotstart.adapters._torch import autotuning, donation, healing, source_hash
+from hotstart.adapters._torch.extensions.reads import Reads
 from hotstart.adapters._torch.graph_fields import GraphFields
 from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.graphs import Graphs
@@ -38,3 +39,4 @@ def attach(hooks: Hooks) -> None:
     keys = GraphKeys(hooks, GraphFields(hooks, toolchain))
     keys.attach()
     Graphs(hooks, keys, isas, toolchain.stopwatch).attach()
+    Reads(hooks, keys.unrepeatable_key).attach()

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import threading
+import uuid
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,12 @@ class GraphKeys:
     def is_unrepeatable(self, inductor_key: str) -> bool:
         """Whether it was made with a random number, in place of what could not be described."""
         return inductor_key in self._unrepeatable
+
+    def unrepeatable_key(self, inductor_key: str) -> str:
+        """One of the same kind that no lookup will ask for."""
+        key = inductor_key[0] + uuid.uuid4().hex
+        self._unrepeatable.add(key)
+        return key
 
     def find(self, inductor_key: str) -> hotstart.Key | None:
         """None for a key that was made without Hotstart, or that came with no description."""

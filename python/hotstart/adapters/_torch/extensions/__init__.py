@@ -7,7 +7,8 @@ below it is not, and gets there in three ways:
 - It is registered: for an operator, as a decomposition, lowering or pattern, or in a setting.
 - It has replaced a function of the compiler.
 
-What a custom operator has registered counts only for graphs that reach that operator.
+What a custom operator has registered counts only for graphs that reach that operator. Files that
+such code reads are in no key: see `reads`.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ class Extensions:
         self._torch = hooks.module("torch")
         self._operators = Operators(hooks)
         self._registries = Registries()
-        self._patches = Patches(self._operators)
+        self._patches = Patches()
 
     def describe(
         self, gm: Any, inputs: Sequence[object], tracing: dict[str, object] | None
@@ -46,14 +47,14 @@ class Extensions:
         general, by_operator = self._operators.divide(found)
 
         parts: dict[str, list[object]] = {}
-        for name, value in (*general, *self._held(gm, inputs, is_traced=is_traced)):
+        held = self._held(gm, inputs, is_traced=is_traced)
+        for name, value in (*general, *held, *self._patches.applied()):
             parts.setdefault(name, []).append(value)
 
         def rules(operator: Any) -> object:
             return self._operators.describe(operator, by_operator, is_traced=is_traced)
 
         digests = {name: GraphWalk.digest(values, rules) for name, values in parts.items()}
-        digests |= self._patches.digests()
         return {name: f"#{digests[name].hex()[:32]}" for name in sorted(digests)}
 
     def _held(

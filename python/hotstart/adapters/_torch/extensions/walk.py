@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -10,14 +11,19 @@ from typing import Any
 
 from hotstart._fingerprint.libraries import library_named, library_of
 from hotstart._fingerprint.walk import Walk, settle
+from hotstart.adapters._hooks import Hooks
 from hotstart.adapters._torch.extensions.foreign import is_foreign, is_foreign_module
 
 # Past either, describing the code would take about as long as tracing it again.
 _MOST_OBJECTS = 20_000
 _MOST_ELEMENTS = 1 << 16
-# Code that uses one of these names may read what no fingerprint covers.
-_FILE_READERS = frozenset({"open", "read_bytes", "read_text"})
+# Code that uses one of these names may read what no fingerprint covers, and no audit event reports.
+_SILENT_READERS = frozenset(
+    {"exists", "getmtime", "getsize", "is_dir", "is_file", "isdir", "isfile", "stat"}
+    | {"from_file", "load_file", "safe_open"}
+)
 _VARIABLE_READERS = frozenset({"environ", "getenv"})
+_FILES = (io.BufferedRandom, io.BufferedReader, io.FileIO, io.TextIOWrapper)
 
 
 class GraphWalk(Walk):
@@ -26,22 +32,18 @@ class GraphWalk(Walk):
     What cannot be described in a library is that library's own affair.
     """
 
-    def __init__(self, operators: Callable[[Any], object], *, strictly: bool) -> None:
+    def __init__(self, operators: Callable[[Any], object]) -> None:
         super().__init__()
         self._torch = sys.modules["torch"]
         self._operators = operators
-        self._is_lenient = not strictly
-        self._is_strict = strictly
         self._objects = [0]  # Shared with the branches.
 
     @classmethod
-    def digest(
-        cls, value: object, operators: Callable[[Any], object], *, strictly: bool = True
-    ) -> bytes:
+    def digest(cls, value: object, operators: Callable[[Any], object]) -> bytes:
         """`operators` gives what stands for an operator. Raises TypeError."""
 
         def start() -> GraphWalk:
-            walk = cls(operators, strictly=strictly)
+            walk = cls(operators)
             walk.add(value)
             return walk
 
@@ -72,6 +74,10 @@ class GraphWalk(Walk):
         if (value is os.environ or value is os.getenv) and not self._is_lenient:
             self.refuse("reads the environment", "")  # Under another name than its own.
         torch, kind = self._torch, type(value)
+        if kind in _FILES and not self._is_lenient and not value.closed and value.readable():
+            self.refuse("holds a file that is open for reading", "")
+        if kind is FunctionType and value.__globals__.get("__name__") == Hooks.__module__:
+            return (getattr(value, "__wrapped__", None),)  # An adapter's hook changes no result.
         if issubclass(kind, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
             return (self._operators(value),)
         if kind is torch._library.custom_ops.CustomOpDef:
@@ -107,9 +113,9 @@ class GraphWalk(Walk):
         """The variables that it may read are those that it spells out."""
         names, texts = _words(function.__code__)
         library = library_of(function.__globals__)
-        if library is None and self._is_strict and names & (_FILE_READERS | _VARIABLE_READERS):
+        if library is None and names & (_SILENT_READERS | _VARIABLE_READERS):
             self.place = function.__qualname__
-            self.refuse("reads a file or the environment", "")
+            self.refuse("looks at a file or the environment", "")
         if library is not None:
             variables = sorted(texts & os.environ.keys()) if names & _VARIABLE_READERS else ()
             self.add((library, *((name, os.environ[name]) for name in variables)))

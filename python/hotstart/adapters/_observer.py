@@ -1,0 +1,73 @@
+"""Watches what a compile in this process reads from outside it, through Python's audit events.
+
+An audit hook cannot be removed, so it is added when it is first needed. An observation covers the
+thread that began it, and starting another thread counts as a read. Python has no event for
+`os.stat`, for the environment, or for what native code opens.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+_EVENTS = frozenset(
+    {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
+    | {"os.fork", "os.posix_spawn", "os.system", "subprocess.Popen"}
+    | {"_thread.start_joinable_thread", "_thread.start_new_thread"}
+)
+# A file that is opened with one of these tells nothing of what it held.
+_WRITING = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
+
+
+@dataclass
+class Observation:
+    counts: Callable[[FrameType], bool]
+    """Whether a read is an input, given the frame that makes it."""
+    read: str | None = None
+    """The first that was, in words."""
+
+
+_under_way = contextvars.ContextVar[tuple[Observation, ...]]("hotstart.observer", default=())
+
+
+@contextlib.contextmanager
+def observing(counts: Callable[[FrameType], bool]) -> Iterator[Observation]:
+    """Observations nest, and each sees all the reads within it."""
+    _add_hook()
+    observation = Observation(counts)
+    token = _under_way.set((*_under_way.get(), observation))
+    try:
+        yield observation
+    finally:
+        _under_way.reset(token)
+
+
+def innermost() -> Observation | None:
+    return next(reversed(_under_way.get()), None)
+
+
+@functools.cache
+def _add_hook() -> None:
+    sys.addaudithook(_on_event)
+
+
+def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS or not (observations := _under_way.get()):
+        return
+    if event == "open" and arguments[2] & _WRITING:
+        return
+    frame = sys._getframe(1)
+    token = _under_way.set(())  # `counts` may read too.
+    try:
+        for observation in observations:
+            if observation.read is None and observation.counts(frame):
+                observation.read = f"{event}({', '.join(map(repr, arguments[:1]))})"
+    finally:
+        _under_way.reset(token)
