@@ -1,8 +1,7 @@
 """Watches what a compile in this process reads from outside it, through Python's audit events.
 
-An audit hook cannot be removed, so it is added when it is first needed. An observation covers the
-thread that began it, and starting another thread counts as a read. Python has no event for
-`os.stat`, for the environment, or for what native code opens.
+An observation covers the thread that began it, and starting another thread counts as a read. Python
+has no event for `os.stat`, for the environment, or for what native code opens.
 """
 
 from __future__ import annotations
@@ -39,8 +38,7 @@ _under_way = contextvars.ContextVar[tuple[Observation, ...]]("hotstart.observer"
 
 @contextlib.contextmanager
 def observing(counts: Callable[[FrameType], bool]) -> Iterator[Observation]:
-    """Observations nest, and each sees all the reads within it."""
-    _add_hook()
+    """Observations nest, and each sees all the reads within it, once `listen` has been called."""
     observation = Observation(counts)
     token = _under_way.set((*_under_way.get(), observation))
     try:
@@ -54,7 +52,8 @@ def innermost() -> Observation | None:
 
 
 @functools.cache
-def _add_hook() -> None:
+def listen() -> None:
+    """Call it on a miss only. An audit hook cannot be removed, and slows each call of `id`."""
     sys.addaudithook(_on_event)
 
 

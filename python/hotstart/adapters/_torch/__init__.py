@@ -39,4 +39,4 @@ def attach(hooks: Hooks) -> None:
     keys = GraphKeys(hooks, GraphFields(hooks, toolchain))
     keys.attach()
     Graphs(hooks, keys, isas, toolchain.stopwatch).attach()
-    Reads(hooks, keys.unrepeatable_key).attach()
+    Reads(hooks, keys).attach()

@@ -52,6 +52,10 @@ class GraphKeys:
         self._unrepeatable.add(key)
         return key
 
+    def latest_has_foreign_code(self) -> bool:
+        """Whether code that is not torch's shapes the graph whose key this thread made last."""
+        return bool((self._latest.fields or {}).get("python"))
+
     def find(self, inductor_key: str) -> hotstart.Key | None:
         """None for a key that was made without Hotstart, or that came with no description."""
         return self._keys.get(inductor_key)

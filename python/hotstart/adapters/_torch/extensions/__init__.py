@@ -16,10 +16,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._torch.extensions.foreign import is_foreign
+from hotstart.adapters._torch.extensions.foreign import is_foreign, one_search
 from hotstart.adapters._torch.extensions.operators import Operators
 from hotstart.adapters._torch.extensions.patches import Patches
-from hotstart.adapters._torch.extensions.registries import Registries, foreign_entries
+from hotstart.adapters._torch.extensions.registries import Registries
 from hotstart.adapters._torch.extensions.walk import GraphWalk
 
 if TYPE_CHECKING:
@@ -41,14 +41,15 @@ class Extensions:
         `tracing` holds what AOTAutograd was given, and is None for a graph that it has traced.
         """
         is_traced = tracing is None
-        found = [*self._registries.registered(), *self._operators.registered()]
-        for name, value in (tracing or {}).items():
-            found += foreign_entries(name, value)
+        with one_search():
+            found = [*self._registries.registered(), *self._operators.registered()]
+            for name, value in (tracing or {}).items():
+                found += self._registries.given(name, value)
+            others = [*self._held(gm, inputs, is_traced=is_traced), *self._patches.applied()]
         general, by_operator = self._operators.divide(found)
 
         parts: dict[str, list[object]] = {}
-        held = self._held(gm, inputs, is_traced=is_traced)
-        for name, value in (*general, *held, *self._patches.applied()):
+        for name, value in (*general, *others):
             parts.setdefault(name, []).append(value)
 
         def rules(operator: Any) -> object:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -14,8 +17,20 @@ _TORCHS = frozenset(
     {"filelock", "functorch", "jinja2", "mpmath", "networkx", "numpy", "optree", "sympy"}
     | {"torch", "torchgen", "tqdm", "triton", "typing_extensions"}
 )
-_DEPTH = 12  # Of wrappers within wrappers.
 _DATA = frozenset({bool, float, int, str, type(None)})
+
+# By their ids, the values that are known to lead to no foreign code.
+_cleared = contextvars.ContextVar[dict[int, object] | None]("hotstart.torch.cleared", default=None)
+
+
+@contextlib.contextmanager
+def one_search() -> Iterator[None]:
+    """No code changes within it, so what many of torch's wrappers share is looked at once."""
+    token = _cleared.set({})
+    try:
+        yield
+    finally:
+        _cleared.reset(token)
 
 
 @functools.cache
@@ -31,36 +46,56 @@ def is_foreign_module(name: object) -> bool:
     return package not in sys.stdlib_module_names or library_named(package) != STANDARD
 
 
-def is_foreign(value: Any, depth: int = _DEPTH) -> bool:
+def is_foreign(value: Any) -> bool:
     """Whether it is such code or an object of such a class, or a wrapper or record round one."""
-    kind = type(value)
-    if kind in _DATA:
-        return False
-    if kind is FunctionType:
-        if _is_foreign_function(value):
-            return True
-        parts: Any = _captured(value) if value.__closure__ else ()
-    elif issubclass(kind, type):
-        return is_foreign_module(value.__module__)
-    elif is_foreign_module(kind.__module__):
-        return True
-    elif kind is MethodType:
-        parts = (value.__self__, value.__func__)
-    elif kind is BuiltinFunctionType:  # As `apply` of an autograd.Function is.
-        parts = (value.__self__,)
-    elif kind is functools.partial:
-        parts = (value.func, *value.args, *value.keywords.values())
-    elif kind is classmethod or kind is staticmethod:
-        parts = (value.__func__,)
-    elif kind is property:
-        parts = (value.fget,)
-    elif kind.__module__ == "functools":
-        parts = (getattr(value, "__wrapped__", None),)
-    elif hasattr(kind, "__dataclass_fields__"):
-        parts = [getattr(value, name, None) for name in kind.__dataclass_fields__]
+    if type(value) is FunctionType and value.__closure__ is None:  # Most are.
+        return _is_foreign_function(value)
+    cleared = _cleared.get()
+    if cleared is None:
+        cleared = {}
+    pending = [value]
+    for each in pending:
+        kind: Any = type(each)
+        if kind in _DATA or id(each) in cleared:
+            continue
+        cleared[id(each)] = each
+        if kind is FunctionType:
+            if _is_foreign_function(each):
+                break
+            for cell in each.__closure__ or ():
+                try:
+                    pending.append(cell.cell_contents)
+                except ValueError:
+                    continue
+        elif is_foreign_module((each if issubclass(kind, type) else kind).__module__):
+            break
+        elif parts_of := _opener(kind):
+            pending += parts_of(each)
     else:
         return False
-    return bool(parts and depth) and any(is_foreign(part, depth - 1) for part in parts)
+    for each in pending:
+        cleared.pop(id(each), None)
+    return True
+
+
+@functools.lru_cache(maxsize=4096)
+def _opener(kind: Any) -> Callable[[Any], Iterable[object]] | None:
+    """What gives the parts of a wrapper or a record of this class."""
+    if kind is MethodType:
+        return lambda method: (method.__self__, method.__func__)
+    if kind is BuiltinFunctionType:  # As `apply` of an autograd.Function is.
+        return lambda builtin: (builtin.__self__,)
+    if kind is functools.partial:
+        return lambda partial: (partial.func, *partial.args, *partial.keywords.values())
+    if kind is classmethod or kind is staticmethod:
+        return lambda descriptor: (descriptor.__func__,)
+    if kind is property:
+        return lambda descriptor: (descriptor.fget,)
+    if kind.__module__ == "functools":
+        return lambda wrapper: (getattr(wrapper, "__wrapped__", None),)
+    if hasattr(kind, "__dataclass_fields__"):
+        return lambda record: [getattr(record, name, None) for name in kind.__dataclass_fields__]
+    return None
 
 
 def _is_foreign_function(function: FunctionType) -> bool:
@@ -68,13 +103,3 @@ def _is_foreign_function(function: FunctionType) -> bool:
         return is_foreign_module(name)
     # It was made from text. So are hundreds of Inductor's methods, and each graph's `forward`.
     return function.__code__.co_varnames[:1] != ("self",)
-
-
-def _captured(function: FunctionType) -> list[object]:
-    values = []
-    for cell in function.__closure__ or ():
-        try:
-            values.append(cell.cell_contents)
-        except ValueError:
-            continue
-    return [value for value in values if value is not function]

@@ -44,13 +44,14 @@ _UNTRACED = frozenset(
     }
 )
 
-ByOperator = dict[str, list[tuple[str, object]]]
+ByOperator = dict[str, list[Registration]]
 
 
 class Operators:
     def __init__(self, hooks: Hooks) -> None:
         self._torch = hooks.module("torch")
         self._libraries: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._packets = Searches(_packets)
         self._python_kernels = Searches(_python_kernels)
         self._numbers = itertools.count()
         library = hooks.module("torch.library")
@@ -73,36 +74,46 @@ class Operators:
 
     def registered(self) -> Iterator[Registration]:
         """Foreign code in the operators' own tables. Each key is an operator, or its name."""
-        for name, key, kernel in self._kernels():
-            if is_foreign(kernel) and (part := self._counted(name, key, kernel)) is not None:
-                yield Registration("kernel", name, (key, part))
+        for table, key, value in self._traced_code():
+            yield Registration(table, key, value, is_traced_away=True)
+
+    def _traced_code(self) -> Iterator[tuple[str, object, object]]:
+        for notes in self._notes():
+            for name, kernels in list(notes.items()):
+                for key, kernel in kernels:
+                    if (
+                        is_foreign(kernel)
+                        and (part := self._counted(name, key, kernel)) is not None
+                    ):
+                        yield "kernel", name, (key, part)
         for name, entry in list(self._torch._library.simple_registry.singleton._data.items()):
             rules = entry.torch_dispatch_rules._data.items()
             fake = entry.fake_impl.kernel
             if fake is not None and is_foreign(fake.func):
-                yield Registration("fake", name, fake.func)
+                yield "fake", name, fake.func
             for rule in rules:
                 if any(map(is_foreign, rule)):
-                    yield Registration("dispatch rule", name, rule)
-        for operator, kernel in self._python_kernels(self._torch.ops):
-            yield Registration("Python kernel", operator, kernel)
+                    yield "dispatch rule", name, rule
+        for packet in self._packets(self._torch.ops):
+            for operator, kernel in self._python_kernels(packet):
+                yield "Python kernel", operator, kernel
         for name in self._earlier:
             for key, file in self._unseen_kernels(name).items():
                 if file.endswith(".py") and not file.startswith(self._directory):
-                    yield Registration("kernel", name, (key, _Unseen(name, key, file)))
+                    yield "kernel", name, (key, _Unseen(name, key, file))
 
     def divide(self, found: Iterable[Registration]) -> tuple[list[tuple[str, object]], ByOperator]:
         """Those that count for every graph, by a name for people, and those of custom operators."""
         general: list[tuple[str, object]] = []
         by_operator: ByOperator = {}
-        for table, key, value in found:
+        for table, key, value, is_traced_away in found:
             operator = self._operator(key)
             if operator is None:
                 general.append((table, (key, value)))
             elif self.is_torchs(operator):
                 general.append((f"{table} of {_name(operator)}", value))
             else:
-                entry = (f"{table} {_name(operator)}", value)
+                entry = Registration(table, _name(operator), value, is_traced_away)
                 by_operator.setdefault(_name(operator).partition(".")[0], []).append(entry)
         return general, by_operator
 
@@ -112,10 +123,9 @@ class Operators:
         if self.is_torchs(operator):
             return name
         parts: list[object] = [name]
-        for table, value in by_operator.get(name.partition(".")[0], ()):
-            # Once it is traced, its derivative and its rules are part of the graph's text.
-            if not is_traced or not table.startswith(_WHILE_TRACING) or _is_folded(operator):
-                parts.append((table, value))
+        for entry in by_operator.get(name.partition(".")[0], ()):
+            if not (is_traced and entry.is_traced_away) or _is_folded(operator):
+                parts.append((entry.table, entry.key, entry.value))
         for overload in self._overloads(operator):
             parts += [str(overload._schema), sorted(map(str, overload.tags))]
             entry = self._torch._library.simple_registry.singleton.find(overload.name())
@@ -132,8 +142,7 @@ class Operators:
             yield definition._init_fn if _is_folded(overload) else None
             yield definition._backend_fns if _is_folded(overload) else None
         # These may be torch's own wrappers, round nothing but the type of an autocast.
-        noted = [(k, kernel) for each, k, kernel in self._kernels() if each == name]
-        yield [(key, self._counted(name, key, kernel)) for key, kernel in noted]
+        yield [(key, self._counted(name, key, kernel)) for key, kernel in self._kernels(name)]
         for key, file in self._unseen_kernels(name).items():
             if definition is None or not file.endswith(_REGISTRARS[1]):
                 yield _Unseen(name, key, file)
@@ -151,7 +160,7 @@ class Operators:
 
     def _unseen_kernels(self, name: str) -> dict[str, str]:
         """The file of each kernel that tracing may run, and that was not noted."""
-        noted = {key for each, key, _ in self._kernels() if each == name} | {"debug"}
+        noted = {key for key, _ in self._kernels(name)} | {"debug"}
         return {
             key: file
             for key, file in self._sites(name).items()
@@ -182,11 +191,14 @@ class Operators:
         if _NOTES not in vars(library):
             self._libraries[next(self._numbers)] = library
         key = key or library.dispatch_key or "CompositeImplicitAutograd"
-        vars(library).setdefault(_NOTES, []).append((name, key, kernel))
+        vars(library).setdefault(_NOTES, {}).setdefault(name, []).append((key, kernel))
 
-    def _kernels(self) -> list[tuple[str, str, Any]]:
-        alive = (library for library in list(self._libraries.values()) if library.m is not None)
-        return [note for library in alive for note in vars(library)[_NOTES]]
+    def _notes(self) -> list[dict[str, list[tuple[str, Any]]]]:
+        """For each library, its dispatch keys and kernels by the operator's name."""
+        return [vars(each)[_NOTES] for each in list(self._libraries.values()) if each.m is not None]
+
+    def _kernels(self, name: str) -> list[tuple[str, Any]]:
+        return [kernel for notes in self._notes() for kernel in notes.get(name, ())]
 
     def _operator(self, key: object) -> Any:
         """The operator that a table's key stands for, if any. A pattern's key ends in one."""
@@ -224,9 +236,6 @@ class Operators:
         return self._sites("aten::relu")["debug"].rpartition("/build/")[0] + "/torch/csrc/"
 
 
-_WHILE_TRACING = ("kernel ", "fake ", "dispatch rule ", "Python kernel ")
-
-
 class _Undefined:
     def __init__(self, name: str) -> None:
         self._qualified_op_name = name
@@ -253,17 +262,20 @@ class _Unseen:
         return library
 
 
-def _python_kernels(namespaces: object, read: Read) -> Iterator[tuple[object, object]]:
+def _packets(namespaces: object, read: Read) -> Iterator[object]:
     """torch makes each namespace and operator when it is first named. Others hold nothing."""
     ops = sys.modules["torch._ops"]
+    for namespace in _held(namespaces, ops._OpNamespace, read):
+        yield from _held(namespace, ops.OpOverloadPacket, read)
 
-    def held(owner: object, kind: type) -> list[Any]:
-        return [value for value in read(vars(owner)).values() if issubclass(type(value), kind)]
 
-    for namespace in held(namespaces, ops._OpNamespace):
-        for packet in held(namespace, ops.OpOverloadPacket):
-            for overload in held(packet, ops.OpOverload):
-                yield from python_kernels(overload, read)
+def _python_kernels(packet: object, read: Read) -> Iterator[tuple[object, object]]:
+    for overload in _held(packet, sys.modules["torch._ops"].OpOverload, read):
+        yield from python_kernels(overload, read)
+
+
+def _held(owner: object, kind: type, read: Read) -> list[object]:
+    return [value for value in read(vars(owner)).values() if issubclass(type(value), kind)]
 
 
 def _name(operator: Any) -> str:

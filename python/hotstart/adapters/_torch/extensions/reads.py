@@ -7,17 +7,17 @@ that could not be described: jobs that package their graphs need it to be saved.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from hotstart._log import log
-from hotstart.adapters._observer import Observation, innermost, observing
+from hotstart.adapters._observer import Observation, innermost, listen, observing
 from hotstart.adapters._torch.extensions.foreign import is_foreign_module
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, Original
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
+    from hotstart.adapters._torch.graph_keys import GraphKeys
 
 # They read for their own ends, whoever calls them. Others, such as `torch.load`, read for a caller.
 _SELF_SERVING = (
@@ -32,9 +32,9 @@ class _Latest(threading.local):
 
 
 class Reads:
-    def __init__(self, hooks: Hooks, unrepeatable_key: Callable[[str], str]) -> None:
+    def __init__(self, hooks: Hooks, keys: GraphKeys) -> None:
         self._hooks = hooks
-        self._unrepeatable_key = unrepeatable_key
+        self._keys = keys
         self._latest = _Latest()
         # By AOTAutograd's key. Its entry is saved after the trace, at the first `backward`.
         self._traces: dict[str, list[Observation]] = {}
@@ -49,12 +49,14 @@ class Reads:
         when_imported("torch._dynamo.backends.common", self._hook_trace)
 
     def _hook_graphs(self, codecache: Any) -> None:
-        parameters = ("key", "compiled_graph")
-        self._hooks.wrap(codecache.FxGraphCache, "_save_graph", self._save_graph, parameters)
+        wrap, graphs = self._hooks.wrap, codecache.FxGraphCache
+        wrap(graphs, "load_with_key", self._load, ("key",))
+        wrap(graphs, "_save_graph", self._save_graph, ("key", "compiled_graph"))
 
     def _hook_autograd(self, autograd_cache: Any) -> None:
         wrap = self._hooks.wrap
         wrap(autograd_cache, "autograd_cache_key", self._autograd_key)
+        wrap(autograd_cache.AOTAutogradCache, "try_load", self._load, ("mod",))
         wrap(autograd_cache.AOTAutogradCache, "save", self._save_trace, ("key", "entry"))
 
     def _hook_compile(self, compile_fx: Any) -> None:
@@ -79,12 +81,19 @@ class Reads:
             self._traces.setdefault(key, []).append(trace)
         return key, debug_lines
 
+    def _load(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        loaded = result[0] if isinstance(result, tuple) else result
+        if loaded is None and self._keys.latest_has_foreign_code():
+            listen()
+        return result
+
     def _save_graph(
         self, original: Original, key: str, compiled_graph: Any, *args: Any, **kwargs: Any
     ) -> Any:
         if (lowering := innermost()) and lowering.read:
             log.info("hotstart: a graph is not cached: its code calls %s", lowering.read)
-            key = compiled_graph._fx_graph_cache_key = self._unrepeatable_key(key)
+            key = compiled_graph._fx_graph_cache_key = self._keys.unrepeatable_key(key)
         return original(key, compiled_graph, *args, **kwargs)
 
     def _save_trace(
@@ -95,7 +104,7 @@ class Reads:
             observations = [*observations, self._latest.lowering]
         if read := next((each.read for each in observations if each.read), None):
             log.info("hotstart: the trace of a graph is not cached: its code calls %s", read)
-            key = self._unrepeatable_key(key)
+            key = self._keys.unrepeatable_key(key)
         return original(key, entry, *args, **kwargs)
 
 

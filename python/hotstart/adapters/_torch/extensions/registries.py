@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import sys
+import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -39,11 +40,18 @@ class Registration(NamedTuple):
     table: str
     key: object
     value: object
+    is_traced_away: bool = False
+    """Whether it runs only during the trace, and all that it does is then in the graph's text."""
 
 
 def compiler_modules() -> list[tuple[str, Any]]:
     """In the order in which their imports ended, so each comes before those that import it."""
-    return [item for item in list(sys.modules.items()) if _is_compilers(item[0])]
+    return _compilers_in(sys.modules)
+
+
+_compilers_in = Searches(
+    lambda modules, read: (item for item in read(modules).items() if _is_compilers(item[0]))
+)
 
 
 @functools.cache
@@ -55,6 +63,15 @@ class Registries:
     def __init__(self) -> None:
         self._tables_in = Searches(_tables_in)
         self._entries_in = Searches(lambda table, read: _entries(table, None, _DEPTH, read))
+        self._held_in = Searches(lambda holder, read: _entries(holder, None, _DEPTH + 1, read))
+        self._latest: dict[tuple[int, str], list[object]] = {}
+
+    def given(self, name: str, table: object) -> Iterator[Registration]:
+        """For a table that may not last. Only a thread's latest of each name is held."""
+        holder = self._latest.setdefault((threading.get_ident(), name), [None])
+        holder[0] = table
+        for key, value in self._held_in(holder):
+            yield Registration(name, key, value)
 
     def registered(self) -> Iterator[Registration]:
         config_module = sys.modules["torch.utils._config_module"].ConfigModule
@@ -63,7 +80,7 @@ class Registries:
             if isinstance(module, config_module):
                 for setting, entry in module._config.items():
                     if (value := _value_of(entry)) is not None:
-                        yield from foreign_entries(f"{name}.{setting}", value)
+                        yield from _foreign_entries(f"{name}.{setting}", value)
                 continue
             for attribute, table in self._tables_in(module):
                 if id(table) not in seen:
@@ -73,7 +90,7 @@ class Registries:
         # These two are held by objects. Inductor makes the first from a setting, if that is set.
         virtualized = sys.modules.get("torch._inductor.virtualized")
         if virtualized and not sys.modules["torch._inductor.config"].inductor_choices_class:
-            yield from foreign_entries("choices", vars(virtualized.threadlocal).get(_CHOICES))
+            yield from _foreign_entries("choices", vars(virtualized.threadlocal).get(_CHOICES))
         if api := sys.modules.get("torch.distributed.tensor._api"):
             dispatcher = api.DTensor._op_dispatcher
             for holder in (dispatcher, dispatcher.sharding_propagator):
@@ -82,8 +99,8 @@ class Registries:
                 )
 
 
-def foreign_entries(table: str, value: object) -> Iterator[Registration]:
-    """For a table that may not last, and so is searched anew."""
+def _foreign_entries(table: str, value: object) -> Iterator[Registration]:
+    """For a small table, which is searched anew."""
     for entry in _entries(value, None, _DEPTH, lambda container: container):
         yield Registration(table, *entry)
 
