@@ -256,6 +256,21 @@ EDITS = [
     ),
     Edit(
         "constant",
+        "mock as a patch",
+        _join(
+            """
+            from unittest.mock import Mock
+
+            from torch._inductor.codegen.cpp import CppOverrides, CppVecOverrides
+
+            CppOverrides.sin = Mock(return_value="float($value)")
+            CppVecOverrides.sin = Mock(return_value="at::vec::Vectorized<float>($value)")
+            """,
+            _SINE,
+        ),
+    ),
+    Edit(
+        "constant",
         "global of a patch round a hook",
         _join(_DRIVER, "FACTOR = $value\npatch('_compile_fx_inner', lambda: FACTOR)\n", _SINE),
     ),

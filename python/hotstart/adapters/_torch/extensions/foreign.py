@@ -67,7 +67,10 @@ def is_foreign(value: Any) -> bool:
                     pending.append(cell.cell_contents)
                 except ValueError:
                     continue
-        elif is_foreign_module((each if issubclass(kind, type) else kind).__module__):
+        elif issubclass(kind, type):
+            if is_foreign_module(each.__module__):
+                break
+        elif _has_foreign_objects(kind):
             break
         elif parts_of := _opener(kind):
             pending += parts_of(each)
@@ -76,6 +79,16 @@ def is_foreign(value: Any) -> bool:
     for each in pending:
         cleared.pop(id(each), None)
     return True
+
+
+def is_mock(kind: type) -> bool:
+    mock = sys.modules.get("unittest.mock")
+    return mock is not None and issubclass(kind, mock.NonCallableMock)
+
+
+@functools.lru_cache(maxsize=4096)
+def _has_foreign_objects(kind: Any) -> bool:
+    return is_foreign_module(kind.__module__) or is_mock(kind)
 
 
 @functools.lru_cache(maxsize=4096)

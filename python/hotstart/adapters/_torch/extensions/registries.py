@@ -49,9 +49,9 @@ def compiler_modules() -> list[tuple[str, Any]]:
     return _compilers_in(sys.modules)
 
 
-_compilers_in = Searches(
-    lambda modules, read: (item for item in read(modules).items() if _is_compilers(item[0]))
-)
+@Searches
+def _compilers_in(modules: object, read: Read) -> Iterator[tuple[str, Any]]:
+    return (item for item in read(modules).items() if _is_compilers(item[0]))
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from typing import Any
 from hotstart._fingerprint.libraries import library_named, library_of
 from hotstart._fingerprint.walk import Walk, settle
 from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._torch.extensions.foreign import is_foreign, is_foreign_module
+from hotstart.adapters._torch.extensions.foreign import is_foreign, is_foreign_module, is_mock
 
 # Past either, describing the code would take about as long as tracing it again.
 _MOST_OBJECTS = 20_000
@@ -86,6 +86,8 @@ class GraphWalk(Walk):
             return self._operators_in(
                 getattr(value, "name", None) if value is not torch.ops else None
             )
+        if is_mock(kind):  # The rest is its record of calls.
+            return value.side_effect, value._mock_wraps, value._mock_return_value
         if kind is torch.library.Library:
             return (value.ns,)
         if issubclass(kind, torch.Tensor):
