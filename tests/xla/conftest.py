@@ -20,7 +20,7 @@ def pytest_addoption(parser):
 class Outcome:
     processes: list[dict]
     warnings: list[str]
-    summary: tuple[int, int]
+    summary: tuple[int, int] | None
 
     def total(self, counter):
         return sum(process["counters"].get(counter, 0) for process in self.processes)
@@ -56,9 +56,10 @@ def run(request, tmp_path):
         assert done.returncode == 0, done.stderr
         processes = [json.loads(line) for line in done.stdout.splitlines()]
         assert processes
-        *warnings, summary = re.findall(r"hotstart: .*", done.stderr)
+        warnings = re.findall(r"hotstart: .*", done.stderr)
+        summary = tuple(map(int, SUMMARY.fullmatch(warnings.pop()).groups())) if warnings else None
         # Importing torch_xla imports Inductor, whose adapter needs a later torch.
         warnings = [text for text in warnings if "the adapter does not fit torch 2." not in text]
-        return Outcome(processes, warnings, tuple(map(int, SUMMARY.fullmatch(summary).groups())))
+        return Outcome(processes, warnings, summary)
 
     return run

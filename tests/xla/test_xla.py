@@ -108,17 +108,14 @@ def test_a_disabled_cache_gives_no_directory(run):
     outcome = run("graph:4", HOTSTART_DISABLE="1")
 
     assert outcome.processes[0]["path"] is None
-    assert outcome.warnings == []
+    assert (outcome.warnings, outcome.summary) == ([], None)
 
 
-def test_a_child_with_a_disabled_cache_stays_out_of_its_parents_directory(run, tmp_path):
-    parents = str(tmp_path / "parents")
-    inherited = {"XLA_PERSISTENT_CACHE_PATH": parents, "_HOTSTART_XLA_PATH": parents}
+def test_a_child_with_a_disabled_cache_stays_out_of_its_parents_directory(run):
+    *children, parent = run("set:HOTSTART_DISABLE:1", "workers:spawn").processes
 
-    outcome = run("graph:4", HOTSTART_DISABLE="1", **inherited)
-
-    assert outcome.processes[0]["path"] is None
-    assert not os.path.exists(parents)
+    assert [child["path"] for child in children] == [None, None]
+    assert parent["path"] is not None
 
 
 @pytest.mark.parametrize("release", ["2.8.1", "2.9.0"])
