@@ -24,4 +24,5 @@ run_xla_tests() {
   configure_with_python xla "$xla_env"
   build xla hotstart_python hotstart_cli
   python_in xla "$xla_env" -m pytest -c pyproject.toml tests/xla "${pythons[@]}" "$@"
+  (($#)) || python_in xla "$environments/xla-2.7" -m pytest tests/edits --suite=xla
 }

@@ -6,3 +6,16 @@ sys.path.append(str(Path(__file__).parents[1] / "frameworks"))  # For `harness` 
 
 def pytest_addoption(parser):
     parser.addoption("--seed", default="1", help="chooses the values, and which comes first")
+    parser.addoption("--suite", default="edits", help="chooses the adapters, by their environment")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "xdist_group: known even where xdist is not installed")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_chosen(item):
+        is_edit = item.path.parent == Path(__file__).parent
+        return not is_edit or item.callspec.params["adapter"].suite == config.option.suite
+
+    items[:] = filter(is_chosen, items)

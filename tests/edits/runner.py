@@ -17,9 +17,10 @@ def run(folder):
     sys.path[:0] = [folder, os.path.join(folder, "site-packages")]
     importlib.invalidate_caches()
     before = lookups()
-    result = importlib.import_module("program").result()
-    result = json.dumps(result, default=lambda array: array.tolist())
-    hits, misses = (now - then for now, then in zip(lookups(), before, strict=True))
+    program = importlib.import_module("program")
+    result = json.dumps(program.result(), default=lambda array: array.tolist())
+    after = getattr(program, "lookups", lookups)()
+    hits, misses = (now - then for now, then in zip(after, before, strict=True))
     probe.record("value", folder=folder, value=result, hits=hits, misses=misses)
 
 
@@ -32,23 +33,24 @@ def lookups():
     return stats.hits, stats.misses
 
 
-def start(folder):
+def start(folder, is_imported):
     with open(os.path.join(folder, "environment.json")) as file:
         variables = json.load(file)
-    if variables:
-        os.execve(sys.executable, [sys.executable, __file__, "", folder], os.environ | variables)
+    if variables or not is_imported:
+        command = [sys.executable, __file__, "--alone", folder]
+        os.execve(sys.executable, command, os.environ | variables)
     run(folder)
 
 
 def main(imports, *folders):
-    if not imports:
+    if imports == "--alone":
         run(*folders)
         return
     exec(imports, {})
     for folder in folders:
         if (child := os.fork()) == 0:
             try:
-                start(folder)
+                start(folder, bool(imports))
             except Exception:
                 traceback.print_exc()
             sys.stderr.flush()

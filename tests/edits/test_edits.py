@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import random
+import re
 import shutil
 import textwrap
 from pathlib import Path
@@ -47,7 +48,7 @@ def run_all(adapter, edits, root, seed):
             values = edit.values(random.Random(f"{seed} {edit.name}"))
             write(folders[id(edit)], adapter, edit, values[version])
         arguments = [adapter.imports, *map(str, folders.values())]
-        outcome = machine.run(arguments=arguments, patience=3600, **options)
+        outcome = machine.run(arguments=arguments, patience=3600, **adapter.for_all, **options)
         events = {event["folder"]: event for event in outcome.events if event["event"] == "value"}
         return outcome.output, {each: events.get(str(folder)) for each, folder in folders.items()}
 
@@ -87,8 +88,9 @@ def test_a_change_gives_the_uncached_result(adapter, edit, runs_of):
     events = {}
     for way, (output, by_id) in runs_of(adapter).items():
         assert by_id[id(edit)], f"it failed {way}:\n{output}"
-        assert "the adapter" not in output, output
-        assert "adapter failed" not in output, output
+        for line in re.findall(".*(?:the adapter|adapter failed).*", output):
+            assert adapter.expected_warning, output
+            assert adapter.expected_warning in line, output
         events[way] = by_id[id(edit)]
     expected = events["uncached"]["value"]
 

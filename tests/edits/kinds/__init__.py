@@ -36,11 +36,18 @@ class Adapter:
     # The framework, for its variables.
     subject: Subject
     # Python that runs once, before a process is forked for each program. It starts no thread.
+    # Without any, each program is a new interpreter.
     imports: str
-    # Python that stands first in each `program.py`.
+    # Python that stands first in each `program.py`. Its `lookups()`, if any, gives hits and misses.
     prelude: str = ""
     # Variables for the runs under Hotstart.
     environment: dict[str, str] = field(default_factory=dict)
+    # Variables for the run without it too.
+    for_all: dict[str, str] = field(default_factory=dict)
+    # Words of a warning about another adapter, which is no fault here.
+    expected_warning: str | None = None
+    # The command of ./dev whose environment has the framework.
+    suite: Literal["edits", "xla"] = "edits"
 
 
 @dataclass(frozen=True)
