@@ -42,9 +42,11 @@ need_packages() {
       die "installing needs root. Run this as root, then try again:
   apt-get update && ${install[*]}"
   fi
+  # apt fails while another apt runs, so two commands of ./dev take turns.
+  local in_turn=("${as_root[@]}" flock --close /var/cache/apt)
   # One unreachable source fails the update, while the packages may well come from another.
-  "${as_root[@]}" apt-get update -qq >&2 || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq >&2
+  "${in_turn[@]}" apt-get update -qq >&2 || true
+  "${in_turn[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq >&2
 }
 
 install_nvrtc() {
