@@ -17,6 +17,11 @@ _QUOTED = re.compile(r'File "(.+?)", line (\d+)')
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 # Numba points at a `def` that it finds within so many lines of the first decorator.
 _HEADER = 10
+_OPERATIONS = {
+    opcode: name
+    for name, opcode in dis.opmap.items()
+    if name not in ("CACHE", "NOP", "EXTENDED_ARG", "NOT_TAKEN") and "_FAST" not in name
+}
 
 
 class Layout(NamedTuple):
@@ -143,9 +148,10 @@ def _layout(code: CodeType) -> Layout:
 def _steps(code: CodeType) -> Iterator[tuple[str, str, int]]:
     """The name, operation and line of those that no line break adds, removes or fuses."""
     yield code.co_name, "", code.co_firstlineno
-    for step in dis.get_instructions(code):
-        if step.opname not in ("NOP", "EXTENDED_ARG", "NOT_TAKEN") and "_FAST" not in step.opname:
-            yield code.co_name, step.opname, (step.positions and step.positions.lineno) or 0
+    # Each hit reads them, and `dis.get_instructions` would also decode every argument.
+    for opcode, (line, *_) in zip(code.co_code[::2], code.co_positions(), strict=False):
+        if opcode in _OPERATIONS:
+            yield code.co_name, _OPERATIONS[opcode], line or 0
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _steps(constant)
