@@ -6,6 +6,7 @@ Usage: frameworks_libraries_bench.py [WORD...], for the programs with such a wor
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import runs  # noqa: E402
 from report import best_of, report  # noqa: E402
 from suites import all_parts  # noqa: E402
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def seconds(part, machine, hotstart):
@@ -26,26 +27,29 @@ def seconds(part, machine, hotstart):
     return time.perf_counter() - started
 
 
-def measure(part, root):
+def warm_up(part, root):
+    """Runs it once with Hotstart and once without, and returns a function to time each again."""
     sides = [
         partial(seconds, part, runs.machine_for(part, root / str(hotstart)), hotstart)
         for hotstart in (True, False)
     ]
-    best_of(1, *sides)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda side: side(), sides))
+    return sides
+
+
+def measure(part, sides):
     ours, theirs = best_of(ROUNDS, *sides)
-    peer = f"{part.subject.name}'s own cache"
-    report(f"{part.name}: second run", "s", ours=ours, peer=peer, theirs=theirs, target=1.1)
+    name, peer = part.name.replace("-", ": "), f"{part.subject.name}'s own cache"
+    report(f"{name}, second run", "s", ours=ours, peer=peer, theirs=theirs, target=1.1)
 
 
 def main():
     for part in all_parts():
-        if (
-            part.program
-            and part.device == "cpu"
-            and any(word in part.name for word in sys.argv[1:] or [""])
-        ):
+        is_named = any(word in part.name for word in sys.argv[1:] or [""])
+        if is_named and part.program and part.device == "cpu":
             with tempfile.TemporaryDirectory() as root:
-                measure(part, Path(root))
+                measure(part, warm_up(part, Path(root)))
 
 
 if __name__ == "__main__":
