@@ -29,7 +29,7 @@ def test_each_value_has_its_own_entry_which_another_process_finds(tmp_path):
 
 
 DECORATORS = """
-import jax, numba, triton
+import jax, numba, torch, triton
 from hotstart._fingerprint import fingerprint
 
 def kernel(x):
@@ -38,15 +38,25 @@ def kernel(x):
 def decorated(n):
     yield numba.njit(fastmath=bool(n))(kernel)
     yield jax.jit(kernel, static_argnums=range(n))
+    kind = [numba.int64, numba.float64][n]
+    yield numba.njit(locals={"x": kind})(kernel)
+    yield numba.njit(kind(kind))(kernel)
+    yield numba.vectorize([kind(kind)])(kernel)
+    yield numba.cfunc(kind(kind))(kernel)
+    yield (rule := jax.custom_jvp(kernel), rule.defjvps(lambda t, *_: t * n))[0]
+    yield (rule := jax.custom_vjp(kernel), rule.defvjp(kernel, lambda _, t: t * n))[0]
+    yield (rule := jax.custom_batching.custom_vmap(kernel), rule.def_vmap(lambda *_: n))[0]
+    yield (tensor := torch.ones(1), setattr(tensor, "scale", n))[0]
+    yield triton.autotune([], key=[], reset_to_zero=["x"] * n)(triton.jit(kernel))
     yield triton.jit(noinline=bool(n))(kernel)
     yield triton.autotune([triton.Config({"BLOCK": n})], key=[])(triton.jit(kernel))
     yield triton.heuristics({"BLOCK": lambda args: n})(triton.jit(kernel))
 
 for first, same, other in zip(decorated(0), decorated(0), decorated(1)):
     assert fingerprint(first) == fingerprint(same) != fingerprint(other), type(first)
-for function in list(decorated(0))[:2]:
+for function in list(decorated(0))[:8]:
     before = fingerprint(function)
-    function(1.0)
+    function(1)
     assert fingerprint(function) == before, type(function)
 """
 

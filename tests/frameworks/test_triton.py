@@ -30,6 +30,7 @@ EDITS = {
     "object_argument": ("109", "209"),
     "callee": ("110", "210"),
     "aggregate": ("111", "211"),
+    "function_attribute": ("112", "212"),
     "module_type": ("tl.int8", "tl.int16"),
     "argument_type": ("ONE = 1", 'ONE = "1"'),
     "symbol": ("first_name", "second_name"),

@@ -5,10 +5,16 @@ import enum
 import functools
 import io
 import types
-from collections.abc import Iterable
 from typing import Any
 
 from hotstart._fingerprint.shared_state import CONTENTS, INERT, NoStateError
+from hotstart._fingerprint.wrappers import (
+    IfPossible,
+    added_attributes,
+    attributes_set_on,
+    state_of_wrapper,
+    wrapped_by,
+)
 
 _SHARED = INERT | CONTENTS.keys()
 
@@ -25,22 +31,9 @@ _PARTS: dict[type, tuple[str, ...]] = {
     enum.Enum: ("_name_", "_value_"),
 }
 
-
-# The attributes that hold a decorator's arguments. The others hold what it has compiled so far.
-_OPTIONS = {
-    "numba.Dispatcher": ("targetoptions",),
-    "triton.Autotuner": ("configs", "keys"),
-    "triton.Heuristics": ("values",),
-    "triton.JITFunction": (
-        "debug",
-        "do_not_specialize",
-        "do_not_specialize_on_alignment",
-        "noinline",
-    ),
-}
-
-
-_WRAPPING = frozenset({*functools.WRAPPER_ASSIGNMENTS, "__wrapped__", "cache_parameters"})
+# Their pickle is only their name.
+_TYPING = {"typing.NewType", "typing.TypeAliasType", "typing.TypeVar"}
+_TYPING_PARTS = ("__name__", "__bound__", "__constraints__", "__supertype__", "__value__")
 
 
 def state_of(value: Any, *, is_own: bool) -> object:
@@ -52,16 +45,11 @@ def state_of(value: Any, *, is_own: bool) -> object:
     for base in kind.__mro__:
         if base in _PARTS:
             parts = tuple(getattr(value, part) for part in _PARTS[base])
-            return (parts, _public(vars(value))) if base is enum.Enum else parts
-    if (
-        not is_own
-        and "functools.partial" not in lineage
-        and (wrapped := _wrapped(value, lineage)) is not None
-    ):
-        attributes = _added_attributes(value, kind.__mro__)
-        if not lineage & {"functools._lru_cache_wrapper", "hotstart.CachedFunction"}:
-            attributes = _public(attributes)  # The library may have added the others.
-        return wrapped, _options(value, lineage), attributes
+            return (parts, _of_member(value)) if base is enum.Enum else parts
+    if not is_own and (wrapped := wrapped_by(value, lineage)) is not None:
+        return wrapped, state_of_wrapper(value, lineage)
+    if lineage & _TYPING:
+        return IfPossible([_if_defined(value, part) for part in _TYPING_PARTS])
     if "_thread._local" in lineage:
         return vars(value)
     if "_contextvars.ContextVar" in lineage:
@@ -70,7 +58,7 @@ def state_of(value: Any, *, is_own: bool) -> object:
         return None if value.closed else value.getvalue()
     if shared := [base for base in kind.__mro__ if _name_of(base) in _SHARED]:
         contents = CONTENTS.get(_name_of(shared[0]))
-        own = _added_attributes(value, shared[0].__mro__) if is_own else None
+        own = added_attributes(value, shared[0].__mro__) if is_own else None
         return contents and contents(value), own
     if "_ctypes._CData" in lineage and "_wrapper" in getattr(value, "__dict__", ()):
         return bytes(value)  # It lies in the shared memory of `multiprocessing`.
@@ -79,7 +67,8 @@ def state_of(value: Any, *, is_own: bool) -> object:
     if "hotstart" in lineage:
         return _key_digest(value)
     if "torch.Tensor" in lineage:  # Its pickle holds its storage's address.
-        return str(value.dtype), str(value.device), tuple(value.shape), value.tolist()
+        layout = str(value.dtype), str(value.device), tuple(value.shape), value.requires_grad
+        return layout, value.tolist(), attributes_set_on(value)
     if "ctypes.CDLL" in lineage or lineage & {"ctypes.c_void_p", "ctypes.c_char_p"}:
         raise NoStateError
     if isinstance(value, memoryview):
@@ -88,7 +77,8 @@ def state_of(value: Any, *, is_own: bool) -> object:
         return dict(value)
     if isinstance(value, set | frozenset):  # A subclass pickles its items in their hashes' order.
         return frozenset(value), getattr(value, "__dict__", None)
-    return _pickled(value)
+    recipe = _pickled(value)
+    return (recipe, getattr(value, "__dict__", None)) if is_own and type(recipe) is str else recipe
 
 
 def is_shared(kind: type) -> bool:
@@ -96,31 +86,16 @@ def is_shared(kind: type) -> bool:
     return any(_name_of(base) in CONTENTS for base in kind.__mro__ if base.__name__ != "Logger")
 
 
-def attributes_of_wrapper(function: types.FunctionType) -> dict[str, object]:
-    """What the user has set on a function that a library made."""
-    return _public(vars(function))
+def _of_member(member: enum.Enum) -> dict[str, object]:
+    """Its attributes, but for those that `enum` keeps there."""
+    return {n: each for n, each in vars(member).copy().items() if not n[0] == n[-1] == "_"}
 
 
-def _added_attributes(value: object, classes: Iterable[type]) -> dict[str, object]:
-    """Those that are not the business of these classes, whose code never names them."""
-    attributes = dict(getattr(value, "__dict__", ()))
-    theirs = _WRAPPING.union(*map(_names_in, classes))
-    return {name: each for name, each in attributes.items() if name not in theirs}
-
-
-@functools.lru_cache(maxsize=256)
-def _names_in(cls: type) -> frozenset[str]:
-    members = vars(cls).copy()
-    codes = [each.__code__ for each in members.values() if type(each) is types.FunctionType]
-    return frozenset(members).union(*(code.co_names for code in codes))
-
-
-def _public(attributes: dict[str, object]) -> dict[str, object]:
-    return {
-        name: each
-        for name, each in attributes.copy().items()
-        if not name.startswith("_") and not callable(each)
-    }
+def _if_defined(value: object, part: str) -> object:
+    try:
+        return getattr(value, part)
+    except (AttributeError, NameError):  # Some are evaluated on demand.
+        return None
 
 
 def _lineage(kind: type) -> frozenset[str]:
@@ -131,25 +106,6 @@ def _lineage(kind: type) -> frozenset[str]:
 
 def _name_of(cls: type) -> str:
     return f"{str(cls.__module__).partition('.')[0]}.{cls.__name__}"
-
-
-def _wrapped(value: object, lineage: frozenset[str]) -> object:
-    """The function that a library's decorator was applied to."""
-    name = "fn" if "triton.KernelInterface" in lineage else "__wrapped__"
-    try:
-        return object.__getattribute__(value, name)
-    except AttributeError:
-        return None
-
-
-def _options(decorated: Any, lineage: frozenset[str]) -> list[object]:
-    """What a compiler's decorator was given beside the function."""
-    if "jaxlib.PjitFunction" in lineage and hasattr(decorated, "_jit_info"):
-        # By their text, since a sharding holds devices. The rest says where the function stands.
-        given = decorated._jit_info._asdict()
-        return [repr(value) for name, value in given.items() if not name.startswith("fun_")]
-    kinds = sorted(lineage & _OPTIONS.keys())
-    return [getattr(decorated, name, None) for kind in kinds for name in _OPTIONS[kind]]
 
 
 def _has_value(variable: Any) -> bool:

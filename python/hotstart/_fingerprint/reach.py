@@ -101,6 +101,8 @@ class Reach:
             is_direct = not rest or (reflector is Reflector.LOADED_MODULE and rest == ["get"])
             if not use.is_searched:
                 yield from self._reflect(name, reflector, use.arguments if is_direct else None)
+        elif target is sys.argv:  # It is the program's input, and no part of a library.
+            yield Reached(name, target)
         elif use.name == "__name__" and value == "__mp_main__":
             yield Reached(name, "__main__")
         else:

@@ -11,7 +11,7 @@ from hotstart._fingerprint.bytecode import summarize
 from hotstart._fingerprint.classes import members_of
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
-from hotstart._fingerprint.objects import attributes_of_wrapper, is_shared, state_of
+from hotstart._fingerprint.objects import is_shared, state_of
 from hotstart._fingerprint.reach import Reach, Reached
 from hotstart._fingerprint.reflection import Reflector, reflector_of
 from hotstart._fingerprint.scopes import (
@@ -25,6 +25,7 @@ from hotstart._fingerprint.scopes import (
 )
 from hotstart._fingerprint.shared_state import NoStateError
 from hotstart._fingerprint.values import ValueHasher
+from hotstart._fingerprint.wrappers import IfPossible, IfRead, attributes_set_on
 
 if TYPE_CHECKING:
     from hotstart._fingerprint.memos import Memos
@@ -141,6 +142,10 @@ class Walk(ValueHasher):
             if reflector is not Reflector.VARIABLES and not self._is_lenient:
                 name = getattr(value, "__name__", "sys.modules")
                 self.refuse(f"holds {name}, which can reach any module", _NAME_IT)
+        elif kind is IfPossible:
+            self._add_if_possible(value.value)
+        elif kind is IfRead:
+            self._unread += [(name, IfPossible(each)) for name, each in value.attributes.items()]
         elif kind is FunctionType or issubclass(kind, type):
             self._write("later")
             self._pending.append(value)
@@ -216,7 +221,7 @@ class Walk(ValueHasher):
         if cls.__flags__ & _IMMUTABLE_TYPE or (library is not None and has_its_name(cls)):
             self._add_all("library class", (cls.__module__, cls.__qualname__, library))
             return
-        self._add_all("class", (cls.__qualname__, library, type(cls), cls.__bases__))
+        self._add_all("class", (cls.__name__, cls.__qualname__, library, type(cls), cls.__bases__))
         members = members_of(cls)
         self._add_annotations(cls)
         is_own = library is None and cls.__module__ in sys.modules
@@ -233,7 +238,7 @@ class Walk(ValueHasher):
             self._add_library_function(function, library)
             return
         self._write("function", summarize(function.__code__).digest)
-        self.add((function.__qualname__, function.__doc__))
+        self.add((function.__name__, function.__qualname__, function.__doc__))
         self.add((function.__defaults__, function.__kwdefaults__))
         self._add_annotations(function)
         self._add_attributes(function, vars(function).copy(), strictly=True)
@@ -277,7 +282,7 @@ class Walk(ValueHasher):
         self.place = f"the closure of {function.__qualname__}"
         wrapped = getattr(function, "__wrapped__", None)
         self.add(wrapped)
-        self._add_if_possible(attributes_of_wrapper(function))
+        self._add_if_possible((function.__name__, attributes_set_on(function)))
         for value in (function.__defaults__, function.__kwdefaults__, *cells_of(function).values()):
             (self.add if wrapped is None else self._add_if_possible)(value)
 

@@ -132,6 +132,15 @@ EDITS = [
     ),
     Edit(
         "registration",
+        "attribute of a compiled function",
+        _program(
+            "stub(x)",
+            *(_STUB, "g = njit(lambda: 0)", "g.k = $value"),
+            "extending.overload(stub)(lambda x: (lambda n: lambda x: n)(g.k))",
+        ),
+    ),
+    Edit(
+        "registration",
         "table of a pass",
         _program(
             "np.sum(x)",

@@ -76,6 +76,11 @@ def object_argument(out, argument: tl.constexpr):
     tl.store(out, argument.number)
 
 
+@triton.jit
+def function_attribute(out, argument: tl.constexpr):
+    tl.store(out, argument.number)
+
+
 @triton.jit(repr=lambda _: values.SYMBOL)
 def symbol(out):
     tl.store(out, 0)
@@ -99,6 +104,7 @@ KERNELS = {
     **dict.fromkeys([constexpr_function, builtin, aggregate, symbol, in_gluon]),
     make_closure(values.CAPTURED): None,
     function_argument: values.passed,
+    function_attribute: values.tagged,
     argument_type: values.ONE,
     object_argument: values.OBJECT,
 }

@@ -40,6 +40,14 @@ def passed():
     return IN_PASSED
 
 
+@triton.jit
+def tagged():
+    return 0
+
+
+tagged.number = 112
+
+
 @triton.constexpr_function
 def computed():
     return TABLE["entry"]

@@ -102,6 +102,15 @@ REACHED |= {
 REACHED |= {
     "attribute of a memo": "g = functools.cache(lambda: 0)\ng.k = $\ndef f(): return g.k",
     "attribute of a wrapper": "g = contextlib.contextmanager(lambda: 0)\ng.k = $\nf = lambda: g.k",
+    "private one of a wrapper": "g = contextlib.contextmanager(id)\ng._k = $\nf = lambda: g._k",
+    "method of a wrapper": "g = contextlib.contextmanager(id)\ng.m = lambda: $\nf = lambda: g.m()",
+    "private one of a member": "class E(enum.Enum): A = 0\nE.A._k = $\ndef f(): return E.A._k",
+    "method of a member": "class E(enum.Enum): A = 0\nE.A.m = lambda: $\ndef f(): return E.A.m()",
+    "name of a function": "def g(): pass\ng.__name__ = 'g$'\ndef f(): return g.__name__",
+    "name of a class": "class C: pass\nC.__name__ = 'C$'\ndef f(): return C.__name__",
+    "new type": "import typing\nT = typing.NewType('T', typing.Literal[$])\nf = lambda: T",
+    "type variable": "import typing\nT = typing.TypeVar('T', bound='C$')\nf = lambda: T",
+    "pickled by name": "class C: __reduce__ = lambda s: 'c'\nc = C()\nc.k = $\nf = lambda: c",
     "attribute of a member": "class E(enum.Enum): A = 0\nE.A.k = $\ndef f(): return E.A.k",
     "kept result": "K = $\ng = functools.cache(lambda: K)\ng()\nK = 0\ndef f(): return g()",
     "kept result in a bounded memo": "K = $\ng = functools.lru_cache(lambda x: K)\ng(x=0), g(1)\n"
@@ -210,6 +219,14 @@ def test_it_follows_a_change_made_at_run_time(load):
     before = fingerprint(app.f)
     app.K[0] = 2
     assert fingerprint(app.f) != before
+
+
+def test_the_command_line_counts_for_code_that_reads_it(load, monkeypatch):
+    def with_argument(text):
+        monkeypatch.setattr(sys, "argv", ["app", text])
+        return digest(load, "def f(): return sys.argv[1]", "")
+
+    assert with_argument("1") == with_argument("1") != with_argument("2")
 
 
 def test_further_values_count(load):

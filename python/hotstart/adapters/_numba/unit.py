@@ -13,6 +13,7 @@ from typing import Any
 from hotstart._fingerprint.libraries import STANDARD, library_of
 from hotstart._fingerprint.scopes import cells_of, package_of
 from hotstart._fingerprint.walk import Walk
+from hotstart._fingerprint.wrappers import attributes_set_on
 from hotstart.adapters._numba.extensions import Extension, Extensions
 from hotstart.adapters._numba.known import ATOMS
 from hotstart.adapters._numba.origin import FOUNDATION, is_foreign, is_test
@@ -43,6 +44,7 @@ class UnitWalk(Walk):
         self.add(parts)
         if not isinstance(unit, Extension):
             self.add((type(unit), declared_locals(unit.locals), pipeline_of(unit)))
+            self.add(attributes_set_on(unit))
             if unit.targetoptions.get("debug") or self._numba.config.DEBUGINFO_DEFAULT:
                 code = unit.py_func.__code__
                 self.add((code.co_filename, tuple(code.co_lines())))

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotstart._fingerprint.walk import Walk
+from hotstart._fingerprint.wrappers import attributes_set_on
 from hotstart.adapters._triton.package import JIT, KNOBS
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
@@ -46,7 +47,12 @@ class _KernelWalk(Walk):
         if f"{value.__module__}.".startswith("triton.language."):
             return value.__module__, value.__qualname__
         # The line is in the binary's debug information. So is the path, which must not count.
-        parts = [value.src, value.starting_line_number, *_references(value)]
+        parts = [
+            value.src,
+            value.starting_line_number,
+            attributes_set_on(value),
+            *_references(value),
+        ]
         if type(value).cache_key is not jit.JITCallable.cache_key:
             parts.append(value.cache_key)
         # Python runs a constexpr function, so its code can reach more than its text shows.
