@@ -11,7 +11,7 @@ from hotstart._fingerprint.shared_state import CONTENTS, INERT, NoStateError
 from hotstart._fingerprint.wrappers import (
     IfPossible,
     added_attributes,
-    attributes_set_on,
+    by_likely_author,
     state_of_wrapper,
     wrapped_by,
 )
@@ -68,7 +68,7 @@ def state_of(value: Any, *, is_own: bool) -> object:
         return _key_digest(value)
     if "torch.Tensor" in lineage:  # Its pickle holds its storage's address.
         layout = str(value.dtype), str(value.device), tuple(value.shape), value.requires_grad
-        return layout, value.tolist(), attributes_set_on(value)
+        return layout, value.tolist(), by_likely_author(vars(value))
     if "ctypes.CDLL" in lineage or lineage & {"ctypes.c_void_p", "ctypes.c_char_p"}:
         raise NoStateError
     if isinstance(value, memoryview):

@@ -54,8 +54,12 @@ def state_of_wrapper(wrapper: Any, lineage: Set[str]) -> object:
 
 
 def attributes_set_on(value: object) -> object:
-    """What the user has set on a library's object. A private one or a method may be its own."""
-    attributes = added_attributes(value, type(value).__mro__)
+    """What the user has set on a library's object."""
+    return by_likely_author(added_attributes(value, type(value).__mro__))
+
+
+def by_likely_author(attributes: dict[str, object]) -> object:
+    """A private attribute or a method of a library's object is most often the library's own."""
     doubtful = {n: each for n, each in attributes.items() if n.startswith("_") or callable(each)}
     return {n: each for n, each in attributes.items() if n not in doubtful}, IfRead(doubtful)
 

@@ -127,6 +127,14 @@ EDITS = [
     Edit("code", "function", "def result(): return forward(lambda x: x * $value)"),
     Edit("code", "derivative", _derivative("def backward(context, g): return g * $value\n")),
     Edit(
+        "constant",
+        "attribute of a tensor",
+        _derivative(
+            "weight = torch.ones(1)\nweight.scale = $value\n",
+            "def backward(context, g): return g * weight.scale\n",
+        ),
+    ),
+    Edit(
         "code",
         "saved context",
         _join(

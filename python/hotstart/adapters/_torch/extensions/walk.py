@@ -11,6 +11,7 @@ from typing import Any
 
 from hotstart._fingerprint.libraries import library_named, library_of
 from hotstart._fingerprint.walk import Walk, settle
+from hotstart._fingerprint.wrappers import by_likely_author
 from hotstart.adapters._hooks import Hooks
 from hotstart.adapters._torch.extensions.foreign import is_foreign, is_foreign_module, is_mock
 
@@ -155,8 +156,10 @@ class GraphWalk(Walk):
         return [each for each in described if not isinstance(each, str)]
 
     def _tensor(self, tensor: Any) -> object:
-        layout = (type(tensor), str(tensor.dtype), str(tensor.device), repr(tensor.shape))
-        if tensor.is_meta or self._torch._subclasses.fake_tensor.is_fake(tensor):
+        is_fake = self._torch._subclasses.fake_tensor.is_fake(tensor)
+        attributes = None if is_fake else by_likely_author(vars(tensor))
+        layout = type(tensor), str(tensor.dtype), str(tensor.device), repr(tensor.shape), attributes
+        if tensor.is_meta or is_fake:
             return layout
         if tensor.numel() > _MOST_ELEMENTS or type(tensor).__module__.partition(".")[0] != "torch":
             if self._is_lenient:
