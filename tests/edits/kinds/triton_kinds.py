@@ -60,6 +60,32 @@ def _callee(scale=2, offset=2, literal=2):
 
 
 _CALLER = _kernel("callee.scaled(x)", before="import callee")
+_METHOD = """
+        def scaled(x, _semantic=None):
+            return x.__mul__($value, _semantic=_semantic)
+
+        tl.tensor.scaled = tl.core.builtin(scaled)
+"""
+_REPLACED = """
+        @triton.jit
+        def combine(a, b):
+            return a + b * $value
+
+        tl.standard._sum_combine = combine
+"""
+_STAGE = """
+        from triton.backends.nvidia.compiler import CUDABackend
+
+        make_ptx = CUDABackend.make_ptx
+        CUDABackend.make_ptx = lambda *given: make_ptx(*given).replace("ntid 128", "ntid $value")
+"""
+_READER = """
+        import os
+
+        @triton.constexpr_function
+        def read():
+            return int({})
+"""
 
 EDITS = [
     Edit("code", "kernel", _kernel("x * $value")),
@@ -105,6 +131,36 @@ EDITS = [
         def result():
             return binary(kernel)
         """,
+    ),
+    Edit(
+        "registration",
+        "method of tensors",
+        _kernel("x.scaled()", before=_METHOD),
+    ),
+    Edit(
+        "registration",
+        "function that Triton's own call",
+        _kernel("tl.softmax(x.to(tl.float32))", before=_REPLACED),
+    ),
+    Edit(
+        "registration",
+        "stage of the backend",
+        _kernel("x * 7 + 1", before=_STAGE),
+        one_of(32, 64),
+    ),
+    Edit(
+        "variable",
+        "read by a constexpr function",
+        _kernel("x * read()", before=_READER.format("os.environ['TILE']")),
+        environment={"TILE": "$value"},
+        is_cached=False,
+    ),
+    Edit(
+        "constant",
+        "file of a constexpr function",
+        _kernel("x * read()", before=_READER.format("open('tile').read()")),
+        files={"tile": "$value"},
+        is_cached=False,
     ),
     Edit(
         "setting", "option", _kernel(arguments='options={"num_warps": $value}'), one_of(1, 2, 4, 8)

@@ -129,14 +129,16 @@ def store_unloadable():
     def add_bad_stage(backend, stages, *arguments):
         add_stages(backend, stages, *arguments)
         stages["sass"] = lambda *_: b"\xff is not text"
+        triton.compiler.compiler.CompiledKernel = lambda *_: sys.exit()  # The key is made by now.
 
     def build_bad_stub(*arguments, **keywords):
         path = build_stub(*arguments, **keywords)
         Path(path).write_text("not a library")
         return path
 
-    CUDABackend.add_stages, build._build = add_bad_stage, build_bad_stub
-    triton.compiler.compiler.CompiledKernel = build._load_module_from_path = lambda *_: sys.exit()
+    triton_spies.replace(CUDABackend, "add_stages", add_bad_stage)
+    build._build = build_bad_stub
+    build._load_module_from_path = lambda *_: sys.exit()
     for step in (kernel, lambda: build.compile_module_from_src(STUB, "stub")):
         try:
             step()

@@ -114,7 +114,7 @@ def store_code_for_another_gpu():
     architecture = 90 if driver.active.get_current_target().arch < 90 else 80
     target = GPUTarget("cuda", architecture, 32)
     foreign = triton.compile(ASTSource(double, signature, {"block": 64}), target=target)
-    CUDABackend.make_cubin = lambda *_: foreign.kernel
+    triton_spies.replace(CUDABackend, "make_cubin", lambda *_: foreign.kernel)
     double.warmup(source, result, SIZE, block=32, grid=(1,))
     return expected
 

@@ -1,7 +1,5 @@
 """Reports the graphs that Inductor really lowers, and the C++ that it really builds."""
 
-import functools
-
 import torch
 import witness
 from torch._dynamo.utils import counters
@@ -13,39 +11,18 @@ _inner = compile_fx._compile_fx_inner
 _lowered = []
 
 
-class _Watcher:
-    """It shapes no graph, and its key says so."""
-
-    def __init__(self, watch):
-        self._watch = watch
-
-    def __call__(self, *args, **kwargs):
-        return self._watch(*args, **kwargs)
-
-    def __hotstart_key__(self):
-        return "a watcher"
-
-
-def _spy_on(original):
-    def decorate(watch):
-        watcher = _Watcher(watch)
-        return functools.wraps(original)(lambda *args, **kwargs: watcher(*args, **kwargs))
-
-    return decorate
-
-
 def _refusals():
     names = ("bypass", "pickle_error")
     return sum(counters["inductor"].get(f"fxgraph_cache_{name}", 0) for name in names)
 
 
-@_spy_on(_lower)
+@witness.spy_on(_lower)
 def lower(graph, *args, **kwargs):
     _lowered.append(" ".join(str(node.target) for node in graph.graph.nodes)[:200])
     return _lower(graph, *args, **kwargs)
 
 
-@_spy_on(_inner)
+@witness.spy_on(_inner)
 def inner(graph, *args, **kwargs):
     refusals, start, reason = _refusals(), len(_lowered), "error"
     witness.said()
@@ -65,7 +42,7 @@ def inner(graph, *args, **kwargs):
             witness.compiled(_lowered.pop(), reason)
 
 
-@_spy_on(_build)
+@witness.spy_on(_build)
 def build(command, *args, **kwargs):
     reason = "error"
     try:

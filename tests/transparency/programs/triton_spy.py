@@ -1,7 +1,5 @@
 """Reports the kernels that Triton really compiles, and stands in for the GPU."""
 
-import functools
-
 import triton
 import witness
 from triton.backends.compiler import GPUTarget
@@ -24,7 +22,7 @@ class _Driver:
 _make_ir = ASTSource.make_ir
 
 
-@functools.wraps(_make_ir)
+@witness.spy_on(_make_ir)
 def make_ir(source, *args, **kwargs):
     reason = "error"
     try:

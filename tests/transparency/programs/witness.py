@@ -3,6 +3,7 @@
 It writes one event for each test's outcome, result and real compile.
 """
 
+import functools
 import importlib
 import json
 import logging
@@ -44,6 +45,27 @@ def said():
     """What Hotstart has logged, at the level `info` or above, since the last call."""
     messages, _Now.said = _Now.said, ()
     return messages
+
+
+def spy_on(original):
+    """Decorates a function that is to replace `original`, and to look alike to every key."""
+
+    def decorate(watch):
+        watcher = _Watcher(watch)
+        return functools.wraps(original)(lambda *args, **kwargs: watcher(*args, **kwargs))
+
+    return decorate
+
+
+class _Watcher:
+    def __init__(self, watch):
+        self._watch = watch
+
+    def __call__(self, *args, **kwargs):
+        return self._watch(*args, **kwargs)
+
+    def __hotstart_key__(self):
+        return "a watcher"
 
 
 class _Messages(logging.Handler):

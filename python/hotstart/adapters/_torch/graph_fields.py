@@ -17,6 +17,7 @@ from hotstart._log import log
 from hotstart.adapters._torch.backends import backend_settings
 from hotstart.adapters._torch.extensions import Extensions
 from hotstart.adapters._torch.inductor import CONFIG, CPP_BUILDER
+from hotstart.adapters._triton.patches import patches as triton_patches
 from hotstart.adapters._triton.settings import settings as triton_settings
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class GraphFields:
         own = os.path.dirname(self._torch.__file__)
         return {
             name: value if isinstance(value, str) else digest(value)
-            for name, value in triton_settings().items()
+            for name, value in (triton_settings() | triton_patches()).items()
             # Inductor points Triton to its own ptxas, once it has a kernel to compile.
             if not os.environ.get(name, "").startswith(f"{own}/")
         }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import hotstart
 from hotstart._log import log
 from hotstart.adapters._triton.package import CACHE, COMPILER
+from hotstart.adapters._triton.patches import patches
 from hotstart.adapters._triton.settings import settings
 from hotstart.adapters._triton.source import describe
 
@@ -34,13 +35,14 @@ def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.K
 
 
 def toolchain_fields(hooks: Hooks, backend: Any) -> dict[str, Any]:
-    """Raises TypeError if a setting cannot be described."""
+    """Raises TypeError if a setting or a patch cannot be described."""
     target = backend.target
     return {
         **triton_fields(hooks),
         "target": f"{target.backend}:{target.arch}:{target.warp_size}",
         "assembler": backend.hash(),
         **{f"env.{name}": value for name, value in settings().items()},
+        **{f"patch.{place}": value for place, value in patches().items()},
     }
 
 

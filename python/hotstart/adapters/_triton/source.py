@@ -12,13 +12,16 @@ import contextlib
 import functools
 import sys
 from collections.abc import Iterator, Mapping
+from types import FunctionType
 from typing import Any
 
 from hotstart._fingerprint.walk import Walk
 from hotstart._fingerprint.wrappers import attributes_set_on
+from hotstart.adapters._surroundings import SILENT_READERS, add_surroundings
 from hotstart.adapters._triton.package import JIT, KNOBS
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
+_READERS = SILENT_READERS | {"listdir", "open", "read_bytes", "read_text"}
 
 
 def describe(value: object) -> Any:
@@ -40,6 +43,8 @@ class _KernelWalk(Walk):
 
     def substitute(self, value: Any) -> object:
         jit = sys.modules[JIT]
+        if type(value) is FunctionType and self.library_of_function(value) is None:
+            add_surroundings(self, value, _READERS)
         if not isinstance(value, jit.JITCallable):
             return value
         if hasattr(value, "__func__"):

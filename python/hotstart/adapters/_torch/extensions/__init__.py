@@ -13,17 +13,20 @@ such code reads are in no key: see `reads`.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._torch.extensions.foreign import is_foreign, one_search
+from hotstart.adapters._foreign import is_foreign, one_search
+from hotstart.adapters._patches import Patches
 from hotstart.adapters._torch.extensions.operators import Operators
-from hotstart.adapters._torch.extensions.patches import Patches
-from hotstart.adapters._torch.extensions.registries import Registries
+from hotstart.adapters._torch.extensions.registries import Registries, compiler_modules
 from hotstart.adapters._torch.extensions.walk import GraphWalk
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
+
+_PUBLIC = ("torch", "torch._tensor", "torch.functional", "torch.nn.functional")
 
 
 class Extensions:
@@ -45,7 +48,8 @@ class Extensions:
             found = [*self._registries.registered(), *self._operators.registered()]
             for name, value in (tracing or {}).items():
                 found += self._registries.given(name, value)
-            others = [*self._held(gm, inputs, is_traced=is_traced), *self._patches.applied()]
+            modules = (*map(sys.modules.get, _PUBLIC), *(each for _, each in compiler_modules()))
+            others = [*self._held(gm, inputs, is_traced=is_traced), *self._patches.applied(modules)]
         general, by_operator = self._operators.divide(found)
 
         parts: dict[str, list[object]] = {}

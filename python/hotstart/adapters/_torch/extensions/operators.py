@@ -16,9 +16,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from hotstart._fingerprint.libraries import library_named, library_of
-from hotstart.adapters._torch.extensions.foreign import is_foreign
+from hotstart.adapters._foreign import is_foreign
+from hotstart.adapters._searches import Read, Searches
 from hotstart.adapters._torch.extensions.registries import Registration, python_kernels
-from hotstart.adapters._torch.extensions.searches import Read, Searches
 from hotstart.adapters._torch.inductor import Original
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from hotstart._log import log
+from hotstart.adapters._foreign import is_foreign_module
 from hotstart.adapters._observer import Observation, innermost, listen, observing
-from hotstart.adapters._torch.extensions.foreign import is_foreign_module
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, Original
 
 if TYPE_CHECKING:

@@ -6,24 +6,19 @@ import io
 import os
 import sys
 from collections.abc import Callable, Mapping
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart._fingerprint.libraries import library_named, library_of
 from hotstart._fingerprint.walk import Walk, settle
 from hotstart._fingerprint.wrappers import by_likely_author
+from hotstart.adapters._foreign import is_foreign, is_foreign_module, is_mock
 from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._torch.extensions.foreign import is_foreign, is_foreign_module, is_mock
+from hotstart.adapters._surroundings import SILENT_READERS, add_surroundings
 
 # Past either, describing the code would take about as long as tracing it again.
 _MOST_OBJECTS = 20_000
 _MOST_ELEMENTS = 1 << 16
-# Code that uses one of these names may read what no fingerprint covers, and no audit event reports.
-_SILENT_READERS = frozenset(
-    {"exists", "getmtime", "getsize", "is_dir", "is_file", "isdir", "isfile", "stat"}
-    | {"from_file", "load_file", "safe_open"}
-)
-_VARIABLE_READERS = frozenset({"environ", "getenv"})
 _FILES = (io.BufferedRandom, io.BufferedReader, io.FileIO, io.TextIOWrapper)
 
 
@@ -94,7 +89,7 @@ class GraphWalk(Walk):
         if issubclass(kind, torch.Tensor):
             return self._tensor(value)
         if kind is FunctionType and self.library_of_function(value) is None:
-            self._add_surroundings(value)
+            add_surroundings(self, value, SILENT_READERS)
         elif issubclass(kind, type):
             return self._library_class(value)
         elif callable(getattr(kind, "uuid", None)) and self._is_librarys(kind):
@@ -111,17 +106,6 @@ class GraphWalk(Walk):
         self._is_lenient |= bool(is_librarys)
         super()._add_function(function)
         self._is_lenient = was_lenient
-
-    def _add_surroundings(self, function: FunctionType) -> None:
-        """The variables that it may read are those that it spells out."""
-        names, texts = _words(function.__code__)
-        library = library_of(function.__globals__)
-        if library is None and names & (_SILENT_READERS | _VARIABLE_READERS):
-            self.place = function.__qualname__
-            self.refuse("looks at a file or the environment", "")
-        if library is not None:
-            variables = sorted(texts & os.environ.keys()) if names & _VARIABLE_READERS else ()
-            self.add((library, *((name, os.environ[name]) for name in variables)))
 
     def _is_librarys(self, cls: type) -> bool:
         package = str(cls.__module__).partition(".")[0]
@@ -166,14 +150,3 @@ class GraphWalk(Walk):
                 return layout
             self.refuse("holds a large tensor, or one of a subclass", "")
         return layout, tensor.requires_grad, tensor.stride(), repr(tensor.tolist())
-
-
-def _words(code: CodeType) -> tuple[set[str], set[str]]:
-    """The names and the literal strings in it, and in the code that is nested in it."""
-    names, texts = set(code.co_names), {each for each in code.co_consts if isinstance(each, str)}
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            inner_names, inner_texts = _words(inner)
-            names |= inner_names
-            texts |= inner_texts
-    return names, texts

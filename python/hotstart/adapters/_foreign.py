@@ -1,4 +1,4 @@
-"""Tells code that is not torch's, however torch has wrapped it."""
+"""Tells code that is neither torch's nor Triton's, however they have wrapped it."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""Searches of torch's tables that are made again only where a table has changed.
+"""Searches of a compiler's tables that are made again only where a table has changed.
 
-Each key must look at some 100,000 values. Python needs 0.1 s for that, but compares the tables with
-copies of them in a few milliseconds.
+Each key of torch's must look at some 100,000 values. Python needs 0.1 s for that, but compares the
+tables with copies of them in a few milliseconds.
 """
 
 from __future__ import annotations

@@ -1,0 +1,35 @@
+"""The program's functions that have joined or replaced those of Triton's language and compiler."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from hotstart.adapters._patches import Patches
+from hotstart.adapters._searches import Read, Searches
+from hotstart.adapters._triton.package import JIT
+from hotstart.adapters._triton.source import describe
+
+_COMPILER = ("triton.backends.", "triton.compiler.", "triton.experimental.", "triton.language.")
+
+
+def _below_jit(value: Any) -> object:
+    return value.fn if isinstance(value, sys.modules[JIT].JITCallable) else value
+
+
+@Searches
+def _compilers_in(modules: object, read: Read) -> Iterator[object]:
+    for name, module in read(modules).items():
+        # A driver launches kernels, and compiles none.
+        if f"{name}.".startswith(_COMPILER) and not name.endswith(".driver"):
+            yield module
+
+
+_patches = Patches(_below_jit)
+
+
+def patches() -> dict[str, bytes]:
+    """Key fields, by each one's place. Raises TypeError for one that cannot be described."""
+    applied = _patches.applied(_compilers_in(sys.modules))
+    return {place.removeprefix("triton."): describe(value) for place, value in applied}
