@@ -10,6 +10,7 @@ from typing import Any
 from hotstart._fingerprint.shared_state import CONTENTS, INERT, NoStateError
 from hotstart._fingerprint.wrappers import (
     IfPossible,
+    IfRead,
     added_attributes,
     by_likely_author,
     state_of_wrapper,
@@ -24,7 +25,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
     types.ClassMethodDescriptorType: ("__name__", "__objclass__"),
     types.GetSetDescriptorType: ("__name__", "__objclass__"),
     types.MemberDescriptorType: ("__name__", "__objclass__"),
-    property: ("fget", "fset", "fdel"),
+    property: ("fget", "fset", "fdel", "__doc__"),
     functools.cached_property: ("func",),
     functools.partialmethod: ("func", "args", "keywords"),
     functools.singledispatchmethod: ("dispatcher",),
@@ -51,7 +52,7 @@ def state_of(value: Any, *, is_own: bool) -> object:
     if lineage & _TYPING:
         return IfPossible([_if_defined(value, part) for part in _TYPING_PARTS])
     if "_thread._local" in lineage:
-        return vars(value)
+        return vars(value), _slots(value)
     if "_contextvars.ContextVar" in lineage:
         return value.get() if _has_value(value) else None
     if isinstance(value, io.StringIO | io.BytesIO):
@@ -59,7 +60,7 @@ def state_of(value: Any, *, is_own: bool) -> object:
     if shared := [base for base in kind.__mro__ if _name_of(base) in _SHARED]:
         contents = CONTENTS.get(_name_of(shared[0]))
         own = added_attributes(value, shared[0].__mro__) if is_own else None
-        return contents and contents(value), own
+        return contents and (contents(value), IfRead(_settings_of(value))), own
     if "_ctypes._CData" in lineage and "_wrapper" in getattr(value, "__dict__", ()):
         return bytes(value)  # It lies in the shared memory of `multiprocessing`.
     if "hotstart.Entry" in lineage:
@@ -84,6 +85,18 @@ def state_of(value: Any, *, is_own: bool) -> object:
 def is_shared(kind: type) -> bool:
     """Whether other threads or processes decide what its objects hold."""
     return any(_name_of(base) in CONTENTS for base in kind.__mro__ if base.__name__ != "Logger")
+
+
+def _slots(value: object) -> list[tuple[str, object]]:
+    members = (item for cls in type(value).__mro__ for item in vars(cls).items())
+    names = (name for name, member in members if type(member) is types.MemberDescriptorType)
+    return [(name, _if_defined(value, name)) for name in names]
+
+
+def _settings_of(shared: object) -> dict[str, object]:
+    """Such as a queue's `maxsize` and a logger's `name`."""
+    attributes = dict(getattr(shared, "__dict__", ())).items()
+    return {n.lstrip("_"): each for n, each in attributes if type(each) in (bool, float, int, str)}
 
 
 def _of_member(member: enum.Enum) -> dict[str, object]:

@@ -124,6 +124,10 @@ REACHED |= {
     "counter": "names = itertools.count($)\ndef f(): return next(names)",
     "weak table": "T = weakref.WeakKeyDictionary({int: $})\ndef f(): return T[int]",
     "level of a logger": "log = logging.Logger('a', $)\ndef f(): return log.isEnabledFor(1)",
+    "name of a logger": "log = logging.Logger('a$')\ndef f(): return log.name",
+    "size of a queue": "Q = queue.Queue($)\ndef f(): return Q.maxsize",
+    "local slot": "class L(threading.local): __slots__ = 'a'\nl = L(); l.a = $\nf = lambda: l.a",
+    "text of a property": "P = property(doc='a$')\ndef f(): return P.__doc__",
     "attribute of a thread": "class T(threading.Thread): pass\nt = T()\nt.k = $\nf = lambda: t.k",
 }
 # The same, for what the code reaches without naming it.
