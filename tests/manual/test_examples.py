@@ -37,7 +37,7 @@ def runs(request, prefix, tmp_path_factory):
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         started = {}
         for item in request.session.items:
-            if "runs" in item.fixturenames:
+            if item.module is request.module and "runs" in item.fixturenames:
                 page, language = kind = itemgetter("page", "language")(item.callspec.params)
                 sandbox = Sandbox(tmp_path_factory.mktemp(f"{page}-{language}-"), prefix)
                 examples = blocks(page)[language]
