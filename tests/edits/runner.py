@@ -5,6 +5,7 @@ Importing a framework takes longer than a small program, so that is done once, b
 
 import importlib
 import json
+import logging.handlers
 import os
 import sys
 import traceback
@@ -16,12 +17,14 @@ def run(folder):
     os.chdir(folder)
     sys.path[:0] = [folder, os.path.join(folder, "site-packages")]
     importlib.invalidate_caches()
+    logging.getLogger("hotstart").addHandler(said := logging.handlers.BufferingHandler(1000))
     before = lookups()
     program = importlib.import_module("program")
     result = json.dumps(program.result(), default=lambda array: array.tolist())
     after = getattr(program, "lookups", lookups)()
     hits, misses = (now - then for now, then in zip(after, before, strict=True))
-    probe.record("value", folder=folder, value=result, hits=hits, misses=misses)
+    warnings = [each.getMessage() for each in said.buffer if each.levelno >= logging.WARNING]
+    probe.record("value", folder=folder, value=result, hits=hits, misses=misses, warnings=warnings)
 
 
 def lookups():

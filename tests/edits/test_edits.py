@@ -100,3 +100,5 @@ def test_a_change_gives_the_uncached_result(adapter, edit, runs_of):
     if edit.is_cached:
         assert events["again"]["hits"] > 0
         assert events["again"]["misses"] == 0
+        # What no key describes is never looked up, and so is no miss.
+        assert not [text for text in events["again"]["warnings"] if "not cached" in text]

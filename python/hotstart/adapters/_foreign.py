@@ -17,6 +17,7 @@ _TORCHS = frozenset(
     {"filelock", "functorch", "jinja2", "mpmath", "networkx", "numpy", "optree", "sympy"}
     | {"torch", "torchgen", "tqdm", "triton", "typing_extensions"}
 )
+_NANOBINDS_FUNCTIONS = ("nb_func", "nb_method")
 _DATA = frozenset({bool, float, int, str, type(None)})
 
 # By their ids, the values that are known to lead to no foreign code.
@@ -67,7 +68,7 @@ def is_foreign(value: Any) -> bool:
                     pending.append(cell.cell_contents)
                 except ValueError:
                     continue
-        elif issubclass(kind, type):
+        elif issubclass(kind, type) or kind.__name__ in _NANOBINDS_FUNCTIONS:
             if is_foreign_module(each.__module__):
                 break
         elif _has_foreign_objects(kind):

@@ -190,18 +190,32 @@ TEST_F(OrcCompilerTest, ABackgroundCompileLetsItsCallerGoOnAndFillsTheCache) {
   EXPECT_EQ(entries(), 1);
 }
 
-TEST_F(OrcCompilerTest, ALazyJitWithThreadsCachesEachFunctionThatItCalls) {
+// With compile threads, LLVM 19's lazy JIT can jump into code that it has not linked, cache or no.
+TEST_F(OrcCompilerTest, ALazyJitCachesEachFunctionThatItCalls) {
   const std::string text = R"(
     define internal i32 @g() { ret i32 9 }
     define i32 @never_called() { ret i32 0 }
     define i32 @f() { %r = call i32 @g() ret i32 %r })";
   for (const std::uint64_t compiles : {2, 0}) {
     Cache cache(settings);
-    const auto jit = must(llvm::orc::LLLazyJITBuilder()
+    const auto jit =
+        must(llvm::orc::LLLazyJITBuilder().setCompileFunctionCreator(creator(cache)).create());
+    must(jit->addLazyIRModule(parse(text)));
+    EXPECT_EQ(must(jit->lookup("f")).toPtr<int()>()(), 9);
+    EXPECT_EQ(cache.stats().compiles, compiles);
+  }
+}
+
+TEST_F(OrcCompilerTest, AJitWithThreadsCachesEachModule) {
+  for (const std::uint64_t compiles : {2, 0}) {
+    Cache cache(settings);
+    const auto jit = must(llvm::orc::LLJITBuilder()
                               .setNumCompileThreads(2)
                               .setCompileFunctionCreator(creator(cache))
                               .create());
-    must(jit->addLazyIRModule(parse(text)));
+    must(jit->addIRModule(parse("define i32 @g() { ret i32 9 }")));
+    must(jit->addIRModule(
+        parse("declare i32 @g() define i32 @f() { %r = call i32 @g() ret i32 %r }")));
     EXPECT_EQ(must(jit->lookup("f")).toPtr<int()>()(), 9);
     EXPECT_EQ(cache.stats().compiles, compiles);
   }
