@@ -190,7 +190,6 @@ TEST_F(OrcCompilerTest, ABackgroundCompileLetsItsCallerGoOnAndFillsTheCache) {
   EXPECT_EQ(entries(), 1);
 }
 
-// With compile threads, LLVM 19's lazy JIT can jump into code that it has not linked, cache or no.
 TEST_F(OrcCompilerTest, ALazyJitCachesEachFunctionThatItCalls) {
   const std::string text = R"(
     define internal i32 @g() { ret i32 9 }
@@ -206,6 +205,7 @@ TEST_F(OrcCompilerTest, ALazyJitCachesEachFunctionThatItCalls) {
   }
 }
 
+// Neither calls the other: with threads, LLVM 19 can run a caller before it has linked the callee.
 TEST_F(OrcCompilerTest, AJitWithThreadsCachesEachModule) {
   for (const std::uint64_t compiles : {2, 0}) {
     Cache cache(settings);
@@ -214,9 +214,9 @@ TEST_F(OrcCompilerTest, AJitWithThreadsCachesEachModule) {
                               .setCompileFunctionCreator(creator(cache))
                               .create());
     must(jit->addIRModule(parse("define i32 @g() { ret i32 9 }")));
-    must(jit->addIRModule(
-        parse("declare i32 @g() define i32 @f() { %r = call i32 @g() ret i32 %r }")));
-    EXPECT_EQ(must(jit->lookup("f")).toPtr<int()>()(), 9);
+    must(jit->addIRModule(parse("define i32 @f() { ret i32 8 }")));
+    EXPECT_EQ(must(jit->lookup("f")).toPtr<int()>()(), 8);
+    EXPECT_EQ(must(jit->lookup("g")).toPtr<int()>()(), 9);
     EXPECT_EQ(cache.stats().compiles, compiles);
   }
 }
