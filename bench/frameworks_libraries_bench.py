@@ -3,6 +3,7 @@
 Usage: frameworks_libraries_bench.py [WORD...], for the programs with such a word in their names.
 """
 
+import dataclasses
 import sys
 import tempfile
 import time
@@ -15,6 +16,7 @@ sys.path[:0] = [str(TESTS / "frameworks"), str(TESTS / "transparency")]
 
 import runs  # noqa: E402
 from report import best_of, report  # noqa: E402
+from subjects import all_subjects  # noqa: E402
 from suites import all_parts  # noqa: E402
 
 ROUNDS = 5
@@ -29,6 +31,9 @@ def seconds(part, machine, hotstart):
 
 def warm_up(part, root):
     """Runs it once with Hotstart and once without, and returns a function to time each again."""
+    # The suite gives JAX no directory, and so no cache of its own.
+    (subject,) = (each for each in all_subjects() if each.name == part.subject.name)
+    part = dataclasses.replace(part, subject=subject)
     sides = [
         partial(seconds, part, runs.machine_for(part, root / str(hotstart)), hotstart)
         for hotstart in (True, False)
