@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Callbacks run under the interpreter's import locks, so a lock here could deadlock. Each change of
 # this table is one atomic operation instead.
 _watchers: dict[str, list[Callable[[ModuleType], None]]] = {}
+_families: dict[Callable[[ModuleType], None], Callable[[str], bool]] = {}
 _searching: set[tuple[str, int]] = set()
 
 
@@ -29,12 +30,27 @@ def watch(name: str, callback: Callable[[ModuleType], None]) -> None:
         sys.meta_path.insert(0, _Finder)
 
 
+def watch_each(is_wanted: Callable[[str], bool], callback: Callable[[ModuleType], None]) -> None:
+    """`watch`, for every module whose name is wanted. `unwatch` cancels it under any name."""
+    _families[callback] = is_wanted
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+    for name, module in list(sys.modules.items()):
+        if module is not None and is_wanted(name):
+            callback(module)
+
+
+def _families_of(name: str) -> list[Callable[[ModuleType], None]]:
+    return [callback for callback, is_wanted in list(_families.items()) if is_wanted(name)]
+
+
 def unwatch(name: str, callback: Callable[[ModuleType], None]) -> None:
     """Cancels a `watch`, if it is still waiting."""
     waiting = _watchers.get(name, [])
     if callback in waiting:
         waiting.remove(callback)
-    if not any(list(_watchers.values())) and _Finder in sys.meta_path:
+    _families.pop(callback, None)
+    if not _families and not any(list(_watchers.values())) and _Finder in sys.meta_path:
         sys.meta_path.remove(_Finder)
 
 
@@ -45,7 +61,7 @@ class _Finder:
     def find_spec(
         name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not _watchers.get(name) or (name, get_ident()) in _searching:
+        if not (_watchers.get(name) or _families_of(name)) or (name, get_ident()) in _searching:
             return None
         # Another import hook of this kind may ask all finders in its turn, this one included.
         _searching.add((name, get_ident()))
@@ -77,5 +93,5 @@ class _Loader:
         name = self._spec.name
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        for callback in _watchers.pop(name, []):
+        for callback in (*_families_of(name), *_watchers.pop(name, [])):
             callback(sys.modules.get(name, module))

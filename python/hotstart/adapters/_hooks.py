@@ -156,6 +156,17 @@ class Hooks:
         self.on_detach(lambda: _imports.unwatch(module, stage))
         _imports.watch(module, stage)
 
+    def when_each_imported(
+        self, is_wanted: Callable[[str], bool], attach: Callable[[Any], object]
+    ) -> None:
+        """`when_imported`, for every module whose name is wanted."""
+
+        def stage(imported: ModuleType) -> None:
+            self._attempt(lambda: attach(imported))
+
+        self.on_detach(lambda: _imports.unwatch("", stage))
+        _imports.watch_each(is_wanted, stage)
+
     def on_detach(self, undo: Callable[[], object]) -> None:
         """Calls `undo` when the adapter is detached, in reverse order with the patches."""
         self._undo.append(undo)

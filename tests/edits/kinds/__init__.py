@@ -1,4 +1,4 @@
-"""The kinds of change that the edit suite makes. Each module of this package defines `EDITS`.
+"""The kinds of change that the edit suite makes. Each module `*_kinds` defines `EDITS`.
 
 None imports its framework. See docs/testing.md.
 """
@@ -70,7 +70,6 @@ class Edit:
 
 def all_edits():
     """Each adapter with each of its edits."""
-    modules = [
-        importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)
-    ]
+    names = (m.name for m in pkgutil.iter_modules(__path__) if m.name.endswith("_kinds"))
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     return [(module.ADAPTER, edit) for module in modules for edit in module.EDITS]

@@ -163,6 +163,12 @@ EDITS = [
         is_cached=False,
     ),
     Edit(
+        "registration",
+        "one of Triton's own functions as a patch",
+        _kernel("x - 3", before="tl.tensor.__sub__ = tl.tensor.$value"),
+        one_of("__sub__", "__mul__"),
+    ),
+    Edit(
         "setting", "option", _kernel(arguments='options={"num_warps": $value}'), one_of(1, 2, 4, 8)
     ),
     Edit(

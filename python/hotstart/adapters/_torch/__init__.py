@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hotstart.adapters._torch import autotuning, donation, healing, source_hash
+from hotstart.adapters._torch import autotuning, healing, source_hash
+from hotstart.adapters._torch.backward import Backwards
 from hotstart.adapters._torch.extensions.reads import Reads
 from hotstart.adapters._torch.graph_fields import GraphFields
 from hotstart.adapters._torch.graph_keys import GraphKeys
@@ -18,6 +19,7 @@ from hotstart.adapters._torch.isa import IsaProbes
 from hotstart.adapters._torch.isa_list import IsaList
 from hotstart.adapters._torch.kernels import Kernels
 from hotstart.adapters._torch.toolchain import Toolchain
+from hotstart.adapters._triton import patches as triton_patches
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -26,17 +28,19 @@ if TYPE_CHECKING:
 def attach(hooks: Hooks) -> None:
     """Called once `torch` has been imported."""
     toolchain = Toolchain(hooks)
+    triton_patches.attach(hooks)
     source_hash.attach(hooks)
     healing.attach(hooks)
     autotuning.attach(hooks)
-    donation.attach(hooks)
     IsaProbes(hooks, toolchain).attach()
     isas = IsaList(hooks)
     isas.attach()
     headers = Headers(hooks)
     headers.attach()
     Kernels(hooks, toolchain, headers).attach()
-    keys = GraphKeys(hooks, GraphFields(hooks, toolchain))
+    fields = GraphFields(hooks, toolchain)
+    Backwards(hooks, fields).attach()
+    keys = GraphKeys(hooks, fields)
     keys.attach()
     Graphs(hooks, keys, isas, toolchain.stopwatch).attach()
     Reads(hooks, keys).attach()

@@ -47,7 +47,7 @@ class GraphFields:
         """What JSON can hold. `details` is what Inductor hashes; see `Extensions` for the rest."""
         torch, config = self._torch, details.inductor_config
         tensors: list[Any] = [x for x in inputs if isinstance(x, torch.Tensor)]
-        plain = {k: v for k, v in sorted(config.items()) if isinstance(v, int | float | str | None)}
+        plain = _plain(config)
         fields: dict[str, Any] = {
             "operators": _summary(_operators(gm)),
             "constants": _summary(_constants(gm)),
@@ -79,6 +79,19 @@ class GraphFields:
                 self._hooks._report_fault(error)
         return fields
 
+    def compiler_state(self, operators: Iterable[str]) -> str:
+        """Stands for what a graph with these custom operators would be lowered with right now."""
+        try:
+            held = [self._torch._library.utils.lookup_op(name) for name in operators]
+            config = _plain(self._hooks.module(CONFIG).save_config_portable())
+            config.pop("cpp.cxx", None)
+            code = self._extensions.describe(None, held, None)
+            return digest([repr(config), backend_settings(), code])
+        except Exception as error:
+            if not isinstance(error, TypeError):
+                self._hooks._report_fault(error)
+            return uuid.uuid4().hex
+
     def isa(self) -> str:
         """The one that is asked for. Which one Inductor chooses would cost the probes."""
         wish = os.environ.get("ATEN_CPU_CAPABILITY")
@@ -103,6 +116,10 @@ class GraphFields:
             identity = self._toolchain.identity(command)
             compiler = f"{identity['version']} {digest(identity)}"
         return {"isa": self.isa(), "host": digest(hotstart.host()), "compiler": compiler}
+
+
+def _plain(config: dict[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in sorted(config.items()) if isinstance(v, int | float | str | None)}
 
 
 def _calls(gm: Any) -> list[Any]:

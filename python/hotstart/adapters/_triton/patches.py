@@ -1,4 +1,4 @@
-"""The program's functions that have joined or replaced those of Triton's language and compiler."""
+"""What the program has added to Triton's language and compiler, or replaced there."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from hotstart.adapters._patches import Patches
+from hotstart.adapters._hooks import Hooks
+from hotstart.adapters._patches import Patches, note_originals
 from hotstart.adapters._searches import Read, Searches
 from hotstart.adapters._triton.package import JIT
 from hotstart.adapters._triton.source import describe
@@ -18,12 +19,18 @@ def _below_jit(value: Any) -> object:
     return value.fn if isinstance(value, sys.modules[JIT].JITCallable) else value
 
 
+def _is_compilers(name: str) -> bool:
+    # A driver launches kernels, and compiles none.
+    return f"{name}.".startswith(_COMPILER) and not name.endswith(".driver")
+
+
 @Searches
 def _compilers_in(modules: object, read: Read) -> Iterator[object]:
-    for name, module in read(modules).items():
-        # A driver launches kernels, and compiles none.
-        if f"{name}.".startswith(_COMPILER) and not name.endswith(".driver"):
-            yield module
+    return (module for name, module in read(modules).items() if _is_compilers(name))
+
+
+def attach(hooks: Hooks) -> None:
+    hooks.when_each_imported(_is_compilers, note_originals)
 
 
 _patches = Patches(_below_jit)

@@ -5,7 +5,7 @@ below it is not, and gets there in three ways:
 
 - The graph holds it: a function that is allowed in the graph, or the class of a tensor.
 - It is registered: for an operator, as a decomposition, lowering or pattern, or in a setting.
-- It has replaced a function of the compiler.
+- It has replaced a function or a constant of the compiler.
 
 What a custom operator has registered counts only for graphs that reach that operator. Files that
 such code reads are in no key: see `reads`.
@@ -18,9 +18,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters._foreign import is_foreign, one_search
-from hotstart.adapters._patches import Patches
+from hotstart.adapters._patches import Patches, note_originals
 from hotstart.adapters._torch.extensions.operators import Operators
-from hotstart.adapters._torch.extensions.registries import Registries, compiler_modules
+from hotstart.adapters._torch.extensions.registries import (
+    Registries,
+    compiler_modules,
+    is_compilers,
+)
 from hotstart.adapters._torch.extensions.walk import GraphWalk
 
 if TYPE_CHECKING:
@@ -35,6 +39,7 @@ class Extensions:
         self._operators = Operators(hooks)
         self._registries = Registries()
         self._patches = Patches()
+        hooks.when_each_imported(lambda name: name in _PUBLIC or is_compilers(name), note_originals)
 
     def describe(
         self, gm: Any, inputs: Sequence[object], tracing: dict[str, object] | None

@@ -51,11 +51,11 @@ def compiler_modules() -> list[tuple[str, Any]]:
 
 @Searches
 def _compilers_in(modules: object, read: Read) -> Iterator[tuple[str, Any]]:
-    return (item for item in read(modules).items() if _is_compilers(item[0]))
+    return (item for item in read(modules).items() if is_compilers(item[0]))
 
 
 @functools.cache
-def _is_compilers(name: str) -> bool:
+def is_compilers(name: str) -> bool:
     return f"{name}.".startswith(_COMPILER) and not f"{name}.".startswith(_AFTER_LOWERING)
 
 
