@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "os/process.hpp"
-#include "os/scratch.hpp"
+#include "base/os/process.hpp"
+#include "base/os/scratch.hpp"
 #include "report.hpp"
 
 namespace {

@@ -12,9 +12,9 @@
 #include <stdexcept>
 #include <thread>
 
-#include "encoding/checksum.hpp"
+#include "base/encoding/checksum.hpp"
+#include "base/os/scratch.hpp"
 #include "hotstart/cache.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace hotstart::bench {

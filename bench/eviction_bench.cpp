@@ -9,10 +9,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "disk/layout.hpp"
+#include "base/os/interceptor.hpp"
+#include "base/os/scratch.hpp"
+#include "core/disk/layout.hpp"
 #include "hotstart/cache.hpp"
-#include "os/interceptor.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace hotstart::bench {

@@ -4,13 +4,14 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "os/process.hpp"
-#include "os/scratch.hpp"
+#include "base/os/process.hpp"
+#include "base/os/scratch.hpp"
 #include "report.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
@@ -53,7 +54,9 @@ void run(const Words& words) {
   }
 }
 
-void compare(const Sample& sample, const std::string& ccache) {
+/// Before the hits, both caches compile once after each of `edits`.
+void compare(const Sample& sample, const std::string& ccache,
+             const std::vector<std::function<void()>>& edits = {[] {}}) {
   const char* const compiler = std::string_view(sample.file).ends_with(".c") ? "gcc" : "g++";
   const Words compile{compiler, "-O2",       "-MD", "-MF",     "kernel.d",
                       "-c",     sample.file, "-o",  "kernel.o"};
@@ -62,8 +65,11 @@ void compare(const Sample& sample, const std::string& ccache) {
   Words theirs{ccache};
   ours.insert(ours.end(), compile.begin(), compile.end());
   theirs.insert(theirs.end(), compile.begin(), compile.end());
-  run(ours);
-  run(theirs);
+  for (const auto& edit : edits) {
+    edit();
+    run(ours);
+    run(theirs);
+  }
 
   // So that nothing but hits can be measured.
   setenv("HOTSTART_REQUIRE_HIT", "1", 1);
@@ -80,6 +86,27 @@ void compare(const Sample& sample, const std::string& ccache) {
   bench::report({sample.name, "ms", our_time / 1e6, "ccache", their_time / 1e6, 1.0});
 }
 
+/// The versions differ in the header that is checked last, and the hit is on the oldest.
+void compare_variants(const std::string& ccache) {
+  constexpr int kHeaders = 1000;
+  constexpr int kVariants = 8;
+  std::ofstream source("variants.c");
+  for (int number = kHeaders; number < 2 * kHeaders; ++number) {
+    std::ofstream(fmt::format("h{}.h", number)) << fmt::format("int f{}(void);\n", number);
+    source << fmt::format("#include \"h{}.h\"\n", number);
+  }
+  source.close();
+  std::vector<std::function<void()>> edits;
+  edits.reserve(kVariants + 1);
+  for (int version = 0; version <= kVariants; ++version) {
+    edits.emplace_back([version] {
+      std::ofstream("h1999.h") << fmt::format("int tile = {};\n", version % kVariants);
+      std::this_thread::sleep_for(kSettleTime);
+    });
+  }
+  compare({"exec hit, 8 variants of 1,000 headers", "variants.c", ""}, ccache, edits);
+}
+
 }  // namespace
 
 int main() {
@@ -92,5 +119,6 @@ int main() {
   for (const Sample& sample : kSamples) std::ofstream(sample.file) << sample.text;
   std::this_thread::sleep_for(kSettleTime);
   for (const Sample& sample : kSamples) compare(sample, *ccache);
+  compare_variants(*ccache);
 }
 // NOLINTEND(concurrency-mt-unsafe)

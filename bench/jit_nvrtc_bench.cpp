@@ -1,9 +1,9 @@
 // A warm NVRTC process against one that compiles. Each is timed whole, from its start to its end,
 // and ends when it has a cubin and the kernel's lowered name.
 
+#include "base/os/scratch.hpp"
 #include "hotstart/jit/nvrtc.hpp"
 #include "jit_processes.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace {

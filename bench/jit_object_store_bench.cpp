@@ -7,10 +7,10 @@
 #include <random>
 #include <stdexcept>
 
-#include "encoding/checksum.hpp"
+#include "base/encoding/checksum.hpp"
+#include "base/os/file.hpp"
+#include "base/os/scratch.hpp"
 #include "hotstart/jit/object_store.hpp"
-#include "os/file.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace hotstart::bench {

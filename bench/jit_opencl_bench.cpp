@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "base/os/scratch.hpp"
 #include "hotstart/jit/opencl.hpp"
 #include "jit_processes.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace {

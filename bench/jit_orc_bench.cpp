@@ -10,10 +10,10 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "base/os/file.hpp"
+#include "base/os/process.hpp"
+#include "base/os/scratch.hpp"
 #include "hotstart/jit/orc.hpp"
-#include "os/file.hpp"
-#include "os/process.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace hotstart::bench {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "os/process.hpp"
+#include "base/os/process.hpp"
 
 namespace hotstart::bench {
 

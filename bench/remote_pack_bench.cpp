@@ -11,14 +11,14 @@
 #include <stdexcept>
 #include <vector>
 
-#include "encoding/wire.hpp"
-#include "entry/draft.hpp"
-#include "entry/entry_data.hpp"
+#include "base/encoding/wire.hpp"
+#include "base/os/scratch.hpp"
+#include "core/entry/draft.hpp"
+#include "core/entry/entry_data.hpp"
+#include "core/pack/pack.hpp"
+#include "core/pack/writer.hpp"
+#include "core/parcel/parcel.hpp"
 #include "hotstart/cache.hpp"
-#include "os/scratch.hpp"
-#include "pack/pack.hpp"
-#include "pack/writer.hpp"
-#include "remote/parcel.hpp"
 #include "report.hpp"
 
 namespace hotstart::bench {
@@ -88,8 +88,8 @@ void hits(const fs::path& root, std::size_t kibibytes, std::size_t count) {
     std::string content;
     while (content.size() < kibibytes << 10) content += wire::bytes_of(random());
     const Files files{{"out", content}};
-    const entry::ImagePtr image = entry::Draft(key, files, {}, {}).to_memory();
-    writer.add(remote::wrap(*image, remote::Codec::none, {}, {}).view());
+    const entry::BlobPtr blob = entry::Draft(key, files, {}, {}).to_memory();
+    writer.add(parcel::wrap(*blob, parcel::Codec::none, {}, {}).view());
     lmdb.put(key.digest(), content);
   }
   writer.seal();

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "base/os/process.hpp"
+#include "base/os/scratch.hpp"
 #include "hotstart/cache.hpp"
-#include "os/process.hpp"
-#include "os/scratch.hpp"
 #include "report.hpp"
 
 namespace hotstart::bench {

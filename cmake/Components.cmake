@@ -5,8 +5,8 @@
 #                                  hotstart_NAME_missing to the reason. It is installed, and runs
 #                                  again for find_package(hotstart COMPONENTS NAME).
 #   include/hotstart/jit/NAME.hpp
-#   src/jit/NAME/CMakeLists.txt    Calls hotstart_add_component.
-#   tests/jit/NAME/CMakeLists.txt  Calls hotstart_add_jit_test and hotstart_add_jit_example_test.
+#   src/adapters/NAME/CMakeLists.txt    Calls hotstart_add_component.
+#   tests/adapters/NAME/CMakeLists.txt  Calls hotstart_add_jit_test and hotstart_add_jit_example_test.
 #   examples/NAME.cpp
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(default_components auto)

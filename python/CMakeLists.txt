@@ -12,14 +12,14 @@ nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WAR
   bindings/interpreter.cpp
   bindings/key.cpp
   bindings/log.cpp
-  bindings/mirror.cpp
+  bindings/directory.cpp
   bindings/module.cpp
   bindings/parameters.cpp
   bindings/result_table.cpp
   bindings/value.cpp
   bindings/workers.cpp
 )
-target_link_libraries(hotstart_native PRIVATE hotstart_mirror)
+target_link_libraries(hotstart_native PRIVATE hotstart_directory)
 # nanobind's own sources are not ours to warn about.
 target_compile_options(nanobind-static PRIVATE -w)
 # The module shares no symbol with a libhotstart of another version in the same process.

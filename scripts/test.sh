@@ -13,7 +13,7 @@ run_tests() {
   build release
   run_ctest release
   PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest \
-    tests/python tests/cli tests/compatibility tests/dev tests/stats tests/manual -m 'not component'
+    tests/python tests/cli tests/compatibility tests/dev tests/insight/stats tests/manual -m 'not component'
 }
 
 run_jit_tests() {
@@ -36,6 +36,20 @@ run_remote_tests() {
   build release hotstart_remote_tests hotstart_python hotstart_cli
   run_ctest release --build-config Remote --label-regex '^remote$'
   python_in release "$tools_env" -m pytest tests/remote
+}
+
+run_release_tests() {
+  need_packages "${build_packages[@]}"
+  need_tools_env
+  local release=184d63e
+  local old=${tools_env%/*}/release-$release
+  if [[ ! -d $old ]]; then
+    mkdir -p "$old.new" && git archive "$release" | tar -xC "$old.new" && mv "$old.new" "$old"
+  fi
+  (cd "$old" && configure_with_python release "$tools_env" && build release hotstart_{python,cli})
+  configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
+  build release hotstart_python hotstart_cli
+  LAST_RELEASE=$old/build/release python_in release "$tools_env" -m pytest tests/release "$@"
 }
 
 run_framework_tests() {

@@ -9,28 +9,18 @@ target_link_libraries(hotstart_objects PUBLIC
   Threads::Threads hotstart_crypto PkgConfig::xxhash PkgConfig::zstd fmt::fmt
   tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 
-add_subdirectory(encoding)
-add_subdirectory(exec)
-add_subdirectory(jit)
-add_subdirectory(kernel)
-add_subdirectory(settings)
-add_subdirectory(key)
-add_subdirectory(entry)
-add_subdirectory(disk)
-add_subdirectory(lease)
-add_subdirectory(remote)
-add_subdirectory(pack)
-add_subdirectory(why)
-add_subdirectory(cache)
-add_subdirectory(mirror)
-add_subdirectory(os)
-add_subdirectory(sync)
+foreach(layer
+    base/encoding base/os base/sync
+    core/settings core/key core/lease core/entry core/events core/disk core/parcel core/pack
+    core/cache remote insight/sinks insight/why api toolchain adapters)
+  add_subdirectory(${layer})
+endforeach()
 
 add_library(hotstart_core STATIC)
 target_link_libraries(hotstart_core PUBLIC hotstart_objects)
 
 if(HOTSTART_BUILD_NET)
-  add_subdirectory(net)
+  add_subdirectory(remote/module)
 endif()
 
 add_library(hotstart SHARED)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <future>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,7 @@ namespace hotstart {
 
 namespace detail {
 class CacheCore;
+class WiredCache;
 class Compilation;
 class BackgroundCompiles;
 
@@ -44,6 +46,14 @@ struct Options {
   /// Called about 20 times a second while waiting for a compile, or for a remote that has taken
   /// half a second. It may throw, to give up.
   std::function<void()> on_wait{};
+  /// For Files::depends_on_value.
+  std::map<std::string, std::string, std::less<>> values{};
+  /// Is asked about each entry whose other conditions hold, before that counts as a hit. One that
+  /// it refuses is passed over. It runs on the caller's thread, and what it throws ends the call.
+  /// Without it, no entry that has Files::depends_on_check is a hit.
+  std::function<bool(const Entry&)> check{};
+  /// The name under which `hotstart stats` counts this call and its entry.
+  std::string adapter{};
 };
 
 /// Either an entry, or the turn to compile it. Destroying a claim without publishing passes the
@@ -88,7 +98,7 @@ class HOTSTART_API Cache {
   /// Never waits for a compile.
   [[nodiscard]] std::optional<Entry> get(const Key& key, const Options& options = {});
 
-  /// Stores `files`, in place of any entry of that key.
+  /// Stores `files`, in place of any entry of that key that has the same conditions or none.
   Entry put(const Key& key, const Files& files, const Options& options = {});
 
   /// Returns the entry, waiting if another thread or process is compiling it, else runs `compile`,
@@ -102,7 +112,8 @@ class HOTSTART_API Cache {
   }
 
   /// `get_or_compile` on a thread of its own, for callers that run a fallback meanwhile. On a hit
-  /// on this machine the future is ready at once. Calls for a started key share its future.
+  /// on this machine the future is ready at once. Calls for a started key share its future,
+  /// unless their roots or values differ or they have a check.
   template <detail::CompileFunction F>
     requires std::copy_constructible<F>
   [[nodiscard]] std::shared_future<Entry> get_or_start(const Key& key, F compile,
@@ -143,7 +154,7 @@ class HOTSTART_API Cache {
   std::shared_future<Entry> start(const Key& key, std::function<Files(Claim&)> compile,
                                   const Options& options);
 
-  std::shared_ptr<detail::CacheCore> core_;
+  std::shared_ptr<detail::WiredCache> core_;
   std::unique_ptr<detail::BackgroundCompiles> background_;
 };
 

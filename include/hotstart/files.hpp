@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <initializer_list>
 #include <optional>
@@ -15,6 +16,11 @@
 #include "hotstart/value.hpp"
 
 namespace hotstart {
+
+namespace detail {
+/// The numbers are stored, and a lookup checks in this order, from the cheapest on.
+enum class ConditionKind : std::uint8_t { value, variable, file, absence, listing, check };
+}  // namespace detail
 
 /// What a compile produced: the named members of an entry to be.
 ///
@@ -59,18 +65,35 @@ class Files {
     return *this;
   }
 
-  /// Records an input that only the compile could discover, such as an included header. The entry
-  /// is a hit only while that file has the same content. See Options::roots.
-  Files& depends_on(std::filesystem::path path) {
-    inputs_.push_back(std::move(path));
-    return *this;
+  // Each of these adds a condition: something that only the compile could discover, and without
+  // which its result is wrong. A key keeps a variant for each set of conditions, up to 64, and a
+  // lookup gives the latest whose conditions hold. For paths, see Options::roots.
+
+  /// That file, such as an included header, has the content that it has now.
+  Files& depends_on(const std::filesystem::path& path) { return on(Condition::file, path); }
+
+  /// There is nothing at that path, such as an earlier directory of the include path.
+  Files& depends_on_absence(const std::filesystem::path& path) {
+    return on(Condition::absence, path);
   }
 
-  /// Records a place where the compile found no file, such as an earlier directory of the include
-  /// path. The entry is a hit only while there is still none.
-  Files& depends_on_absence(std::filesystem::path path) {
-    absent_inputs_.push_back(std::move(path));
-    return *this;
+  /// That directory holds the names that it holds now.
+  Files& depends_on_listing(const std::filesystem::path& path) {
+    return on(Condition::listing, path);
+  }
+
+  /// That environment variable has the value that it has now, or is still unset.
+  Files& depends_on_variable(std::string name) { return on(Condition::variable, std::move(name)); }
+
+  /// The caller's Options::values has this value under that name.
+  Files& depends_on_value(std::string name, std::string value) {
+    return on(Condition::value, std::move(name), std::move(value));
+  }
+
+  /// The caller's Options::check accepts the entry. `text`, such as a guard's expression, tells
+  /// this variant from the key's others.
+  Files& depends_on_check(std::string name, std::string text) {
+    return on(Condition::check, std::move(name), std::move(text));
   }
 
   /// States what the compile cost, which guides eviction and counts as saved on each hit. The
@@ -83,9 +106,21 @@ class Files {
  private:
   friend struct detail::Access;
 
+  using Condition = detail::ConditionKind;
+
+  struct Dependency {
+    Condition kind;
+    std::string name;
+    std::string text;
+  };
+
+  Files& on(Condition kind, std::string name, std::string text = {}) {
+    dependencies_.push_back({kind, std::move(name), std::move(text)});
+    return *this;
+  }
+
   std::vector<Member> members_;
-  std::vector<std::filesystem::path> inputs_;
-  std::vector<std::filesystem::path> absent_inputs_;
+  std::vector<Dependency> dependencies_;
   std::optional<std::chrono::nanoseconds> compile_time_;
 };
 

@@ -112,6 +112,18 @@ hotstart_status hotstart_files_add_file(hotstart_files* files, const char* name,
 hotstart_status hotstart_files_depends_on(hotstart_files* files, const char* path);
 /** The entry is a hit only while there is no file at this path. */
 hotstart_status hotstart_files_depends_on_absence(hotstart_files* files, const char* path);
+/** The entry is a hit only while this directory holds the same names. */
+hotstart_status hotstart_files_depends_on_listing(hotstart_files* files, const char* path);
+/** The entry is a hit only while this environment variable has the same value, or is still unset.
+ */
+hotstart_status hotstart_files_depends_on_variable(hotstart_files* files, const char* name);
+/** The entry is a hit only for a caller whose options have this value under that name. */
+hotstart_status hotstart_files_depends_on_value(hotstart_files* files, const char* name,
+                                                const char* value);
+/** The entry is a hit only if the caller's check accepts it. `text` tells it from other variants.
+ */
+hotstart_status hotstart_files_depends_on_check(hotstart_files* files, const char* name,
+                                                const char* text);
 /** An empty directory for this compile alone, which lasts until it has published or failed. */
 hotstart_status hotstart_files_scratch(hotstart_files* files, const char** path);
 /** Fails the compile with `log` as its message. Returns HOTSTART_ERROR_COMPILE. */
@@ -137,6 +149,14 @@ void hotstart_options_free(hotstart_options* options);
 hotstart_status hotstart_options_set_max_wait(hotstart_options* options, uint64_t milliseconds);
 /** A tree that may move: inputs below it are checked below the next caller's root of that rank. */
 hotstart_status hotstart_options_add_root(hotstart_options* options, const char* path);
+/** For hotstart_files_depends_on_value. */
+hotstart_status hotstart_options_set_value(hotstart_options* options, const char* name,
+                                           const char* value);
+/** Returns 0 to pass over `entry`, which it must not keep or free. */
+typedef int (*hotstart_check_fn)(void* context, const hotstart_entry* entry);
+/** `check` is asked, on the caller's thread, about each entry whose other conditions hold. */
+hotstart_status hotstart_options_set_check(hotstart_options* options, hotstart_check_fn check,
+                                           void* context);
 
 /* The cache */
 
@@ -159,7 +179,7 @@ hotstart_status hotstart_cache_get_or_compile(hotstart_cache* cache, const hotst
 hotstart_status hotstart_cache_get(hotstart_cache* cache, const hotstart_key* key,
                                    const hotstart_options* options, hotstart_entry** entry);
 
-/** Stores `files`, in place of any entry of that key. `entry` may be NULL. */
+/** Stores `files`, in place of that key's entry with the same conditions. `entry` may be NULL. */
 hotstart_status hotstart_cache_put(hotstart_cache* cache, const hotstart_key* key,
                                    const hotstart_files* files, const hotstart_options* options,
                                    hotstart_entry** entry);

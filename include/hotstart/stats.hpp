@@ -11,7 +11,7 @@ struct Stats {
   std::uint64_t compiles = 0;    ///< Claims that ended in a publish.
   std::uint64_t waits = 0;       ///< Lookups that waited for another's compile.
   std::uint64_t damaged = 0;     ///< Misses on an entry that failed to verify.
-  std::uint64_t stale = 0;       ///< Misses on an entry whose discovered inputs had changed.
+  std::uint64_t stale = 0;       ///< Misses on a key none of whose variants held.
   std::uint64_t rejections = 0;  ///< Calls of Cache::reject.
   std::uint64_t evictions = 0;   ///< Entries dropped from disk to meet the budgets.
   std::uint64_t errors = 0;      ///< Reads, writes and leases that the system refused.

@@ -10,11 +10,11 @@
 #include <string_view>
 #include <utility>
 
-#include "cache/core.hpp"
+#include "api/wired_cache.hpp"
+#include "core/settings/config.hpp"
 #include "interpreter.hpp"
 #include "module.hpp"
 #include "path.hpp"
-#include "settings/config.hpp"
 #include "text.hpp"
 
 // The native halves of Cache, Claim and Files. Their Python halves check the arguments, and call
@@ -23,15 +23,19 @@
 namespace hotstart::python {
 namespace {
 
+std::string text_of(nb::handle bytes) { return std::string(view_of(nb::cast<nb::bytes>(bytes))); }
+
 // Files, and the Python objects whose memory they borrow.
 class BorrowedFiles {
  public:
-  // `members` holds pairs of a name and a File or a memoryview.
-  BorrowedFiles(const nb::list& members, const nb::list& inputs, const nb::list& absent_inputs,
+  // `members` holds pairs of a name and a File or a memoryview, and `conditions` the name of a
+  // keyword of Files, a name and a text.
+  BorrowedFiles(const nb::list& members, const nb::list& conditions,
                 std::optional<double> compile_seconds) {
     for (const nb::handle member : members) add(encode(member[0], kFileName), member[1]);
-    for (const nb::handle path : inputs) files_.depends_on(to_path(path));
-    for (const nb::handle path : absent_inputs) files_.depends_on_absence(to_path(path));
+    for (const nb::handle row : conditions) {
+      depend(encode(row[0], kExact), text_of(row[1]), text_of(row[2]));
+    }
     if (compile_seconds) {
       files_.compile_time(std::chrono::round<std::chrono::nanoseconds>(
           std::chrono::duration<double>(*compile_seconds)));
@@ -41,6 +45,22 @@ class BorrowedFiles {
   [[nodiscard]] const Files& files() const { return files_; }
 
  private:
+  void depend(std::string_view keyword, std::string name, std::string text) {
+    if (keyword == "depends_on") {
+      files_.depends_on(name);
+    } else if (keyword == "depends_on_absence") {
+      files_.depends_on_absence(name);
+    } else if (keyword == "depends_on_listings") {
+      files_.depends_on_listing(name);
+    } else if (keyword == "depends_on_variables") {
+      files_.depends_on_variable(std::move(name));
+    } else if (keyword == "depends_on_values") {
+      files_.depends_on_value(std::move(name), std::move(text));
+    } else {
+      files_.depends_on_check(std::move(name), std::move(text));
+    }
+  }
+
   void add(std::string name, const nb::object& content) {
     if (nb::isinstance<File>(content)) {
       files_.add(std::move(name), nb::cast<const File&>(content));
@@ -121,9 +141,23 @@ class SharedClaim {
   bool released_ = false;
 };
 
-Options options_with(const nb::tuple& roots) {
-  Options options{.on_wait = check_signals};
-  for (const nb::handle root : roots) options.roots.push_back(to_path(root));
+// `call` holds the roots, pairs of a name and a value, the check or None, and the adapter's name.
+// The options borrow the check.
+Options options_with(const nb::tuple& call) {
+  Options options{.on_wait = check_signals, .adapter = text_of(call[3])};
+  for (const nb::handle root : call[0]) options.roots.push_back(to_path(root));
+  for (const nb::handle pair : call[1]) options.values[text_of(pair[0])] = text_of(pair[1]);
+  if (const nb::handle check = call[2]; !check.is_none()) {
+    options.check = [check](const Entry& entry) {
+      const HeldGil gil;
+      const nb::object handle = nb::cast(entry, nb::rv_policy::copy);
+      const nb::object answer =
+          checked([&] { return PyObject_CallOneArg(check.ptr(), handle.ptr()); });
+      const int truth = PyObject_IsTrue(answer.ptr());
+      if (truth < 0) throw nb::python_error();
+      return truth != 0;
+    };
+  }
   return options;
 }
 
@@ -135,7 +169,7 @@ class UnlockedCache {
     for (const auto [name, text] : texts) {
       settings.set(encode(name, kExact), view_of(nb::cast<nb::bytes>(text)));
     }
-    without_gil([&] { cache_ = std::make_shared<detail::CacheCore>(settings); });
+    without_gil([&] { cache_ = std::make_shared<detail::WiredCache>(settings); });
   }
   UnlockedCache(const UnlockedCache&) = delete;
   UnlockedCache& operator=(const UnlockedCache&) = delete;
@@ -143,18 +177,18 @@ class UnlockedCache {
     without_gil([&] { cache_.reset(); });
   }
 
-  std::optional<Entry> get(const Key& key, const nb::tuple& roots) {
-    const Options options = options_with(roots);
+  std::optional<Entry> get(const Key& key, const nb::tuple& call) {
+    const Options options = options_with(call);
     return without_gil([&] { return cache_->get(key, options); });
   }
 
-  std::optional<Entry> peek(const Key& key, const nb::tuple& roots) {
-    const Options options = options_with(roots);
+  std::optional<Entry> peek(const Key& key, const nb::tuple& call) {
+    const Options options = options_with(call);
     return without_gil([&] { return cache_->peek(key, options); });
   }
 
-  Entry put(const Key& key, const BorrowedFiles& files, const nb::tuple& roots) {
-    const Options options = options_with(roots);
+  Entry put(const Key& key, const BorrowedFiles& files, const nb::tuple& call) {
+    const Options options = options_with(call);
     return without_gil([&] { return cache_->put(key, files.files(), options); });
   }
 
@@ -166,18 +200,9 @@ class UnlockedCache {
     without_gil([&] { cache_->put(key, files.files(), {}, detail::Reach::unshared); });
   }
 
-  nb::list refresh(const Key& key) {
-    nb::list entries;
-    for (Entry& entry :
-         without_gil([&] { return cache_->refresh(key, {.on_wait = check_signals}); })) {
-      entries.append(std::move(entry));
-    }
-    return entries;
-  }
-
-  SharedClaim claim(const Key& key, std::optional<std::int64_t> max_wait_ms, const nb::tuple& roots,
+  SharedClaim claim(const Key& key, std::optional<std::int64_t> max_wait_ms, const nb::tuple& call,
                     nb::handle on_wait) {
-    Options options = options_with(roots);
+    Options options = options_with(call);
     if (max_wait_ms) options.max_wait = std::chrono::milliseconds(*max_wait_ms);
     options.on_wait = [on_wait] {
       const HeldGil gil;
@@ -187,14 +212,15 @@ class UnlockedCache {
     return SharedClaim(without_gil([&] { return cache_->claim(key, options); }));
   }
 
-  void reject(const Key& key, const nb::bytes& why) {
-    without_gil([&, text = view_of(why)] { cache_->reject(key, text); });
+  void reject(const Key& key, const nb::bytes& why, const nb::bytes& adapter) {
+    without_gil(
+        [&, text = view_of(why), name = view_of(adapter)] { cache_->reject(key, text, name); });
   }
 
   [[nodiscard]] bool has_remotes() const { return !cache_->config().remotes.empty(); }
 
-  nb::str why(const Key& key, const nb::tuple& roots) {
-    const Options options = options_with(roots);
+  nb::str why(const Key& key, const nb::tuple& call) {
+    const Options options = options_with(call);
     return decode(without_gil([&] { return cache_->why(key, options); }), kFileName);
   }
 
@@ -219,7 +245,7 @@ class UnlockedCache {
   }
 
  private:
-  std::shared_ptr<detail::CacheCore> cache_;
+  std::shared_ptr<detail::WiredCache> cache_;
 };
 
 std::optional<std::int64_t> parse_max_wait(const nb::bytes& text) {
@@ -242,8 +268,8 @@ nb::dict settings_in_force() {
 void bind_cache(nb::module_& module) {
   using nb::arg;
   nb::class_<BorrowedFiles>(module, "Files")
-      .def(nb::init<const nb::list&, const nb::list&, const nb::list&, std::optional<double>>(),
-           arg(), arg(), arg(), arg().none());
+      .def(nb::init<const nb::list&, const nb::list&, std::optional<double>>(), arg(), arg(),
+           arg().none());
   nb::class_<SharedClaim>(module, "Claim")
       .def_prop_ro("entry", &SharedClaim::entry)
       .def_prop_ro("miss_reason", &SharedClaim::miss_reason)
@@ -257,7 +283,6 @@ void bind_cache(nb::module_& module) {
       .def("put", &UnlockedCache::put)
       .def("get_unshared", &UnlockedCache::get_unshared)
       .def("put_unshared", &UnlockedCache::put_unshared)
-      .def("refresh", &UnlockedCache::refresh)
       .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
       .def("reject", &UnlockedCache::reject)
       .def("has_remotes", &UnlockedCache::has_remotes)

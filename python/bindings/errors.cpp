@@ -1,7 +1,7 @@
 #include <exception>
 #include <string>
 
-#include "encoding/readable.hpp"
+#include "base/encoding/readable.hpp"
 #include "hotstart/error.hpp"
 #include "module.hpp"
 

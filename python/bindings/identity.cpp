@@ -7,10 +7,10 @@
 #include <map>
 #include <span>
 
-#include "encoding/readable.hpp"
+#include "base/encoding/readable.hpp"
+#include "core/key/encoding.hpp"
 #include "hotstart/error.hpp"
 #include "interpreter.hpp"
-#include "key/encoding.hpp"
 
 namespace hotstart::python {
 namespace {

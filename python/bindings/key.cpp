@@ -8,12 +8,12 @@
 #include <utility>
 #include <vector>
 
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
+#include "core/key/access.hpp"
+#include "core/key/encoding.hpp"
+#include "core/key/file_digest.hpp"
+#include "core/key/key_data.hpp"
 #include "hotstart/error.hpp"
-#include "key/access.hpp"
-#include "key/encoding.hpp"
-#include "key/file_digest.hpp"
-#include "key/key_data.hpp"
 #include "module.hpp"
 #include "path.hpp"
 #include "text.hpp"

@@ -7,11 +7,11 @@
 #include <exception>
 #include <string_view>
 
-#include "cache/uploads.hpp"
+#include "base/os/clock.hpp"
+#include "base/os/fork.hpp"
+#include "core/cache/uploads.hpp"
 #include "interpreter.hpp"
 #include "module.hpp"
-#include "os/clock.hpp"
-#include "os/fork.hpp"
 
 // Messages go to logging.getLogger("hotstart"). A thread that asks for the GIL during shutdown
 // never comes back, and the library may be about to join that thread. So an exit hook closes a

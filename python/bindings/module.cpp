@@ -13,6 +13,6 @@ NB_MODULE(_native, module) {
   python::bind_key(module);
   python::bind_entry(module);
   python::bind_cache(module);
-  python::bind_mirror(module);
+  python::bind_directory(module);
   python::bind_workers(module);
 }

@@ -13,7 +13,7 @@ void bind_entry(nb::module_& module);
 void bind_errors(nb::module_& module);
 void bind_key(nb::module_& module);
 void bind_log();
-void bind_mirror(nb::module_& module);
+void bind_directory(nb::module_& module);
 void bind_workers(nb::module_& module);
 
 }  // namespace hotstart::python

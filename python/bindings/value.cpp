@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "encoding/readable.hpp"
+#include "base/encoding/readable.hpp"
+#include "core/key/access.hpp"
+#include "core/key/encoding.hpp"
 #include "hotstart/error.hpp"
 #include "interpreter.hpp"
-#include "key/access.hpp"
-#include "key/encoding.hpp"
 #include "module.hpp"
 #include "text.hpp"
 

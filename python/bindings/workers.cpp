@@ -1,7 +1,7 @@
 #include <csignal>
 #include <ctime>
 
-#include "cache/uploads.hpp"
+#include "core/cache/uploads.hpp"
 #include "interpreter.hpp"
 #include "module.hpp"
 

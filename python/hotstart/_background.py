@@ -10,6 +10,7 @@ import atexit
 import contextvars
 import os
 import threading
+from collections.abc import Hashable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -47,18 +48,19 @@ _exiting = False
 
 
 def start(
-    cache: _native.Cache, key: Key, compile: Compile, max_wait: int | None, roots: tuple[bytes, ...]
+    cache: _native.Cache, key: Key, compile: Compile, max_wait: int | None, call: _native.Call
 ) -> EntryFuture:
     """The future of the key's entry: a finished one, the one in flight, or that of a new thread."""
     future = EntryFuture()
-    if entry := cache.peek(key, roots):
+    if entry := cache.peek(key, call):
         future.set_result(entry)
         return future
-    identity = (cache, key, roots)
+    roots, values, check, _ = call
+    identity = (cache, key, roots, values, check if isinstance(check, Hashable) else id(check))
 
     def run() -> None:
         try:
-            claim = Claim(cache.claim(key, max_wait, roots, _give_up_at_exit))
+            claim = Claim(cache.claim(key, max_wait, call, _give_up_at_exit))
             result = entry_or_compile(claim, compile)
         except BaseException as error:
             future.set_exception(error)

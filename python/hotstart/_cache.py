@@ -6,13 +6,13 @@ import os
 
 from hotstart import _native
 from hotstart._claim import Claim, entry_or_compile
-from hotstart._files import encode_paths, native_files
+from hotstart._files import encode_paths, encode_texts, native_files
 from hotstart._native import Key
 from hotstart._settings import setting_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from datetime import timedelta
     from typing import TypeAlias, TypedDict, Unpack
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from hotstart._stats import Stats
 
     Duration: TypeAlias = float | timedelta | str
+    Check: TypeAlias = Callable[[Entry], object]
+    Values: TypeAlias = Mapping[str, str]
 
     class Settings(TypedDict, total=False):
         dir: AnyPath | None
@@ -54,7 +56,9 @@ class Cache:
 
     `max_wait` is how long a call waits for another's compile before compiling too; zero never
     waits. `roots` says where the caller's trees are: a discovered input below `roots[i]` is
-    recorded relative to it, and checked below the next caller's `roots[i]`.
+    recorded relative to it, and checked below the next caller's `roots[i]`. `values` and `check`
+    judge the conditions of those names in `Files`. `check` is asked about each entry whose other
+    conditions hold, before that counts as a hit, and one that it refuses is passed over.
     """
 
     def __init__(self, **settings: Unpack[Settings]) -> None:
@@ -65,16 +69,30 @@ class Cache:
                 if value is not None
             }
         )
+        self._adapter = b""
         if self._cache.has_remotes():
             import hotstart._workers  # noqa: F401
 
-    def get(self, key: Key, *, roots: Iterable[AnyPath] = ()) -> Entry | None:
+    def for_adapter(self, name: str) -> Cache:
+        """This same cache, with its calls and entries counted under `name` by `hotstart stats`."""
+        view = object.__new__(type(self))
+        vars(view).update(vars(self), _adapter=name.encode(errors="replace"))
+        return view
+
+    def get(
+        self,
+        key: Key,
+        *,
+        roots: Iterable[AnyPath] = (),
+        values: Values | None = None,
+        check: Check | None = None,
+    ) -> Entry | None:
         """The entry, or None. Never waits for a compile."""
-        return self._cache.get(_checked(key), _roots(roots))
+        return self._cache.get(_checked(key), self._call(roots, values, check))
 
     def put(self, key: Key, files: Files | Members, *, roots: Iterable[AnyPath] = ()) -> Entry:
-        """Stores `files`, in place of any entry of that key."""
-        return self._cache.put(_checked(key), native_files(files), _roots(roots))
+        """Stores `files`, in place of any entry of that key with the same conditions or none."""
+        return self._cache.put(_checked(key), native_files(files), self._call(roots))
 
     def get_or_compile(
         self,
@@ -83,6 +101,8 @@ class Cache:
         *,
         max_wait: Duration | None = None,
         roots: Iterable[AnyPath] = (),
+        values: Values | None = None,
+        check: Check | None = None,
     ) -> Entry:
         """Returns the entry, waiting if another is compiling it, else runs `compile`.
 
@@ -91,7 +111,8 @@ class Cache:
         tries.
         """
         _check_callable(compile)
-        return entry_or_compile(self.claim(key, max_wait=max_wait, roots=roots), compile)
+        claim = self.claim(key, max_wait=max_wait, roots=roots, values=values, check=check)
+        return entry_or_compile(claim, compile)
 
     def get_or_start(
         self,
@@ -100,6 +121,8 @@ class Cache:
         *,
         max_wait: Duration | None = None,
         roots: Iterable[AnyPath] = (),
+        values: Values | None = None,
+        check: Check | None = None,
     ) -> EntryFuture:
         """`get_or_compile` on a thread of its own, for callers that run a fallback meanwhile.
 
@@ -109,34 +132,69 @@ class Cache:
         from hotstart._background import start
 
         _check_callable(compile)
-        return start(self._cache, _checked(key), compile, _milliseconds(max_wait), _roots(roots))
+        return start(
+            self._cache,
+            _checked(key),
+            compile,
+            _milliseconds(max_wait),
+            self._call(roots, values, check),
+        )
 
     def claim(
-        self, key: Key, *, max_wait: Duration | None = None, roots: Iterable[AnyPath] = ()
+        self,
+        key: Key,
+        *,
+        max_wait: Duration | None = None,
+        roots: Iterable[AnyPath] = (),
+        values: Values | None = None,
+        check: Check | None = None,
     ) -> Claim:
         """`get_or_compile` in two steps, for frameworks whose lookup and store are separate calls.
 
         Raises CycleError inside the key's own compile, and MissError under `require_hit`.
         """
-        return Claim(self._cache.claim(_checked(key), _milliseconds(max_wait), _roots(roots), None))
+        return Claim(
+            self._cache.claim(
+                _checked(key), _milliseconds(max_wait), self._call(roots, values, check), None
+            )
+        )
 
     def reject(self, key: Key, why: str) -> None:
         """Passes over the entry that this thread got last, which is intact but does not load."""
-        self._cache.reject(_checked(key), str(why).encode(errors="backslashreplace"))
+        self._cache.reject(_checked(key), str(why).encode(errors="backslashreplace"), self._adapter)
 
-    def why(self, key: Key, *, roots: Iterable[AnyPath] = ()) -> str:
+    def why(
+        self,
+        key: Key,
+        *,
+        roots: Iterable[AnyPath] = (),
+        values: Values | None = None,
+        check: Check | None = None,
+    ) -> str:
         """For people: why a lookup of `key` would miss, or else where it is and why it last missed.
 
         It names the fields in which the key differs from the nearest entry, the remotes' included.
         It counts as neither hit nor miss.
         """
-        return self._cache.why(_checked(key), _roots(roots))
+        return self._cache.why(_checked(key), self._call(roots, values, check))
 
     def stats(self) -> Stats:
         """What this object has done, and what its directory holds."""
         from hotstart._stats import Stats
 
         return Stats(**self._cache.stats())
+
+    def _call(
+        self, roots: Iterable[AnyPath], values: Values | None = None, check: Check | None = None
+    ) -> _native.Call:
+        if check is not None and not callable(check):
+            raise TypeError(f"check must be a function of an entry, not {type(check).__name__}")
+        return (
+            () if roots == () else tuple(encode_paths("roots", roots)),
+            () if values is None else tuple(encode_texts("values", values)),
+            check,
+            self._adapter,
+        )
 
 
 def _checked(key: Key) -> Key:
@@ -153,10 +211,6 @@ def _check_callable(compile: object) -> None:
         raise TypeError(
             f"compile must be a function that returns the files, not {type(compile).__name__}"
         )
-
-
-def _roots(roots: Iterable[AnyPath]) -> tuple[bytes, ...]:
-    return () if roots == () else tuple(encode_paths("roots", roots))
 
 
 def _milliseconds(max_wait: Duration | None) -> int | None:

@@ -23,20 +23,24 @@ if TYPE_CHECKING:
 class Files:
     """The members of an entry to be, with what only the compile could know.
 
-    A plain mapping does wherever the keywords are not needed.
+    A plain mapping does wherever the keywords are not needed. Each `depends_on` is a condition: a
+    key keeps a variant for each set of them, and a lookup gives the latest whose conditions hold.
 
     Args:
         members: Each name's content as a bytes-like object, or its file as an `os.PathLike` or a
             `File`. Both are read when the entry is published.
-        depends_on: Inputs that the compile discovered, such as included headers. The entry is a
-            hit only while they have the same content.
-        depends_on_absence: Places where the compile found no file. The entry is a hit only while
-            there is still none.
+        depends_on: Files that the compile read, such as included headers.
+        depends_on_absence: Places where the compile found no file.
+        depends_on_listings: Directories whose names it listed.
+        depends_on_variables: Environment variables that it read.
+        depends_on_values: Texts by their names, which a lookup's `values` must have too.
+        depends_on_checks: Texts by their names, such as a guard's expression, that tell this
+            variant from the key's others. Only a lookup's `check` can say whether they hold.
         compile_time: What the compile cost, in seconds. The default is the time since the claim,
             or zero for `Cache.put`.
     """
 
-    __slots__ = ("_absent", "_compile_time", "_inputs", "_members")
+    __slots__ = ("_compile_time", "_conditions", "_members")
 
     def __init__(
         self,
@@ -44,6 +48,10 @@ class Files:
         *,
         depends_on: Iterable[AnyPath] = (),
         depends_on_absence: Iterable[AnyPath] = (),
+        depends_on_listings: Iterable[AnyPath] = (),
+        depends_on_variables: Iterable[str] = (),
+        depends_on_values: Mapping[str, str] | None = None,
+        depends_on_checks: Mapping[str, str] | None = None,
         compile_time: float | timedelta | None = None,
     ) -> None:
         if not hasattr(members, "items"):
@@ -52,25 +60,48 @@ class Files:
                 f"hotstart.Files, not {type(members).__name__}"
             )
         self._members = [(name, _content(name, value)) for name, value in members.items()]
-        self._inputs = encode_paths("depends_on", depends_on)
-        self._absent = encode_paths("depends_on_absence", depends_on_absence)
+        names = {
+            "depends_on": depends_on,
+            "depends_on_absence": depends_on_absence,
+            "depends_on_listings": depends_on_listings,
+            "depends_on_variables": depends_on_variables,
+        }
+        texts = {"depends_on_values": depends_on_values, "depends_on_checks": depends_on_checks}
+        self._conditions = [
+            *((kind, name, b"") for kind in names for name in encode_paths(kind, names[kind])),
+            *((kind, *pair) for kind in texts for pair in encode_texts(kind, texts[kind])),
+        ]
         self._compile_time = None if compile_time is None else seconds("compile_time", compile_time)
 
 
 def native_files(files: Files | Members) -> _native.Files:
     if not isinstance(files, Files):
         files = Files(files)
-    return _native.Files(files._members, files._inputs, files._absent, files._compile_time)
+    return _native.Files(files._members, files._conditions, files._compile_time)
 
 
 def encode_paths(name: str, paths: Iterable[AnyPath]) -> list[bytes]:
     if isinstance(paths, str | bytes | os.PathLike):
-        raise TypeError(f"{name} must be a list of paths, not one path: write [{paths!r}]")
+        what = "name" if name.endswith("variables") else "path"
+        raise TypeError(f"{name} must be a list of {what}s, not one {what}: write [{paths!r}]")
     encoded = [os.fsencode(path) for path in paths]
     for path in encoded:
         if b"\0" in path:
             raise _native.UsageError(f"the path {path!r} in {name} contains a null character")
     return encoded
+
+
+def encode_texts(name: str, texts: Mapping[str, str] | None) -> list[tuple[bytes, bytes]]:
+    if texts is None:
+        return []
+    if not hasattr(texts, "items") or not all(
+        isinstance(part, str) for pair in texts.items() for part in pair
+    ):
+        raise TypeError(f"{name} must be a mapping of names to texts, each a str")
+    return [
+        (key.encode(errors="surrogatepass"), text.encode(errors="surrogatepass"))
+        for key, text in texts.items()
+    ]
 
 
 def _content(name: object, value: Any) -> File | memoryview:

@@ -1,4 +1,4 @@
-"""How a module that the command line runs reports back. src/doctor/python_rows.cpp reads it.
+"""How a module that the command line runs reports back, to src/insight/doctor/python_rows.cpp.
 
 A null byte comes first, to set apart whatever else has been printed. Each row is then five fields
 that end in a null byte: its kind and four cells, of which those that it lacks are empty.

@@ -80,6 +80,24 @@ hotstart_status hotstart_options_add_root(hotstart_options* options, const char*
                      [&] { options->options.roots.emplace_back(capi::required(path, "path")); });
 }
 
+hotstart_status hotstart_options_set_value(hotstart_options* options, const char* name,
+                                           const char* value) {
+  return capi::build(options, "options", [&] {
+    options->options.values[capi::required(name, "name")] = capi::required(value, "value");
+  });
+}
+
+hotstart_status hotstart_options_set_check(hotstart_options* options, hotstart_check_fn check,
+                                           void* context) {
+  return capi::build(options, "options", [&] {
+    capi::required(check, "check");
+    options->options.check = [check, context](const hotstart::Entry& entry) {
+      const hotstart_entry handle(entry);
+      return check(context, &handle) != 0;
+    };
+  });
+}
+
 hotstart_status hotstart_cache_new(const char* const* settings, hotstart_cache** cache) {
   return capi::guard([&] {
     hotstart_cache*& result = capi::cleared(cache, "cache");

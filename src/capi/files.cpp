@@ -36,6 +36,30 @@ hotstart_status hotstart_files_depends_on_absence(hotstart_files* files, const c
                      [&] { files->files.depends_on_absence(capi::required(path, "path")); });
 }
 
+hotstart_status hotstart_files_depends_on_listing(hotstart_files* files, const char* path) {
+  return capi::build(files, "files",
+                     [&] { files->files.depends_on_listing(capi::required(path, "path")); });
+}
+
+hotstart_status hotstart_files_depends_on_variable(hotstart_files* files, const char* name) {
+  return capi::build(files, "files",
+                     [&] { files->files.depends_on_variable(capi::required(name, "name")); });
+}
+
+hotstart_status hotstart_files_depends_on_value(hotstart_files* files, const char* name,
+                                                const char* value) {
+  return capi::build(files, "files", [&] {
+    files->files.depends_on_value(capi::required(name, "name"), capi::required(value, "value"));
+  });
+}
+
+hotstart_status hotstart_files_depends_on_check(hotstart_files* files, const char* name,
+                                                const char* text) {
+  return capi::build(files, "files", [&] {
+    files->files.depends_on_check(capi::required(name, "name"), capi::required(text, "text"));
+  });
+}
+
 hotstart_status hotstart_files_scratch(hotstart_files* files, const char** path) {
   return capi::guard([&] {
     const char*& result = capi::cleared(path, "path");

@@ -29,7 +29,7 @@ add_executable(hotstart_cli
   xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
-  hotstart_cli_text hotstart_doctor hotstart_exec hotstart_mirror hotstart_report hotstart_transfer
+  hotstart_cli_text hotstart_doctor hotstart_exec hotstart_directory hotstart_report hotstart_transfer
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart

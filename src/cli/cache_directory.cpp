@@ -5,10 +5,14 @@
 #include <algorithm>
 #include <span>
 
+#include <set>
+#include "base/encoding/wire.hpp"
 #include "cli/load_settings.hpp"
-#include "encoding/wire.hpp"
+#include "core/disk/disk_tier.hpp"
+#include "core/entry/variants.hpp"
+#include "core/key/key_data.hpp"
+#include "core/settings/units.hpp"
 #include "hotstart/error.hpp"
-#include "settings/units.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -52,9 +56,29 @@ std::string key_digits(std::string_view prefix) {
   return digits;
 }
 
-Digest CacheDirectory::find_key(std::string_view prefix) const {
+std::vector<Digest> CacheDirectory::find_entries(std::string_view prefix) const {
   const std::string digits = key_digits(prefix);
-  return only_key(digits, disk::list_keys(layout, digits));
+  std::vector<Digest> keys = disk::list_keys(layout, digits);
+  // No file has the name of a key that has only variants, so part of its digest takes a scan.
+  if (const auto whole = wire::from_hex<Digest>(digits)) {
+    keys = {*whole};
+  } else if (keys.empty()) {
+    std::set<Digest> bases;
+    for (const Digest& key : disk::list_keys(layout)) {
+      const auto found = disk::describe(layout, key);
+      if (found && wire::hex(wire::bytes_of(found->head.base())).starts_with(digits)) {
+        bases.insert(found->head.base());
+      }
+    }
+    keys.assign(bases.begin(), bases.end());
+  }
+  const Digest key = only_key(digits, keys);
+  disk::DiskTier reader({layout.dir(), 0}, {});
+  keys = entry::variants_in(reader, key);
+  keys.insert(keys.begin(), key);
+  std::erase_if(keys, [&](const Digest& each) { return !os::link_status(layout.path({each})); });
+  if (keys.empty()) static_cast<void>(only_key(digits, {}));
+  return keys;
 }
 
 Digest CacheDirectory::only_key(std::string_view digits, const std::vector<Digest>& keys) const {

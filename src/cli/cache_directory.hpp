@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/report.hpp"
-#include "disk/maintenance.hpp"
-#include "settings/config.hpp"
+#include "core/disk/maintenance.hpp"
+#include "core/settings/config.hpp"
 
 namespace hotstart::cli {
 
@@ -18,9 +18,9 @@ struct CacheDirectory {
   /// Also throws under `readonly`.
   static CacheDirectory for_removing();
 
-  /// The one key that starts with `prefix`. Throws UsageError if no key could, and Error if none or
-  /// several do.
-  [[nodiscard]] Digest find_key(std::string_view prefix) const;
+  /// The entry of the one key that starts with those digits, then its variants from the latest on.
+  /// Throws unless there is at least one.
+  [[nodiscard]] std::vector<Digest> find_entries(std::string_view prefix) const;
   /// The same among `keys`, which are those that start with `digits`.
   [[nodiscard]] Digest only_key(std::string_view digits, const std::vector<Digest>& keys) const;
 

@@ -6,7 +6,7 @@
 #include "cli/load_settings.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
-#include "doctor/diagnosis.hpp"
+#include "insight/doctor/diagnosis.hpp"
 
 namespace hotstart::cli {
 namespace {

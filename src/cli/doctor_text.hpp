@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "doctor/diagnosis.hpp"
+#include "insight/doctor/diagnosis.hpp"
 
 namespace hotstart::cli {
 

@@ -2,11 +2,11 @@
 #include <exception>
 #include <memory>
 
+#include "adapters/exec/exec.hpp"
+#include "base/os/late_output.hpp"
+#include "base/os/stand_in.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "exec/exec.hpp"
-#include "os/late_output.hpp"
-#include "os/stand_in.hpp"
 
 namespace hotstart::cli {
 namespace {

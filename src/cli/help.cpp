@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "cli/terminal.hpp"
-#include "settings/nearest.hpp"
+#include "core/settings/nearest.hpp"
 
 namespace hotstart::cli {
 namespace {

@@ -5,11 +5,12 @@
 #include <memory>
 #include <string>
 
+#include "base/os/file.hpp"
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
+#include "core/parcel/trust.hpp"
 #include "hotstart/error.hpp"
-#include "os/file.hpp"
-#include "remote/trust.hpp"
+#include "remote/net_module.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -43,7 +44,7 @@ settings::KeyBytes create_key(const std::string& path) {
 settings::KeyBytes public_key_in(const std::string& path) {
   settings::Config config;
   config.signing_key = path;
-  return remote::Trust(config).own_key();
+  return remote::trust_of(config).own_key();
 }
 
 Report keygen(const KeygenOptions& options) {

@@ -1,7 +1,7 @@
 #include "cli/load_settings.hpp"
 
 #include "cli/terminal.hpp"
-#include "settings/directory.hpp"
+#include "core/settings/directory.hpp"
 
 namespace hotstart::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/report.hpp"
-#include "settings/config.hpp"
+#include "core/settings/config.hpp"
 
 namespace hotstart::cli {
 

@@ -3,12 +3,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/os/spawning.hpp"
 #include "cli/command_line.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "hotstart/error.hpp"
 #include "hotstart/log.hpp"
-#include "os/spawning.hpp"
 
 namespace hotstart::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "encoding/readable.hpp"
-#include "os/identity.hpp"
+#include "base/encoding/readable.hpp"
+#include "base/os/identity.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -33,7 +33,7 @@ void draw_line(std::string_view text) {
 
 ProgressBar::ProgressBar(std::string verb) : verb_(std::move(verb)), columns_(terminal_columns()) {}
 
-void ProgressBar::update(const transfer::Tally::Counts& counts) {
+void ProgressBar::update(const transfer::Progress::Counts& counts) {
   if (!shown()) return;
   if (counts.done() >= counts.expected) return erase();
   const os::Duration now = os::monotonic_now();

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "os/clock.hpp"
-#include "transfer/tally.hpp"
+#include "base/os/clock.hpp"
+#include "transfer/progress.hpp"
 
 namespace hotstart::cli {
 
@@ -17,7 +17,7 @@ class ProgressBar {
   ~ProgressBar() { erase(); }
 
   [[nodiscard]] bool shown() const noexcept { return columns_ != 0; }
-  void update(const transfer::Tally::Counts& counts);
+  void update(const transfer::Progress::Counts& counts);
   /// For work that copies nothing.
   void update(std::uint64_t done, std::uint64_t total) {
     update({.expected = total, .present = done});

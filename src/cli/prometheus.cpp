@@ -14,13 +14,13 @@ enum class Split : std::uint8_t { adapter, tier, both };
 
 struct Metric {
   std::string_view name;
-  disk::Counter counter;
+  sinks::Counter counter;
   Split split;
   std::string_view help;
 };
 
 constexpr auto kMetrics = [] {
-  using enum disk::Counter;
+  using enum sinks::Counter;
   return std::to_array<Metric>({
       {"hits", hits, Split::both, "Lookups that gave an entry."},
       {"waits", waits, Split::both, "Lookups that waited for another's compile."},
@@ -36,8 +36,8 @@ constexpr auto kMetrics = [] {
   });
 }();
 
-std::string labels_of(disk::Account account) {
-  return fmt::format(R"(adapter="{}",tier="{}")", name_of(account.adapter), name_of(account.tier));
+std::string labels_of(sinks::Account account) {
+  return fmt::format(R"(adapter="{}",tier="{}")", account.adapter, sinks::name_of(account.tier));
 }
 
 class Exposition {
@@ -57,23 +57,23 @@ class Exposition {
   }
 
   // A series that is in use shows its zeros too, so that its first count is seen as a rise.
-  void counter(const Metric& metric, const disk::Counts& counts) {
+  void counter(const Metric& metric, const sinks::Counts& counts) {
     begin(metric.name, "counter", metric.help);
-    const auto add = [&](const std::string& labels, const disk::Tally& tally) {
+    const auto add = [&](const std::string& labels, const sinks::Totals& tally) {
       if (!metric.name.ends_with("seconds")) return sample(labels, tally[metric.counter]);
       sample(labels, tally.seconds(metric.counter));
     };
     if (metric.split == Split::adapter) {
       for (const auto& [adapter, tally] : counts.by_adapter()) {
-        add(fmt::format(R"(adapter="{}")", name_of(adapter)), tally);
+        add(fmt::format(R"(adapter="{}")", adapter), tally);
       }
     } else if (metric.split == Split::tier) {
       for (const auto& [tier, tally] : counts.by_tier()) {
-        add(fmt::format(R"(tier="{}")", name_of(tier)), tally);
+        add(fmt::format(R"(tier="{}")", sinks::name_of(tier)), tally);
       }
     } else {
       for (const auto& [account, tally] : counts.accounts) {
-        if (account.tier != disk::TierKind::none) add(labels_of(account), tally);
+        if (account.tier != entry::TierKind::none) add(labels_of(account), tally);
       }
     }
   }
@@ -87,9 +87,9 @@ class Exposition {
 
 }  // namespace
 
-std::string as_prometheus(const disk::Counts& counts, const disk::Usage& usage,
+std::string as_prometheus(const sinks::Counts& counts, const disk::Usage& usage,
                           const disk::Budget& budget,
-                          const std::map<key::Adapter, disk::Usage>& space) {
+                          const std::map<std::string, disk::Usage>& space) {
   Exposition out;
   out.gauge("entries", "Entries in the directory.", usage.entries);
   out.gauge("max_entries", "The max_entries setting.", budget.entries);
@@ -99,9 +99,9 @@ std::string as_prometheus(const disk::Counts& counts, const disk::Usage& usage,
 
   out.begin("misses", "counter", "Lookups that gave no entry.");
   for (const auto& [account, tally] : counts.accounts) {
-    for (std::size_t number = 0; number < disk::kMissNames.size(); ++number) {
-      const auto miss = static_cast<disk::Miss>(number);
-      if (const std::uint64_t misses = tally[counter_of(miss)]; misses != 0) {
+    for (std::size_t number = 0; number < events::kMissNames.size(); ++number) {
+      const auto miss = static_cast<events::Miss>(number);
+      if (const std::uint64_t misses = tally[sinks::counter_of(miss)]; misses != 0) {
         out.sample(fmt::format(R"({},reason="{}")", labels_of(account), name_of(miss)), misses);
       }
     }
@@ -110,7 +110,7 @@ std::string as_prometheus(const disk::Counts& counts, const disk::Usage& usage,
   const auto share = [&](std::string_view name, std::string_view help, auto part) {
     if (!space.empty()) out.begin(name, "gauge", help);
     for (const auto& [adapter, held] : space) {
-      out.sample(fmt::format(R"(adapter="{}")", name_of(adapter)), held.*part);
+      out.sample(fmt::format(R"(adapter="{}")", adapter), held.*part);
     }
   };
   share("adapter_entries", "Each adapter's entries.", &disk::Usage::entries);

@@ -6,10 +6,14 @@
 #include <memory>
 #include <utility>
 
+#include <array>
+#include "base/encoding/wire.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
+#include "core/entry/conditions.hpp"
+#include "core/key/key_data.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -39,7 +43,7 @@ Report list_entries() {
   for (std::size_t done = 0; const Digest& key : keys) {
     bar.update(done++, keys.size());
     const auto found = disk::describe(cache.layout, key);
-    if (!found) continue;
+    if (!found || found->key.name == key::kVariantListName) continue;
     const bool sound = found->damage.empty();
     if (!sound) ++damaged;
     table.rows.push_back(
@@ -75,19 +79,24 @@ Report::Table members_of(const entry::Head& head) {
 }
 
 Report::Table inputs_of(const entry::Head& head) {
-  Report::Table table{"inputs", {{"path", "INPUT"}, {"root", "ROOT"}, {"digest", "DIGEST"}}};
-  for (std::string_view rest = head.inputs; !rest.empty();) {
-    const entry::Input input = entry::take_input(rest);
-    table.rows.push_back({std::string(input.path),
-                          input.root != 0 ? input.root - 1 : Report::Datum(),
-                          input.digest ? key_datum(*input.digest) : Report::Datum()});
+  constexpr auto kKinds =
+      std::to_array({"value", "variable", "file", "absence", "listing", "check", "unknown"});
+  Report::Table table{
+      "inputs", {{"path", "INPUT"}, {"root", "ROOT"}, {"digest", "DIGEST"}, {"kind", "KIND"}}};
+  for (const entry::Condition& input : entry::conditions_of(head)) {
+    const auto kind = std::min(static_cast<std::size_t>(input.kind), kKinds.size() - 1);
+    table.rows.push_back(
+        {std::string(input.name), input.root != 0 ? input.root - 1 : Report::Datum(),
+         input.digest.empty() ? Report::Datum()
+                              : Report::Abbreviated{wire::hex(input.digest), kKeyDigits},
+         std::string(kKinds.at(kind))});
   }
   return table;
 }
 
 Report show_entry(std::string_view prefix) {
   const CacheDirectory cache = CacheDirectory::for_reading();
-  const Digest key = cache.find_key(prefix);
+  const Digest key = cache.find_entries(prefix).front();
   const auto found = disk::describe(cache.layout, key);
   if (!found) throw Error(fmt::format("the entry {} has just been removed", prefix));
   if (!found->damage.empty()) {

@@ -3,12 +3,17 @@
 #include <memory>
 #include <set>
 
+#include "adapters/directory/shared_folder.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
-#include "mirror/site.hpp"
-#include "report/history.hpp"
+#include "core/disk/disk_tier.hpp"
+#include "core/entry/variants.hpp"
+#include "core/key/key_data.hpp"
+#include "insight/report/history.hpp"
+#include "insight/sinks/counters.hpp"
+#include "insight/why/journal.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -72,28 +77,45 @@ Report report_of(const disk::Collected& collected, bool dry_run) {
 
 Report collect_garbage(bool dry_run) {
   const auto cache = dry_run ? CacheDirectory::for_reading() : CacheDirectory::for_removing();
-  if (!dry_run) mirror::remove_idle_sites(settings::load_config());
-  return report_of(
-      disk::collect_garbage(cache.layout, cache.budget, dry_run, CollectionBars().progress()),
-      dry_run);
+  if (!dry_run) directory::remove_idle_folders(settings::load_config());
+  CollectionBars bars;
+  disk::Progress progress = bars.progress();
+  progress.evicting = [&](const Digest& key) { note_fate(cache.layout, key, why::Fate::evicted); };
+  return report_of(disk::collect_garbage(cache.layout, cache.budget, dry_run, progress), dry_run);
+}
+
+void remove_list_if_empty(const disk::Layout& layout, const Digest& key) {
+  disk::DiskTier reader({layout.dir(), 0}, {});
+  const auto is_there = [&](const Digest& variant) {
+    return measure(layout, {variant}).has_value();
+  };
+  if (std::ranges::none_of(entry::variants_in(reader, key), is_there)) {
+    disk::remove_entry(layout, key::variant_list_key(key).digest());
+  }
 }
 
 Report remove_entries(const std::vector<std::string>& prefixes) {
   const auto cache = CacheDirectory::for_removing();
   // All are found first, so that a mistake in one removes none.
   std::set<Digest> keys;
-  for (const std::string& prefix : prefixes) keys.insert(cache.find_key(prefix));
+  for (const std::string& prefix : prefixes) {
+    for (const Digest& key : cache.find_entries(prefix)) keys.insert(key);
+  }
   std::uint64_t removed = 0;
   for (const Digest& key : keys) {
+    const auto found = disk::describe(cache.layout, key);
     if (disk::remove_entry(cache.layout, key)) ++removed;
+    if (found && found->head.variant_of) remove_list_if_empty(cache.layout, found->head.base());
   }
   return {.facts = {{{"removed", "Removed"}, removed}}};
 }
 
 Report clear() {
   const auto cache = CacheDirectory::for_removing();
-  mirror::remove_idle_sites(settings::load_config());
+  directory::remove_idle_folders(settings::load_config());
   report::clear_history(cache.layout);
+  sinks::Counters::reset(cache.layout);
+  why::forget_misses(cache.layout);
   return report_of(disk::clear(cache.layout, CollectionBars().progress()), /*dry_run=*/false);
 }
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "base/os/clock.hpp"
 #include "cli/terminal.hpp"
-#include "os/clock.hpp"
 
 namespace hotstart::cli {
 

@@ -5,8 +5,8 @@
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
-#include "report/output_file.hpp"
-#include "report/page.hpp"
+#include "insight/report/output_file.hpp"
+#include "insight/report/page.hpp"
 
 namespace hotstart::cli {
 namespace {

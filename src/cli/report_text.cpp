@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/encoding/readable.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
-#include "encoding/readable.hpp"
 
 namespace hotstart::cli {
 namespace {

@@ -9,16 +9,16 @@
 #include <system_error>
 #include <vector>
 
+#include "base/encoding/readable.hpp"
+#include "base/os/file.hpp"
+#include "base/os/identity.hpp"
+#include "base/os/stand_in.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_directories.hpp"
 #include "cli/terminal.hpp"
-#include "encoding/readable.hpp"
-#include "os/file.hpp"
-#include "os/identity.hpp"
-#include "os/run_tally.hpp"
-#include "os/stand_in.hpp"
-#include "report/recorder.hpp"
-#include "settings/config.hpp"
+#include "core/settings/config.hpp"
+#include "insight/report/recorder.hpp"
+#include "insight/sinks/run_log.hpp"
 #include "transfer/label_keeper.hpp"
 
 namespace hotstart::cli {
@@ -62,7 +62,7 @@ std::vector<std::string> adapter_variables() {
   return {"_HOTSTART_ADAPTERS=*", "PYTHONPATH=" + *startup + (users_path ? ":" + *users_path : "")};
 }
 
-void print_summary(const os::RunCounts& counts) {
+void print_summary(const sinks::RunCounts& counts) {
   print_message(fmt::format("{}, {}, {} saved", counted(counts.hits, "hit"),
                             counted(counts.compiles, "compile"), readable_duration(counts.saved)));
 }
@@ -86,18 +86,19 @@ int run(const RunOptions& options) {
   report::Recorder recorder(options.command, options.label, options.trace);
   launch.environment = adapter_variables();
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
-  std::optional<os::RunTally> tally;
+  std::optional<sinks::RunLog> run_log;
   try {
-    tally.emplace();
-    launch.environment.push_back(fmt::format("{}={}", os::RunTally::kVariable, tally->address()));
-    tally->take_own_events();  // A label is to name the files of --dir too.
+    run_log.emplace();
+    launch.environment.push_back(
+        fmt::format("{}={}", sinks::RunLog::kVariable, run_log->address()));
+    run_log->take_own_events();  // A label is to name the files of --dir too.
   } catch (const os::Error& error) {
     print_message(fmt::format("hits will not be counted: {}", error.what()));
   }
   RunDirectories directories(options.directories, options.label, launch);
   // After the directories, or both would fetch their files.
   std::optional<transfer::LabelKeeper> keeper;
-  if (tally && !options.label.empty()) keeper.emplace(config, options.label, *tally);
+  if (run_log && !options.label.empty()) keeper.emplace(config, options.label, *run_log);
 
   os::Outcome outcome;
   try {
@@ -108,10 +109,10 @@ int run(const RunOptions& options) {
   directories.finish(outcome, options.quiet);
   if (keeper) keeper->finish();
 
-  if (tally) {
-    const os::RunCounts counts = tally->read();
-    os::add_to_run(counts);  // This run may be a part of another.
-    if (const auto failure = std::move(recorder).finish(config, *tally, outcome.status)) {
+  if (run_log) {
+    const sinks::RunCounts counts = run_log->read();
+    sinks::add_to_run(counts);  // This run may be a part of another.
+    if (const auto failure = std::move(recorder).finish(config, *run_log, outcome.status)) {
       print_message(*failure);
     }
     if (!options.quiet) print_summary(counts);

@@ -7,9 +7,9 @@
 #include <list>
 #include <set>
 
+#include "adapters/directory/packages.hpp"
+#include "adapters/directory/synced_directory.hpp"
 #include "cli/terminal.hpp"
-#include "mirror/mirror.hpp"
-#include "mirror/packages.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -29,21 +29,21 @@ void check_variable_name(const std::string& name) {
 
 }  // namespace
 
-struct MirroredVariable {
-  MirroredVariable(mirror::Store& store, const std::string& variable, const Key& scope)
+struct SyncedVariable {
+  SyncedVariable(directory::Repository& store, const std::string& variable, const Key& scope)
       : name(variable),
         site(store,
              fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
-        mirror(store, scope, site) {}
+        synced(store, scope, site) {}
 
   std::string name;
-  mirror::Site site;
-  mirror::Mirror mirror;
+  directory::SharedFolder site;
+  directory::SyncedDirectory synced;
 };
 
 struct RunDirectories::State {
-  mirror::Store store;
-  std::list<MirroredVariable> variables;
+  directory::Repository store;
+  std::list<SyncedVariable> variables;
 };
 
 void RunDirectories::check_names(const std::vector<std::string>& variables) {
@@ -56,10 +56,10 @@ RunDirectories::RunDirectories(const std::vector<std::string>& variables, const 
   state_ = std::make_unique<State>();
   const Key job("directory", {{"label", label},
                               {"host", host()},
-                              {"packages", mirror::installed_packages(launch.words.front())}});
+                              {"packages", directory::installed_packages(launch.words.front())}});
   for (const std::string& variable : std::set(variables.begin(), variables.end())) {
     try {
-      const MirroredVariable& added =
+      const SyncedVariable& added =
           state_->variables.emplace_back(state_->store, variable, job.with("variable", variable));
       launch.environment.push_back(fmt::format("{}={}", variable, added.site.path()));
     } catch (const std::exception& error) {
@@ -72,15 +72,15 @@ RunDirectories::~RunDirectories() = default;
 
 void RunDirectories::finish(const os::Outcome& outcome, bool quiet) {
   if (!state_) return;
-  for (MirroredVariable& variable : state_->variables) {
-    variable.mirror.finish(outcome.status == 0 ? mirror::Writer::succeeded
-                                               : mirror::Writer::failed);
+  for (SyncedVariable& variable : state_->variables) {
+    variable.synced.finish(outcome.status == 0 ? directory::Writer::succeeded
+                                               : directory::Writer::failed);
     if (quiet) continue;
-    const std::size_t restored = variable.mirror.restored();
+    const std::size_t restored = variable.synced.restored();
     print_message(fmt::format("{}: {} file{} restored, {} published", variable.name, restored,
-                              restored == 1 ? "" : "s", variable.mirror.published()));
+                              restored == 1 ? "" : "s", variable.synced.published()));
   }
-  mirror::remove_idle_sites(state_->store.config(), kIdleSitesLast);
+  directory::remove_idle_folders(state_->store.config(), kIdleSitesLast);
   state_.reset();  // A signal that is passed on next would skip the destructors.
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "os/process.hpp"
+#include "base/os/process.hpp"
 
 namespace hotstart::cli {
 

@@ -7,12 +7,12 @@
 #include "cli/prometheus.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
-#include "disk/counters.hpp"
+#include "insight/sinks/counters.hpp"
 
 namespace hotstart::cli {
 namespace {
 
-using disk::Counter;
+using sinks::Counter;
 
 struct StatsOptions {
   bool json = false;
@@ -28,7 +28,7 @@ struct StatsColumn {
   Unit unit;
   Counter counter;
 
-  [[nodiscard]] Report::Datum of(const disk::Tally& tally) const {
+  [[nodiscard]] Report::Datum of(const sinks::Totals& tally) const {
     if (unit == Unit::misses) return tally.misses();
     if (unit == Unit::bytes) return Report::Size{tally[counter]};
     if (unit == Unit::microseconds) return Report::Seconds(tally.seconds(counter));
@@ -36,10 +36,13 @@ struct StatsColumn {
   }
 };
 
+std::string name_in_table(const std::string& adapter) { return adapter; }
+std::string name_in_table(entry::TierKind tier) { return std::string(sinks::name_of(tier)); }
+
 /// `own` are the columns that make sense for only one of the two tables.
 template <class Group>
 Report::Table tally_table(std::string_view json, Report::Name first,
-                          const std::map<Group, disk::Tally>& groups,
+                          const std::map<Group, sinks::Totals>& groups,
                           const std::vector<StatsColumn>& own) {
   using enum StatsColumn::Unit;
   std::vector<StatsColumn> columns{
@@ -56,38 +59,38 @@ Report::Table tally_table(std::string_view json, Report::Name first,
   Report::Table table{json, {first}};
   for (const StatsColumn& column : columns) table.columns.push_back(column.name);
   for (const auto& [group, tally] : groups) {
-    std::vector<Report::Datum> row{std::string(name_of(group))};
+    std::vector<Report::Datum> row{name_in_table(group)};
     for (const StatsColumn& column : columns) row.push_back(column.of(tally));
     table.rows.push_back(std::move(row));
   }
   return table;
 }
 
-Report::Table reasons_table(const disk::Counts& counts) {
+Report::Table reasons_table(const sinks::Counts& counts) {
   Report::Table table{
       "misses_by_reason",
       {{"reason", "MISSED AS"}, {"adapter", "ADAPTER"}, {"tier", "TIER"}, {"misses", "MISSES"}}};
-  for (std::size_t number = 0; number < disk::kMissNames.size(); ++number) {
-    const auto miss = static_cast<disk::Miss>(number);
+  for (std::size_t number = 0; number < events::kMissNames.size(); ++number) {
+    const auto miss = static_cast<events::Miss>(number);
     for (const auto& [account, tally] : counts.accounts) {
-      if (const std::uint64_t misses = tally[counter_of(miss)]; misses != 0) {
-        table.rows.push_back({std::string(name_of(miss)), std::string(name_of(account.adapter)),
-                              std::string(name_of(account.tier)), misses});
+      if (const std::uint64_t misses = tally[sinks::counter_of(miss)]; misses != 0) {
+        table.rows.push_back({std::string(name_of(miss)), account.adapter,
+                              std::string(sinks::name_of(account.tier)), misses});
       }
     }
   }
   return table;
 }
 
-Report::Table space_table(const std::map<key::Adapter, disk::Usage>& space) {
+Report::Table space_table(const std::map<std::string, disk::Usage>& space) {
   Report::Table table{"space", {{"adapter", "HELD BY"}, {"entries", "ENTRIES"}, {"bytes", "SIZE"}}};
   for (const auto& [adapter, usage] : space) {
-    table.rows.push_back({std::string(name_of(adapter)), count_datum(usage), size_datum(usage)});
+    table.rows.push_back({adapter, count_datum(usage), size_datum(usage)});
   }
   return table;
 }
 
-Report statistics(const CacheDirectory& cache, const disk::Counts& counts,
+Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                   const disk::Usage& usage) {
   using enum StatsColumn::Unit;
   const Stats stats = counts.total().stats();
@@ -129,10 +132,10 @@ int print_statistics(const StatsOptions& options) {
     throw UsageError("--json and --prometheus cannot go together. Choose one");
   }
   const CacheDirectory cache = CacheDirectory::for_reading();
-  const disk::Counts counts = disk::Counters::read(cache.layout);
+  const sinks::Counts counts = sinks::Counters::read(cache.layout);
   const disk::Usage usage = disk::Ledger::read_total(cache.layout);
-  std::map<key::Adapter, disk::Usage> space;
-  if (options.scan) space = disk::usage_by_adapter(cache.layout, ProgressBar("Reading").watcher());
+  std::map<std::string, disk::Usage> space;
+  if (options.scan) space = sinks::usage_by_adapter(cache.layout, ProgressBar("Reading").watcher());
   if (options.prometheus) {
     print_output(as_prometheus(counts, usage, cache.budget, space));
     return kSuccess;

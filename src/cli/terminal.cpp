@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "os/file.hpp"
-#include "os/identity.hpp"
-#include "os/size_limit.hpp"
+#include "base/os/file.hpp"
+#include "base/os/identity.hpp"
+#include "base/os/size_limit.hpp"
 
 namespace hotstart::cli {
 

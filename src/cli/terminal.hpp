@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoding/readable.hpp"
+#include "base/encoding/readable.hpp"
 
 namespace hotstart::cli {
 

@@ -8,15 +8,16 @@
 #include <utility>
 #include <vector>
 
+#include "adapters/object_store/proteus_import.hpp"
+#include "base/encoding/readable.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_settings.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
-#include "encoding/readable.hpp"
+#include "core/settings/units.hpp"
 #include "hotstart/error.hpp"
-#include "jit/proteus_import.hpp"
-#include "settings/units.hpp"
+#include "remote/net_module.hpp"
 #include "transfer/export.hpp"
 #include "transfer/intake.hpp"
 #include "transfer/push.hpp"
@@ -24,8 +25,8 @@
 namespace hotstart::cli {
 namespace {
 
-using transfer::Site;
-using transfer::Tally;
+using transfer::Endpoints;
+using transfer::Progress;
 using Parameters = std::vector<Parameter>;
 
 /// No argument can hold it. An empty value is not the same: `--label "$UNSET"` must not select all.
@@ -76,12 +77,12 @@ settings::Config transfer_config(const TransferOptions& options) {
 template <class F>
 Report tallied(std::string verb, const F& work) {
   ProgressBar bar(std::move(verb));
-  Tally tally([&](const Tally::Counts& counts) { bar.update(counts); });
+  Progress tally([&](const Progress::Counts& counts) { bar.update(counts); });
   work(tally, bar);
 
-  const Tally::Counts counts = tally.counts();
+  const Progress::Counts counts = tally.counts();
   Report::Table problems{"problems", {{"key", "KEY"}, {"reason", "REASON"}}};
-  for (const Tally::Problem& problem : tally.problems()) {
+  for (const Progress::Problem& problem : tally.problems()) {
     problems.rows.push_back(
         {problem.key ? key_datum(*problem.key) : Report::Datum(), problem.reason});
   }
@@ -99,9 +100,9 @@ Report tallied(std::string verb, const F& work) {
 /// `tallied` for a copy into the directory, which may overfill it.
 template <class F>
 Report taken_in(const settings::Config& config, std::string verb, const F& work) {
-  const Site site(config, Site::Use::writing);
-  Report report = tallied(std::move(verb), [&](Tally& tally, auto&) { work(site, tally); });
-  const std::uint64_t evicted = site.evictions();
+  const Endpoints endpoints(config, Endpoints::Use::writing);
+  Report report = tallied(std::move(verb), [&](Progress& tally, auto&) { work(endpoints, tally); });
+  const std::uint64_t evicted = endpoints.evictions();
   report.facts.push_back({{"evictions", "Evicted"}, evicted});
   if (evicted != 0 && !report.failed) {
     report.remark = fmt::format("{} entries were evicted to stay within max_size and max_entries",
@@ -116,14 +117,14 @@ Report export_entries(const TransferOptions& options) {
                                  pack::kSuffix, options.path));
   }
   const transfer::Filter filter = filter_of(options);
-  const Site site(transfer_config(options), Site::Use::reading);
-  const auto codec = options.compress ? remote::Codec::zstd : remote::Codec::none;
+  const Endpoints endpoints(transfer_config(options), Endpoints::Use::reading);
+  const auto codec = options.compress ? parcel::Codec::zstd : parcel::Codec::none;
   std::uint64_t size = 0;
-  Report report = tallied("Exporting", [&](Tally& tally, auto&) {
-    size = transfer::export_pack(site, filter, options.path, codec, tally);
+  Report report = tallied("Exporting", [&](Progress& tally, auto&) {
+    size = transfer::export_pack(endpoints, filter, options.path, codec, tally);
   });
   report.facts.push_back({{"pack_bytes", "Size of the pack"}, Report::Size{size}});
-  report.facts.push_back({{"signed", "Signed"}, site.context().trust.can_sign()});
+  report.facts.push_back({{"signed", "Signed"}, endpoints.context().trust.can_sign()});
   return report;
 }
 
@@ -131,7 +132,7 @@ Report import_proteus(const TransferOptions& options) {
   if (options.replace) throw UsageError("--replace is only for a pack");
   jit::ProteusOrigin origin{.target = if_given(options.target, "--target")};
   origin.toolchain = if_given(options.toolchain, "--toolchain").value_or(origin.toolchain);
-  if (remote::Trust(settings::load_config()).required()) {
+  if (remote::trust_of(settings::load_config()).required()) {
     throw Error(fmt::format(
         "cannot import {}: Proteus's files are unsigned, and trusted_keys or signing_key is set",
         options.path));
@@ -156,24 +157,27 @@ Report import_entries(const TransferOptions& options) {
     throw UsageError(
         fmt::format("--toolchain and --target are for a directory, which {} is not", options.path));
   }
-  return taken_in(transfer_config(options), "Importing", [&](const Site& site, Tally& tally) {
-    transfer::import_pack(site, options.path, options.replace, tally);
-  });
+  return taken_in(transfer_config(options), "Importing",
+                  [&](const Endpoints& endpoints, Progress& tally) {
+                    transfer::import_pack(endpoints, options.path, options.replace, tally);
+                  });
 }
 
 Report push_entries(const TransferOptions& options) {
   const transfer::Filter filter = filter_of(options);
-  const Site site(transfer_config(options), Site::Use::reading);
-  return tallied("Pushing", [&](Tally& tally, const ProgressBar& bar) {
-    transfer::push(site, filter, {.replace = options.replace, .on_terminal = bar.shown()}, tally);
+  const Endpoints endpoints(transfer_config(options), Endpoints::Use::reading);
+  return tallied("Pushing", [&](Progress& tally, const ProgressBar& bar) {
+    transfer::push(endpoints, filter, {.replace = options.replace, .on_terminal = bar.shown()},
+                   tally);
   });
 }
 
 Report pull_entries(const TransferOptions& options) {
   const auto label = if_given(options.label, "--label");
-  return taken_in(transfer_config(options), "Pulling", [&](const Site& site, Tally& tally) {
-    transfer::pull(site, label, options.replace, tally);
-  });
+  return taken_in(transfer_config(options), "Pulling",
+                  [&](const Endpoints& endpoints, Progress& tally) {
+                    transfer::pull(endpoints, label, options.replace, tally);
+                  });
 }
 
 Parameter label_parameter(TransferOptions& options) {

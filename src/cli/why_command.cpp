@@ -4,12 +4,12 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "cache/tier_chain.hpp"
+#include "api/wiring.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_settings.hpp"
 #include "cli/terminal.hpp"
-#include "why/explainer.hpp"
+#include "insight/why/explainer.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -94,12 +94,13 @@ int explain_misses(const WhyOptions& options) {
   const CacheDirectory cache = CacheDirectory::of(config);
   config.readonly = true;
   config.disable = false;
-  detail::TierChain chain(config, {config.dir, {}, {}});
+  const detail::Wiring wiring(config, {config.dir, {}, {}});
+  detail::TierChain& chain = *wiring.chain;
   why::Explainer explainer(chain.tiers());
 
   std::vector<why::Explanation> explanations;
   if (options.key.empty()) {
-    for (const why::Event& miss : explainer.latest_misses(limit)) {
+    for (const why::JournalRow& miss : explainer.latest_misses(limit)) {
       explanations.push_back(explainer.explain(miss));
     }
   } else {

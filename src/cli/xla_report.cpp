@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "doctor/python_rows.hpp"
 #include "hotstart/error.hpp"
+#include "insight/doctor/python_rows.hpp"
 
 namespace hotstart::cli {
 

@@ -1,11 +1,8 @@
 hotstart_add_layer(
-  directory_store.cpp
-  index.cpp
-  interruption.cpp
+  directory/directory_store.cpp
+  hub/hub_index.cpp
   net_module.cpp
-  parcel.cpp
   remote.cpp
-  trust.cpp
 )
 
 include(GNUInstallDirs)

@@ -7,17 +7,12 @@
 #include <string>
 #include <utility>
 
+#include "base/os/clock.hpp"
+#include "base/os/identity.hpp"
+#include "base/os/jitter.hpp"
 #include "hotstart/detail/mutex.hpp"
-#include "os/clock.hpp"
-#include "os/identity.hpp"
 
 namespace hotstart::remote {
-
-/// Between half of `time` and all of it, so that a fleet does not come back as one.
-inline os::Duration jittered(os::Duration time) {
-  const os::Duration half = time / 2;
-  return half + os::Duration(os::random_number() % (half.count() + 1));
-}
 
 /// Keeps callers away from something that has failed, for a pause that doubles while it fails.
 class Breaker {
@@ -59,7 +54,7 @@ class Breaker {
 
  private:
   void start_pause() {
-    next_trial_ = os::monotonic_now() + jittered(pause_);
+    next_trial_ = os::monotonic_now() + os::jittered(pause_);
     pause_ = std::min(2 * pause_, kLongestPause);
   }
 

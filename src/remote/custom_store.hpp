@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
 #include "hotstart/tier.hpp"
 #include "remote/store.hpp"
 

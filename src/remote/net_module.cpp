@@ -11,10 +11,10 @@
 #include <mutex>
 #include <system_error>
 
+#include "base/os/clock.hpp"
+#include "base/os/file.hpp"
+#include "core/entry/interruption.hpp"
 #include "hotstart/detail/mutex.hpp"
-#include "os/clock.hpp"
-#include "os/file.hpp"
-#include "remote/interruption.hpp"
 
 namespace hotstart::remote {
 namespace {

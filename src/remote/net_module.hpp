@@ -1,21 +1,16 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <memory>
-#include <string_view>
 
+#include "core/parcel/trust.hpp"
+#include "core/settings/url.hpp"
 #include "remote/store.hpp"
-#include "settings/key_text.hpp"
-#include "settings/url.hpp"
 
 namespace hotstart::remote {
 
-using Signature = std::array<std::uint8_t, 64>;
-
 /// All that needs libcurl or the whole of libcrypto. It is a shared module of its own, since
 /// loading those takes longer than a local hit from a cold start. Its functions throw Fault.
-class NetModule {
+class NetModule : public parcel::Ed25519 {
  public:
   /// Loads the module at the first call. It is never unloaded.
   static const NetModule& get();
@@ -27,16 +22,14 @@ class NetModule {
   [[nodiscard]] virtual std::unique_ptr<Store> open(const settings::Url& url,
                                                     const StoreOptions& options) const = 0;
 
-  // Ed25519. A secret key is any 32 random bytes.
-  [[nodiscard]] virtual settings::KeyBytes public_key(const settings::KeyBytes& secret) const = 0;
-  [[nodiscard]] virtual Signature sign(const settings::KeyBytes& secret,
-                                       std::string_view message) const = 0;
-  [[nodiscard]] virtual bool verify(const settings::KeyBytes& signer, std::string_view message,
-                                    const Signature& signature) const = 0;
-
  protected:
   ~NetModule() = default;
 };
+
+/// Throws UsageError for a bad `signing_key`.
+inline parcel::Trust trust_of(const settings::Config& config) {
+  return {config, []() -> const parcel::Ed25519& { return NetModule::get(); }};
+}
 
 }  // namespace hotstart::remote
 

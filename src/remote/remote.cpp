@@ -6,16 +6,18 @@
 #include <mutex>
 #include <utility>
 
-#include "key/adapter.hpp"
-#include "os/thread.hpp"
+#include "base/os/thread.hpp"
+#include "core/entry/interruption.hpp"
+#include "core/entry/travel.hpp"
+#include "core/parcel/parcel.hpp"
 #include "remote/custom_store.hpp"
-#include "remote/directory_store.hpp"
-#include "remote/interruption.hpp"
+#include "remote/directory/directory_store.hpp"
 #include "remote/net_module.hpp"
-#include "remote/parcel.hpp"
 
 namespace hotstart::remote {
 namespace {
+
+using parcel::Unwrapper;
 
 constexpr int kAttempts = 4;
 constexpr os::Duration kFirstBackoff = std::chrono::milliseconds(25);
@@ -61,7 +63,7 @@ Remote::Remote(std::string name, bool readonly, Opener open, Context context)
 
 Remote::Remote(const settings::Url& url, const Context& context)
     : Remote(url.name, url.readonly, opener_for(url, context.store), context) {
-  has_indexes_ = url.kind != settings::Url::Kind::hub;
+  takes_bookkeeping_ = url.kind != settings::Url::Kind::hub;
 }
 
 Remote::Remote(const std::shared_ptr<hotstart::Tier>& tier, const Context& context)
@@ -123,7 +125,7 @@ auto Remote::guarded(Breaker& refusals, F call) {
     } catch (const std::exception& error) {
       throw refuse(error.what());
     }
-    os::sleep_for(jittered(backoff));
+    os::sleep_for(os::jittered(backoff));
   }
 }
 
@@ -146,7 +148,7 @@ bool Remote::is_slow(const Digest& key) const {
   return slow_keys_.contains(key);
 }
 
-entry::ImagePtr Remote::get(const Digest& key) {
+entry::BlobPtr Remote::get(const Digest& key) {
   if (is_slow(key)) throw Fault(Fault::Kind::too_large, "it sends that entry too slowly");
   const os::Duration start = os::monotonic_now();
   const auto weigh = [&](const Unwrapper& fetch) {
@@ -186,11 +188,19 @@ entry::ImagePtr Remote::get(const Digest& key) {
   return found ? std::move(*unwrapper).finish() : nullptr;
 }
 
-void Remote::put(const entry::ImagePtr& image) {
-  if (!writable_ || is_slow(image->header().key)) return;
+void Remote::put(const entry::BlobPtr& blob) {
+  if (!writable_ || is_slow(blob->header().key)) return;
   require_writable(true);
-  entry::Spool parcel = wrap(*image, Codec::zstd, context_.trust, context_.place);
-  writing([&, bytes = parcel.view()] { store().put(image->header().key, bytes); });
+  entry::Spool sent = wrap(*concealed(blob), parcel::Codec::zstd, context_.trust, context_.place);
+  writing([&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
+}
+
+void Remote::put_set(const entry::BlobPtr& blob) {
+  if (!writable_) return;
+  require_writable(false);
+  entry::Spool sent = wrap(*blob, parcel::Codec::zstd, context_.trust, context_.place);
+  Breaker refusals;
+  guarded(refusals, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
 }
 
 void Remote::remove(const Digest& key) {
@@ -208,39 +218,7 @@ bool Remote::contains(const Digest& key) {
 std::optional<std::vector<Digest>> Remote::list() {
   require_readable();
   Breaker listings;
-  auto keys = guarded(listings, [&] { return store().list(); });
-  if (keys) std::erase_if(*keys, is_index);
-  return keys;
-}
-
-entry::ImagePtr Remote::get_index(std::uint32_t family) {
-  try {
-    return has_indexes_ ? get(index_digest(family)) : nullptr;
-  } catch (const wire::Malformed&) {
-    return nullptr;
-  }
-}
-
-std::vector<disk::Trace> Remote::traces(std::uint32_t family) {
-  return traces_in(get_index(family));
-}
-
-void Remote::announce(const entry::Head& head) noexcept {
-  // A mirrored directory's thousands of files are named by their content, and never compared.
-  if (!writable_ || !has_indexes_ || !announcing_ ||
-      key::adapter_of(head.key_record) == key::Adapter::directory) {
-    return;
-  }
-  const bool sent = os::attempt([&] {
-    if (!announcements_.add(disk::Trace::of_stored(head))) return;
-    for (std::vector<disk::Trace> batch; !(batch = announcements_.take()).empty();) {
-      const entry::ImagePtr index = extend_index(get_index(batch.front().family), batch);
-      entry::Spool parcel = wrap(*index, Codec::none, context_.trust, context_.place);
-      Breaker refusals;
-      guarded(refusals, [&] { store().put(index->header().key, parcel.view()); });
-    }
-  });
-  if (!sent) announcing_ = false;
+  return guarded(listings, [&] { return store().list(); });
 }
 
 class Remote::GuardedLease final : public lease::Lease {
@@ -254,7 +232,7 @@ class Remote::GuardedLease final : public lease::Lease {
     if (state == Poll::acquired) remote_->leasing_.succeeded();
     return state;
   }
-  [[nodiscard]] std::optional<lease::Record> holder_record() const override {
+  [[nodiscard]] std::optional<lease::HolderRecord> holder_record() const override {
     return lease_->holder_record();
   }
   void show(std::shared_ptr<lease::Needs> needs) override { lease_->show(std::move(needs)); }
@@ -289,7 +267,7 @@ class Remote::GuardedLease final : public lease::Lease {
   std::optional<os::Duration> asking_since_;
 };
 
-std::unique_ptr<lease::Lease> Remote::bid(const Digest& key) {
+std::unique_ptr<lease::Lease> Remote::request_lease(const Digest& key) {
   if (!writable_ || is_slow(key)) return nullptr;
   // While uploads fail, others would wait for nothing.
   require_writable(false);
@@ -297,7 +275,7 @@ std::unique_ptr<lease::Lease> Remote::bid(const Digest& key) {
   if (const auto failure = leasing_.failure()) throw Fault(Fault::Kind::refused, *failure);
   const lease::LeaseStore* const leases = guarded(leasing_, [&] { return store().leases(); });
   if (leases == nullptr) return nullptr;
-  return std::make_unique<GuardedLease>(shared_from_this(), leases->bid(key));
+  return std::make_unique<GuardedLease>(shared_from_this(), leases->request_lease(key));
 }
 
 std::optional<std::vector<lease::Holding>> Remote::holdings() {

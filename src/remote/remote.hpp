@@ -9,25 +9,27 @@
 #include <string>
 #include <vector>
 
-#include "entry/spool.hpp"
-#include "entry/tier.hpp"
+#include "core/entry/spool.hpp"
+#include "core/entry/tier.hpp"
+#include "core/parcel/parcel.hpp"
+#include "core/settings/url.hpp"
+#include "hotstart/detail/mutex.hpp"
 #include "hotstart/tier.hpp"
 #include "remote/breaker.hpp"
-#include "remote/index.hpp"
 #include "remote/store.hpp"
-#include "remote/trust.hpp"
-#include "settings/url.hpp"
 
 namespace hotstart::remote {
 
 /// What the remotes and packs of one cache share.
 struct Context {
-  Trust trust;
+  parcel::Trust trust;
   StoreOptions store;
   std::uint64_t largest_entry = 0;
   entry::Spool::Place place;
   /// Whether a compile can stand in for a fetch, which is then given up if it is far slower.
   bool can_compile = false;
+
+  [[nodiscard]] parcel::Context for_packs() const { return {trust, largest_entry, place}; }
 };
 
 /// A Store as a tier. It wraps and unwraps parcels, retries what is transient, and fails at once
@@ -50,24 +52,24 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   [[nodiscard]] const std::string& name() const noexcept override { return name_; }
   /// Not if its parcels would be unsigned while signatures are required: they would be of no use,
   /// and replace those that are.
-  [[nodiscard]] bool writable() const noexcept { return writable_; }
+  [[nodiscard]] bool writable() const noexcept override { return writable_; }
+  [[nodiscard]] entry::TierKind kind() const noexcept override { return entry::TierKind::remote; }
+  /// A program's own tier and the Hub get entries alone.
+  [[nodiscard]] bool takes_bookkeeping() const noexcept { return takes_bookkeeping_; }
 
   /// Also throws Untrusted, and os::Error if this machine has no room.
-  entry::ImagePtr get(const Digest& key) override;
-  void put(const entry::ImagePtr& image) override;
+  entry::BlobPtr get(const Digest& key) override;
+  /// What it sends is concealed.
+  void put(const entry::BlobPtr& blob) override;
+  /// A server may well refuse to replace what it has, so a refusal says nothing of other uploads.
+  void put_set(const entry::BlobPtr& blob) override;
   void remove(const Digest& key) override;
-  bool contains(const Digest& key);
-  /// Of its entries, and not its indexes. Nothing if this kind of server cannot list.
+  bool contains(const Digest& key) override;
+  /// Nothing if this kind of server cannot list.
   std::optional<std::vector<Digest>> list();
 
-  /// Adds an entry that `put` has stored to its family's index. A failure ends that for good, and
-  /// has no other effect: a server may well refuse to replace what it has.
-  void announce(const entry::Head& head) noexcept;
-  /// What that family's index holds. None if it is damaged or not trusted.
-  std::vector<disk::Trace> traces(std::uint32_t family);
-
   /// Null if it is not writable or cannot hold leases. The lease's `poll` throws Fault.
-  std::unique_ptr<lease::Lease> bid(const Digest& key);
+  std::unique_ptr<lease::Lease> request_lease(const Digest& key) override;
   /// Empty if it cannot hold leases, and nothing if it cannot list them.
   std::optional<std::vector<lease::Holding>> holdings();
 
@@ -76,7 +78,6 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
 
   Store& store();
   [[nodiscard]] bool is_slow(const Digest& key) const;
-  entry::ImagePtr get_index(std::uint32_t family);
   void require_readable();
   void require_writable(bool may_try);
   template <class F>
@@ -94,9 +95,7 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   Breaker reads_;
   Breaker writes_;
   Breaker leasing_;
-  bool has_indexes_ = false;
-  std::atomic<bool> announcing_{true};
-  IndexQueue announcements_;
+  bool takes_bookkeeping_ = false;
   mutable detail::Mutex mutex_;
   /// Whose fetch was given up. The store has them, so they are not sent either.
   std::set<Digest> slow_keys_;

@@ -5,40 +5,16 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/os/clock.hpp"
+#include "core/entry/fault.hpp"
+#include "core/lease/lease.hpp"
 #include "hotstart/key.hpp"
-#include "lease/lease.hpp"
-#include "os/clock.hpp"
 
 namespace hotstart::remote {
-
-/// A store's failure. The message says what was tried and why it failed, and holds no secret.
-class Fault : public std::runtime_error {
- public:
-  enum class Kind : std::uint8_t {
-    /// Worth another try at once: a cut connection, 409, 429, 5xx, a server that is loading.
-    transient,
-    /// No answer in time, or no connection. Nothing more is asked of the store for a while.
-    unreachable,
-    /// Denied, full or misconfigured. If it was a write, reads go on.
-    refused,
-    /// Only this entry is refused.
-    too_large,
-    /// The caller has given up, which says nothing of the store.
-    interrupted,
-  };
-
-  Fault(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
-
-  [[nodiscard]] Kind kind() const noexcept { return kind_; }
-
- private:
-  Kind kind_;
-};
 
 struct StoreOptions {
   /// To connect, or to make progress.
@@ -74,7 +50,8 @@ class Store {
   /// Nothing if this kind of server cannot list.
   virtual std::optional<std::vector<Digest>> list() { return std::nullopt; }
 
-  /// Null if it cannot hold leases. The first call may ask the server. The store outlives its bids.
+  /// Null if it cannot hold leases. The first call may ask the server. The store outlives its
+  /// requests.
   virtual const lease::LeaseStore* leases() { return nullptr; }
 };
 

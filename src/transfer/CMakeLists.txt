@@ -5,13 +5,13 @@ add_library(hotstart_transfer STATIC
   intake.cpp
   label.cpp
   label_keeper.cpp
-  lists.cpp
+  sets.cpp
   push.cpp
   selection.cpp
-  site.cpp
-  tally.cpp
+  endpoints.cpp
+  progress.cpp
 )
-target_link_libraries(hotstart_transfer PUBLIC hotstart_mirror)
+target_link_libraries(hotstart_transfer PUBLIC hotstart_directory)
 
 # The script is compiled in, so that it is there however the command was installed.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS hub_commit.py)

@@ -11,22 +11,22 @@
 #include <utility>
 #include <vector>
 
-#include "cache/amend.hpp"
+#include "base/os/identity.hpp"
+#include "base/os/jitter.hpp"
+#include "base/os/scratch.hpp"
+#include "base/os/stand_in.hpp"
 #include "hotstart/error.hpp"
-#include "os/identity.hpp"
-#include "os/scratch.hpp"
-#include "os/stand_in.hpp"
-#include "pack/hub_repository.hpp"
+#include "remote/hub/hub_repository.hpp"
 #include "remote/net_module.hpp"
 #include "transfer/export.hpp"
-#include "transfer/lists.hpp"
 #include "transfer/push.hpp"
+#include "transfer/sets.hpp"
 
 namespace hotstart::transfer {
 namespace {
 
 namespace fs = std::filesystem;
-using pack::HubIndex;
+using remote::HubIndex;
 
 constexpr std::string_view kCommitScript =
 #include "hub_commit.inc"
@@ -55,25 +55,26 @@ class Staging {
   struct Pack {
     HubIndex::PackName name;
     std::vector<pack::Extent> extents;
+    VariantLists variants;
   };
 
   explicit Staging(remote::Context context) : context_(std::move(context)) {
     write("commit.py", kCommitScript);
   }
 
-  Pack add_pack(std::span<const Digest> keys, const Loader& load, Tally& tally) const {
+  Pack add_pack(std::span<const Digest> keys, const Loader& load, Progress& progress) const {
     const auto name =
         std::bit_cast<HubIndex::PackName>(std::array{os::random_number(), os::random_number()});
     pack::Writer writer(prepare(HubIndex::path_of(name)), 0600);
-    fill_pack(writer, keys, load, remote::Codec::zstd, context_, tally);
+    VariantLists variants = fill_pack(writer, keys, load, parcel::Codec::zstd, context_, progress);
     writer.seal();
-    return {name, writer.extents()};
+    return {name, writer.extents(), std::move(variants)};
   }
 
   /// False if the revision has moved on from `base`.
-  [[nodiscard]] bool commit(const pack::HubAddress& address,
-                            const pack::HubRepository::Snapshot& base, std::span<const Pack> packs,
-                            bool on_terminal) const {
+  [[nodiscard]] bool commit(const remote::HubAddress& address,
+                            const remote::HubRepository::Snapshot& base,
+                            std::span<const Pack> packs, bool on_terminal) const {
     HubIndex index = base.index;
     std::vector<std::string> paths{std::string(HubIndex::kPath)};
     std::size_t entries = 0;
@@ -125,36 +126,36 @@ class Staging {
 
 /// The lists that have news for the repository, each merged with its copy there.
 Staging::Pack pack_lists(const Staging& staging, remote::Remote& hub,
-                         const std::vector<entry::ImagePtr>& lists, Tally& tally) {
-  std::map<Digest, entry::ImagePtr> news;
+                         const std::vector<entry::BlobPtr>& lists, Progress& progress) {
+  std::map<Digest, entry::BlobPtr> news;
   std::vector<Digest> keys;
-  for (const entry::ImagePtr& list : lists) {
+  for (const entry::BlobPtr& list : lists) {
     const Digest& key = list->header().key;
-    entry::ImagePtr image = merged(detail::get_intact(hub, key), list);
-    if (!image) continue;
-    news.emplace(key, std::move(image));
+    entry::BlobPtr blob = entry::Set{list, merge_for(list->head())}.added_to(hub.get_intact(key));
+    if (!blob) continue;
+    news.emplace(key, std::move(blob));
     keys.push_back(key);
   }
-  tally.add({.present = lists.size() - keys.size()});
+  progress.add({.present = lists.size() - keys.size()});
   Staging::Pack pack =
-      staging.add_pack(keys, [&](const Digest& key) { return news.at(key); }, tally);
-  if (const auto problems = tally.problems(); !problems.empty())
+      staging.add_pack(keys, [&](const Digest& key) { return news.at(key); }, progress);
+  if (const auto problems = progress.problems(); !problems.empty())
     throw Error(problems.front().reason);
   return pack;
 }
 
 }  // namespace
 
-void push_to_hub(const Site& site, const settings::Url& url, const Selection& selection,
-                 const PushOptions& options, Tally& tally) {
+void push_to_hub(const Endpoints& endpoints, const settings::Url& url, const Selection& selection,
+                 const PushOptions& options, Progress& progress) {
   // The Remote retries and verifies; the store behind it says which commit was read.
-  const pack::HubRepository* repository = nullptr;
+  const remote::HubRepository* repository = nullptr;
   const auto open = [&] {
-    auto store = remote::NetModule::get().open(url, site.context().store);
-    repository = static_cast<const pack::HubRepository*>(store.get());
+    auto store = remote::NetModule::get().open(url, endpoints.context().store);
+    repository = static_cast<const remote::HubRepository*>(store.get());
     return store;
   };
-  const auto hub = std::make_shared<remote::Remote>(url.name, true, open, site.context());
+  const auto hub = std::make_shared<remote::Remote>(url.name, true, open, endpoints.context());
   const auto read_head = [&] {
     hub->list();
     return repository->snapshot();
@@ -163,22 +164,25 @@ void push_to_hub(const Site& site, const settings::Url& url, const Selection& se
   auto base = read_head();
   std::vector<Digest> keys = selection.keys;
   if (!options.replace) {
-    tally.add({.present = std::erase_if(
-                   keys, [&](const Digest& key) { return base->index.find(key) != nullptr; })});
+    progress.add({.present = std::erase_if(
+                      keys, [&](const Digest& key) { return base->index.find(key) != nullptr; })});
   }
-  const Staging staging(site.context());
+  const Staging staging(endpoints.context());
   // Only the lists and the index depend on the head. The Hub takes the same pack only once.
-  std::array<Staging::Pack, 2> packs{
-      staging.add_pack(keys, [&](const Digest& key) { return site.local().get(key); }, tally)};
+  std::array<Staging::Pack, 2> packs{staging.add_pack(
+      keys, [&](const Digest& key) { return endpoints.local().get(key); }, progress)};
+  std::vector<entry::BlobPtr> sets = selection.lists;
+  for (const auto& [key, list] : packs[0].variants) sets.push_back(list);
+  progress.add({.expected = packs[0].variants.size()});
 
   os::Duration pause = kFirstCommitPause;
   for (int attempt = 0; attempt < kCommitAttempts; ++attempt) {
-    Tally lists;
-    packs[1] = pack_lists(staging, *hub, selection.lists, lists);
-    if (staging.commit(pack::HubAddress(url), *base, packs, options.on_terminal)) {
-      return tally.add(lists.counts());
+    Progress lists;
+    packs[1] = pack_lists(staging, *hub, sets, lists);
+    if (staging.commit(remote::HubAddress(url), *base, packs, options.on_terminal)) {
+      return progress.add(lists.counts());
     }
-    os::sleep_for(remote::jittered(pause));
+    os::sleep_for(os::jittered(pause));
     pause = std::min(2 * pause, kLongestCommitPause);
     base = read_head();
   }

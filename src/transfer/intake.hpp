@@ -5,16 +5,18 @@
 #include <optional>
 #include <string>
 
-#include "transfer/site.hpp"
-#include "transfer/tally.hpp"
+#include "transfer/endpoints.hpp"
+#include "transfer/progress.hpp"
 
 namespace hotstart::transfer {
 
 /// Throws Error if the file is no whole pack.
-void import_pack(const Site& site, const std::string& path, bool replace, Tally& tally);
+void import_pack(const Endpoints& endpoints, const std::string& path, bool replace,
+                 Progress& progress);
 
 /// Takes each entry from the first remote that has it: those of a label, or else all that the
 /// remotes list. Throws UsageError if there is no remote.
-void pull(const Site& site, const std::optional<std::string>& label, bool replace, Tally& tally);
+void pull(const Endpoints& endpoints, const std::optional<std::string>& label, bool replace,
+          Progress& progress);
 
 }  // namespace hotstart::transfer

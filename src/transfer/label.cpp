@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
-#include "encoding/wire.hpp"
-#include "entry/draft.hpp"
-#include "key/key_data.hpp"
+#include "base/encoding/wire.hpp"
+#include "core/entry/draft.hpp"
+#include "core/key/key_data.hpp"
 
 namespace hotstart::transfer {
 namespace {
@@ -33,18 +33,34 @@ Label::Label(Key key, std::vector<Row> rows) : key_(std::move(key)), rows_(std::
   tidy(rows_);
 }
 
-Label::Label(entry::ImagePtr image) : key_(entry::key_of(*image)), stored_(std::move(image)) {
+Label::Label(entry::BlobPtr blob) : key_(entry::key_of(*blob)), stored_(std::move(blob)) {
   const entry::Member* const member = stored_->find(kRowsMember);
-  if (member == nullptr || member->size > kMostKeys * sizeof(Row)) {
-    throw wire::Malformed("it is not a label's list of keys");
-  }
+  if (member == nullptr) throw wire::Malformed("it is not a label's list of keys");
+  rows_ = parse(stored_->content(*member));
+}
+
+std::vector<Label::Row> Label::parse(std::string_view bytes) {
+  if (bytes.size() > kMostKeys * sizeof(Row)) throw wire::Malformed("it has too many keys");
+  std::vector<Row> rows;
   const std::int64_t now = seconds_now();
-  for (wire::Reader reader(stored_->content(*member)); !reader.done();) {
+  for (wire::Reader reader(bytes); !reader.done();) {
     const auto row = reader.plain<Row>();
     // A host whose clock is years ahead must not make all other keys look old.
-    rows_.push_back({row.key, std::clamp<std::int64_t>(row.used, 0, now)});
+    rows.push_back({row.key, std::clamp<std::int64_t>(row.used, 0, now)});
   }
-  tidy(rows_);
+  tidy(rows);
+  return rows;
+}
+
+bool Label::has_rows(const entry::Head& head) noexcept {
+  return head.members.size() == 1 && head.members.front().name == kRowsMember;
+}
+
+std::optional<std::string> Label::merge(std::string_view stored, std::string_view added) {
+  Label label("", "");
+  os::attempt([&] { label.rows_ = parse(stored); });
+  if (!label.absorb(Label(label.key_, parse(added)))) return std::nullopt;
+  return std::string(wire::as_text(std::as_bytes(std::span(label.rows_))));
 }
 
 void Label::tidy(std::vector<Row>& rows) {
@@ -65,9 +81,9 @@ std::vector<Digest> Label::keys() const {
   return keys;
 }
 
-entry::ImagePtr Label::image() const {
+entry::BlobPtr Label::blob() const {
   if (stored_) return stored_;
-  return entry::image_of(key_, kRowsMember, wire::as_text(std::as_bytes(std::span(rows_))));
+  return entry::blob_of(key_, kRowsMember, wire::as_text(std::as_bytes(std::span(rows_))));
 }
 
 Label Label::with_only(std::span<const Digest> keys) const {
@@ -81,7 +97,7 @@ Label Label::with_only(std::span<const Digest> keys) const {
 
 Label Label::copy_in(entry::Tier& tier) const {
   try {
-    if (entry::ImagePtr image = tier.get(digest())) return Label(std::move(image));
+    if (entry::BlobPtr blob = tier.get(digest())) return Label(std::move(blob));
   } catch (const wire::Malformed&) {
     // It is replaced as if it were absent.
   }

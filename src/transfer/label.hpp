@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "entry/tier.hpp"
+#include <optional>
+#include <string>
+#include "core/entry/tier.hpp"
 #include "hotstart/key.hpp"
 
 namespace hotstart::transfer {
@@ -27,19 +29,23 @@ class Label {
   /// An empty one. Throws UsageError for a name that no key can hold.
   Label(std::string_view name, std::string_view salt);
   /// Throws wire::Malformed.
-  explicit Label(entry::ImagePtr image);
+  explicit Label(entry::BlobPtr blob);
 
   [[nodiscard]] const Digest& digest() const noexcept { return key_.digest(); }
   [[nodiscard]] bool empty() const noexcept { return rows_.empty(); }
   /// As they are stored, so with their salt.
   [[nodiscard]] std::vector<Digest> keys() const;
-  [[nodiscard]] entry::ImagePtr image() const;
+  [[nodiscard]] entry::BlobPtr blob() const;
 
   /// This label as one run would have it that used `keys` just now. They may repeat.
   [[nodiscard]] Label with_only(std::span<const Digest> keys) const;
   /// The copy in `tier`, which is empty if there is none or it is refused. Throws the tier's
   /// faults.
   [[nodiscard]] Label copy_in(entry::Tier& tier) const;
+
+  static bool has_rows(const entry::Head& head) noexcept;
+  /// An entry::Merge.
+  static std::optional<std::string> merge(std::string_view stored, std::string_view added);
 
   /// Takes in the keys of `other`. False, and no change, if that would be no news.
   bool absorb(const Label& other);
@@ -52,13 +58,15 @@ class Label {
   };
 
   explicit Label(Key key, std::vector<Row> rows);
+  /// Throws wire::Malformed.
+  static std::vector<Row> parse(std::string_view bytes);
   /// Sorts, and drops repeats and what is too old or too many.
   static void tidy(std::vector<Row>& rows);
 
   Key key_;
   std::vector<Row> rows_;
   /// What it was read from, until it changes.
-  entry::ImagePtr stored_;
+  entry::BlobPtr stored_;
 };
 
 }  // namespace hotstart::transfer

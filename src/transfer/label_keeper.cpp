@@ -6,12 +6,13 @@
 #include <span>
 #include <vector>
 
-#include "encoding/sha256.hpp"
-#include "encoding/wire.hpp"
-#include "lease/await.hpp"
-#include "os/parallel.hpp"
-#include "os/thread.hpp"
-#include "transfer/site.hpp"
+#include "base/encoding/sha256.hpp"
+#include "base/encoding/wire.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/thread.hpp"
+#include "core/lease/await.hpp"
+#include "insight/sinks/log.hpp"
+#include "transfer/endpoints.hpp"
 
 namespace hotstart::transfer {
 namespace {
@@ -19,44 +20,47 @@ namespace {
 /// A server may never end, and other hosts start while it runs.
 constexpr os::Duration kRecordInterval = std::chrono::seconds(15);
 
-/// The companion's side. `prefetch` and `record` run on different threads.
+/// The helper's side. `prefetch` and `record` run on different threads.
 class LabelWork {
  public:
   LabelWork(const settings::Config& config, const std::string& name)
-      : site_(config, Site::Use::prefetching), name_(name), blank_(name, config.salt) {}
+      : endpoints_(config, Endpoints::Use::prefetching), name_(name), blank_(name, config.salt) {}
 
   void prefetch() {
     const std::vector<Digest> keys = gather().keys();
     if (keys.empty()) return;
     // The ranks of one machine take turns, so the later ones find everything there.
-    const auto turn =
-        site_.bid(Sha256::of("prefetch " + wire::hex(wire::bytes_of(blank_.digest()))));
-    lease::await(*turn, os::saturate(site_.config().max_wait));
+    const auto turn = endpoints_.disk().request_lease(
+        Sha256::of("prefetch " + wire::hex(wire::bytes_of(blank_.digest()))));
+    lease::await(*turn, os::saturate(endpoints_.config().max_wait));
     os::in_parallel(keys.size(), os::kNetworkThreads, [&](std::size_t i) {
       if (has_room()) quietly([&] { fetch(keys[i]); });
     });
-    site_.logger().log(LogLevel::info, "prefetched {} of the {} entries of the label {}",
-                       fetched_.load(), keys.size(), name_);
+    endpoints_.events().log(LogLevel::info, "prefetched {} of the {} entries of the label {}",
+                            fetched_.load(), keys.size(), name_);
   }
 
-  void record(const os::RunTally& tally) {
+  void record(const sinks::RunLog& run_log) {
     std::vector<Digest> keys;
-    for (const os::RunEvent& event : tally.events()) keys.push_back(event.key);
+    for (const sinks::RunEvent& event : run_log.events()) {
+      // A wait names the key that was asked for, and what follows it the entry.
+      if (event.kind != sinks::RunEvent::Kind::wait) keys.push_back(event.key);
+    }
     Label used = blank_.with_only(keys);
     if (used.empty()) return;
     bool news = true;
-    warning_of(site_.disk(), [&] { news = site_.merge_here(used.image()); });
+    warning_of(endpoints_.disk(), [&] { news = endpoints_.store(used.blob()); });
     if (!remotes_lag_.exchange(false) && !news) return;
 
     Label all = blank_;
-    quietly([&] { all = blank_.copy_in(site_.local()); });
+    quietly([&] { all = blank_.copy_in(endpoints_.local()); });
     all.absorb(used);
     // All at once, since the job's end waits for them.
-    const entry::ImagePtr image = all.image();
-    const std::span<const Site::Outside> targets = site_.outside();
+    const entry::BlobPtr blob = all.blob();
+    const std::span<const Endpoints::Outside> targets = endpoints_.outside();
     os::in_parallel(targets.size(), os::kNetworkThreads, [&](std::size_t i) {
       if (!is_writable(targets[i])) return;
-      warning_of(*targets[i].tier, [&] { site_.merge_into(*targets[i].remote, image); });
+      warning_of(*targets[i].tier, [&] { endpoints_.send(*targets[i].remote, blob); });
     });
   }
 
@@ -66,12 +70,12 @@ class LabelWork {
     try {
       work();
     } catch (const std::exception& error) {
-      site_.logger().log(LogLevel::debug, "prefetch: {}", error.what());
+      endpoints_.events().log(LogLevel::debug, "prefetch: {}", error.what());
     }
   }
 
  private:
-  static bool is_writable(const Site::Outside& tier) {
+  static bool is_writable(const Endpoints::Outside& tier) {
     return tier.remote != nullptr && tier.remote->writable();
   }
 
@@ -80,17 +84,17 @@ class LabelWork {
     try {
       work();
     } catch (const std::exception& error) {
-      site_.logger().warn_once("label " + tier.name(), "cannot record the label {} in {}: {}",
-                               name_, tier.name(), error.what());
+      endpoints_.events().warn_once("label " + tier.name(), "cannot record the label {} in {}: {}",
+                                    name_, tier.name(), error.what());
     }
   }
 
   /// Every tier's copy as one, which the directory then has too. Empty if nothing could be fetched.
   Label gather() {
-    const Label local = blank_.copy_in(site_.local());
+    const Label local = blank_.copy_in(endpoints_.local());
     Label all = local;
     bool any_to_fetch = false;
-    for (const Site::Outside& source : site_.outside()) {
+    for (const Endpoints::Outside& source : endpoints_.outside()) {
       quietly([&] {
         Label theirs = blank_.copy_in(*source.tier);
         any_to_fetch = any_to_fetch || !source.tier->serves_in_place();
@@ -98,38 +102,41 @@ class LabelWork {
         if (is_writable(source) && theirs.absorb(local)) remotes_lag_ = true;
       });
     }
-    quietly([&] { site_.merge_here(all.image()); });
+    quietly([&] { endpoints_.store(all.blob()); });
     return any_to_fetch ? all : blank_;
   }
 
   /// A guess must not evict what the job is using.
   [[nodiscard]] bool has_room() const {
-    return bytes_ < site_.config().max_size / 2 && fetched_ < site_.config().max_entries / 2;
+    return bytes_ < endpoints_.config().max_size / 2 &&
+           fetched_ < endpoints_.config().max_entries / 2;
   }
 
   [[nodiscard]] bool is_here(const Digest& key) const {
-    return os::status(site_.disk().layout().path({key})).has_value();
+    return os::status(endpoints_.disk().layout().path({key})).has_value();
   }
 
   void fetch(const Digest& key) {
     if (is_here(key)) return;
-    const std::span<const Site::Outside> sources = site_.outside();
+    const std::span<const Endpoints::Outside> sources = endpoints_.outside();
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      entry::ImagePtr image;
-      quietly([&] { image = sources[i].tier->get(key); });
-      if (!image) continue;
+      entry::BlobPtr blob;
+      quietly([&] { blob = sources[i].tier->get(key); });
+      if (!blob) continue;
       // The job may have been quicker, and may even have stored a newer entry.
       if (sources[i].tier->serves_in_place() || is_here(key)) return;
-      site_.store(image);
+      endpoints_.store(blob);
       ++fetched_;
-      bytes_ += image->bytes().size();
-      for (const Site::Outside& nearer : sources.first(i))
-        quietly([&] { nearer.tier->put(image); });
+      bytes_ += blob->size();
+      for (const Endpoints::Outside& nearer : sources.first(i))
+        quietly([&] {
+          if (nearer.tier->writable()) endpoints_.send(*nearer.tier, blob);
+        });
       return;
     }
   }
 
-  Site site_;
+  Endpoints endpoints_;
   std::string name_;
   Label blank_;
   /// Some writable remote lacks keys that the directory's copy has.
@@ -138,30 +145,30 @@ class LabelWork {
   std::atomic<std::uint64_t> bytes_{0};
 };
 
-void keep_label(const settings::Config& config, const std::string& label, const os::RunTally& tally,
-                const os::Companion::AwaitEnd& await_end) {
+void keep_label(const settings::Config& config, const std::string& label,
+                const sinks::RunLog& run_log, const os::HelperProcess::AwaitEnd& await_end) {
   const auto work = std::make_shared<LabelWork>(config, label);
   work->quietly([&] { os::start_thread([work] { work->quietly([&] { work->prefetch(); }); }); });
   for (bool ended = false; !ended;) {
     ended = await_end(kRecordInterval);
-    work->record(tally);
+    work->record(run_log);
   }
 }
 
 }  // namespace
 
 LabelKeeper::LabelKeeper(const settings::Config& config, const std::string& label,
-                         const os::RunTally& tally)
+                         const sinks::RunLog& run_log)
     : config_(config) {
   if (config.readonly) return;
   const auto warn = [&](const std::exception& error) {
-    detail::Logger(config.log)
-        .log(LogLevel::warning, "the label {} is not used: {}", label, error.what());
+    sinks::Log(config.log)
+        .write(LogLevel::warning, fmt::format("the label {} is not used: {}", label, error.what()));
   };
   try {
-    companion_.emplace([&](const os::Companion::AwaitEnd& await_end) {
+    helper_.emplace([&](const os::HelperProcess::AwaitEnd& await_end) {
       try {
-        keep_label(config, label, tally, await_end);
+        keep_label(config, label, run_log, await_end);
       } catch (const std::exception& error) {
         warn(error);
       }
@@ -172,11 +179,11 @@ LabelKeeper::LabelKeeper(const settings::Config& config, const std::string& labe
 }
 
 void LabelKeeper::finish() {
-  if (!companion_ || companion_->finish(os::saturate(config_.timeout))) return;
-  detail::Logger(config_.log)
-      .log(LogLevel::warning,
-           "the label was not recorded everywhere within the timeout; "
-           "`hotstart push` sends it");
+  if (!helper_ || helper_->finish(os::saturate(config_.timeout))) return;
+  sinks::Log(config_.log)
+      .write(LogLevel::warning,
+             "the label was not recorded everywhere within the timeout; "
+             "`hotstart push` sends it");
 }
 
 }  // namespace hotstart::transfer

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "os/companion.hpp"
-#include "os/run_tally.hpp"
-#include "settings/config.hpp"
+#include "base/os/helper_process.hpp"
+#include "core/settings/config.hpp"
+#include "insight/sinks/run_log.hpp"
 
 namespace hotstart::transfer {
 
@@ -14,7 +14,8 @@ namespace hotstart::transfer {
 class LabelKeeper {
  public:
   /// Returns at once. Does nothing under `readonly`.
-  LabelKeeper(const settings::Config& config, const std::string& label, const os::RunTally& tally);
+  LabelKeeper(const settings::Config& config, const std::string& label,
+              const sinks::RunLog& run_log);
 
   /// For when the job has ended. Fetching stops at once. If the job used keys that are not yet
   /// recorded, it waits for that, for at most `timeout`.
@@ -22,7 +23,7 @@ class LabelKeeper {
 
  private:
   settings::Config config_;
-  std::optional<os::Companion> companion_;
+  std::optional<os::HelperProcess> helper_;
 };
 
 }  // namespace hotstart::transfer

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "transfer/progress.hpp"
 #include "transfer/selection.hpp"
-#include "transfer/tally.hpp"
 
 namespace hotstart::transfer {
 
@@ -13,11 +13,12 @@ struct PushOptions {
 };
 
 /// Sends entries to each remote that takes pushes. Throws UsageError if none does.
-void push(const Site& site, const Filter& filter, const PushOptions& options, Tally& tally);
+void push(const Endpoints& endpoints, const Filter& filter, const PushOptions& options,
+          Progress& progress);
 
 /// One commit of a pack and the index, made again for as long as others commit first. Throws if it
-/// fails, and then nothing that `tally` counted as copied has arrived.
-void push_to_hub(const Site& site, const settings::Url& url, const Selection& selection,
-                 const PushOptions& options, Tally& tally);
+/// fails, and then nothing that `progress` counted as copied has arrived.
+void push_to_hub(const Endpoints& endpoints, const settings::Url& url, const Selection& selection,
+                 const PushOptions& options, Progress& progress);
 
 }  // namespace hotstart::transfer

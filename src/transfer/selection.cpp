@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "disk/maintenance.hpp"
+#include "core/disk/maintenance.hpp"
+#include "core/entry/variants.hpp"
 #include "hotstart/error.hpp"
-#include "transfer/lists.hpp"
+#include "transfer/sets.hpp"
 
 namespace hotstart::transfer {
 namespace {
@@ -23,10 +24,10 @@ bool passes(const disk::Description& entry, const Filter& filter, os::Duration n
 
 }  // namespace
 
-Selection select(const Site& site, const Filter& filter) {
-  const disk::Layout& layout = site.disk().layout();
+Selection select(const Endpoints& endpoints, const Filter& filter) {
+  const disk::Layout& layout = endpoints.disk().layout();
   std::optional<Label> label;
-  if (filter.label) label = find_label(site, *filter.label);
+  if (filter.label) label = find_label(endpoints, *filter.label);
   Selection selection;
   const os::Duration now = os::wall_now();
   for (const Digest& key : label ? label->keys() : disk::list_keys(layout)) {
@@ -34,28 +35,30 @@ Selection select(const Site& site, const Filter& filter) {
     bool is_entry = true;
     os::attempt([&] {
       const auto found = disk::describe(layout, key);
-      if (!found || !passes(*found, filter, now)) {
+      if (found && merge_for(found->head) == entry::Variants::merge) {
+        is_entry = false;
+      } else if (!found || !passes(*found, filter, now)) {
         is_entry = label.has_value();  // Another tier may have it.
-      } else if (is_list(found->head)) {
-        if (auto image = site.local().get(key)) selection.lists.push_back(std::move(image));
+      } else if (merge_for(found->head) != nullptr) {
+        if (auto blob = endpoints.local().get(key)) selection.lists.push_back(std::move(blob));
         is_entry = false;
       }
     });
     if (is_entry) selection.keys.push_back(key);
   }
-  if (label) selection.lists.push_back(label->image());
+  if (label) selection.lists.push_back(label->blob());
   return selection;
 }
 
-Label find_label(const Site& site, std::string_view name) {
-  Label label(name, site.config().salt);
-  label.absorb(label.copy_in(site.local()));
-  for (const Site::Outside& source : site.outside()) {
+Label find_label(const Endpoints& endpoints, std::string_view name) {
+  Label label(name, endpoints.config().salt);
+  label.absorb(label.copy_in(endpoints.local()));
+  for (const Endpoints::Outside& source : endpoints.outside()) {
     try {
-      if (auto image = source.tier->get(label.digest())) label.absorb(Label(std::move(image)));
+      if (auto blob = source.tier->get(label.digest())) label.absorb(Label(std::move(blob)));
     } catch (const std::runtime_error& error) {
-      site.logger().log(LogLevel::warning, "cannot read the label from {}: {}", source.url.name,
-                        error.what());
+      endpoints.events().log(LogLevel::warning, "cannot read the label from {}: {}",
+                             source.url.name, error.what());
     }
   }
   if (!label.empty()) return label;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "transfer/site.hpp"
+#include "transfer/endpoints.hpp"
 
 namespace hotstart::transfer {
 
@@ -18,16 +18,17 @@ struct Filter {
   std::optional<std::string> label{};
 };
 
-/// Labels and listings are apart, since they are merged where other entries are copied.
+/// Sets are apart, since they are merged where other entries are copied. The lists of variants are
+/// not among them: whoever sends a variant lists it.
 struct Selection {
   std::vector<Digest> keys;
-  std::vector<entry::ImagePtr> lists;
+  std::vector<entry::BlobPtr> lists;
 };
 
-Selection select(const Site& site, const Filter& filter);
+Selection select(const Endpoints& endpoints, const Filter& filter);
 
 /// All copies of a label as one. A tier that fails is passed over with a warning. Throws Error if
 /// no tier has it.
-Label find_label(const Site& site, std::string_view name);
+Label find_label(const Endpoints& endpoints, std::string_view name);
 
 }  // namespace hotstart::transfer

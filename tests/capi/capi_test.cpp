@@ -11,6 +11,7 @@
 #include "support/child.hpp"
 #include "support/expect.hpp"
 #include "support/temp_dir.hpp"
+#include "support/variable.hpp"
 
 namespace hotstart::test {
 namespace {
@@ -300,6 +301,40 @@ TEST_F(CApi, DiscoveredInputsAreCheckedBelowTheCallersRoot) {
   EXPECT_EQ(get(root("changed")), HOTSTART_MISS);
   EXPECT_EQ(get(root("shadowed")), HOTSTART_MISS);
   EXPECT_EQ(stats().stale, 2);
+}
+
+TEST_F(CApi, AVariantIsAHitOnlyWhileEachOfItsConditionsHolds) {
+  CFiles files;
+  hotstart_files_new(files.out());
+  emit_code(files);
+  hotstart_files_depends_on_listing(files, write_file(temp / "a/b.h", "").parent_path().c_str());
+  hotstart_files_depends_on_variable(files, "TILE");
+  hotstart_files_depends_on_value(files, "arch", "sm_90");
+  hotstart_files_depends_on_check(files, "size", "n < 8");
+  ASSERT_EQ(hotstart_cache_put(cache, key, files, nullptr, nullptr), HOTSTART_OK);
+
+  const auto look = [&](const char* arch, std::size_t size) {
+    const auto has_size = [](void* wanted, const hotstart_entry* candidate) {
+      const void* data = nullptr;
+      std::size_t found = 0;
+      hotstart_entry_bytes(candidate, "out", &data, &found);
+      return found == *static_cast<std::size_t*>(wanted) ? 1 : 0;
+    };
+    COptions options;
+    hotstart_options_new(options.out());
+    hotstart_options_set_value(options, "arch", arch);
+    hotstart_options_set_check(options, has_size, &size);
+    return get(options);
+  };
+  EXPECT_EQ(look("sm_90", 4), HOTSTART_OK);
+  EXPECT_EQ(look("sm_80", 4), HOTSTART_MISS);
+  EXPECT_EQ(look("sm_90", 5), HOTSTART_MISS);
+  {
+    const Variable set("TILE", "1");
+    EXPECT_EQ(look("sm_90", 4), HOTSTART_MISS);
+  }
+  write_file(temp / "a/c.h", "");
+  EXPECT_EQ(look("sm_90", 4), HOTSTART_MISS);
 }
 
 TEST_F(CApi, ARejectionIsLoggedAndCounted) {

@@ -5,8 +5,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/os/process.hpp"
 #include "hotstart/cache.hpp"
-#include "os/process.hpp"
 #include "support/temp_dir.hpp"
 
 namespace hotstart {
@@ -155,7 +155,8 @@ TEST_F(Cli, ShowGivesFieldsMembersAndInputs) {
   put(key, Files{{"kernel.so", "12345"}}.depends_on(header).depends_on_absence(temp / "b.h"));
   const json shown = report({"show", key.hex()});
   EXPECT_EQ(shown["name"], "matmul");
-  EXPECT_EQ(shown["path"], file_of(key).native());
+  EXPECT_EQ(shown["key"], report({"ls"})["entries"].at(0)["key"]);
+  EXPECT_EQ(fs::file_size(shown["path"].get<std::string>()), shown["bytes"]);
   EXPECT_EQ(shown["fields"], R"([{"name": "flags", "value": "[\"-O3\", 4]"}])"_json);
   EXPECT_EQ(shown["members"], R"([{"name": "kernel.so", "mode": "0644", "bytes": 5}])"_json);
   std::map<std::string, bool> present;

@@ -9,11 +9,11 @@
 #include <future>
 #include <set>
 
+#include "base/os/identity.hpp"
 #include "cli/doctor_text.hpp"
-#include "doctor/checks.hpp"
-#include "doctor/diagnosis.hpp"
 #include "hotstart/cache.hpp"
-#include "os/identity.hpp"
+#include "insight/doctor/checks.hpp"
+#include "insight/doctor/diagnosis.hpp"
 #include "support/child.hpp"
 #include "support/faults.hpp"
 #include "support/workspace.hpp"

@@ -1,25 +1,26 @@
-#include "report/history.hpp"
+#include "insight/report/history.hpp"
 
 #include <gmock/gmock-matchers.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
 
-#include "report/timeline.hpp"
-#include "report/trace.hpp"
+#include "insight/report/timeline.hpp"
+#include "insight/report/trace.hpp"
 #include "support/temp_dir.hpp"
 
 namespace hotstart::report {
 namespace {
 
 using namespace std::chrono_literals;
-using EventKind = os::RunEvent::Kind;
+using EventKind = sinks::RunEvent::Kind;
 
-os::RunEvent event_of(EventKind kind, os::Duration start, os::Duration duration, int process = 7) {
+sinks::RunEvent event_of(EventKind kind, os::Duration start, os::Duration duration,
+                         int process = 7) {
   return {start, duration, {1, 2, 3, 4, 5, 6, 7}, process, 8, {'m', 'm'}, kind};
 }
 
-Run run_at(os::Duration start, std::vector<os::RunEvent> events = {}) {
+Run run_at(os::Duration start, std::vector<sinks::RunEvent> events = {}) {
   return {"python a.py", "host", start, 100s, 3, {4, 5, 6s}, std::move(events)};
 }
 
@@ -40,9 +41,9 @@ TEST_F(History, ARunReadsBackAsItWas) {
 }
 
 TEST_F(History, KeepsTheLastRunsAndTheirLongestEvents) {
-  const auto foreign = test::write_file(layout.runs() + "notes", "mine");
+  const auto foreign = test::write_file(report::runs_path(layout) + "notes", "mine");
   for (int i = 1; i <= 20; ++i) add_to_history(layout, run_at(i * 1s));
-  std::vector<os::RunEvent> events;
+  std::vector<sinks::RunEvent> events;
   events.reserve(kEventsKept + 10);
   for (std::size_t i = 0; i < kEventsKept + 10; ++i) {
     events.push_back(event_of(EventKind::compile, 1ms * i, 1ms * i));
@@ -50,18 +51,18 @@ TEST_F(History, KeepsTheLastRunsAndTheirLongestEvents) {
   add_to_history(layout, run_at(0s, events));  // It started first, and ended last.
 
   const auto runs = read_runs(layout);
-  EXPECT_EQ(test::files_below(layout.runs()).size(), kRunsKept + 1);
+  EXPECT_EQ(test::files_below(report::runs_path(layout)).size(), kRunsKept + 1);
   ASSERT_EQ(runs.size(), kRunsKept);
   EXPECT_EQ(runs.front().start, 20s);
   EXPECT_EQ(runs.back().omitted, 10U);
   EXPECT_EQ(runs.back().events.at(0).duration, 10ms);
   clear_history(layout);
-  EXPECT_THAT(test::files_below(layout.runs()), testing::ElementsAre(foreign));
+  EXPECT_THAT(test::files_below(report::runs_path(layout)), testing::ElementsAre(foreign));
 }
 
 TEST_F(History, ADamagedRunIsPassedOver) {
   add_to_history(layout, run_at(1s, {event_of(EventKind::hit, 1s, 0s)}));
-  const auto file = test::files_below(layout.runs()).at(0);
+  const auto file = test::files_below(report::runs_path(layout)).at(0);
   const std::string whole = test::read_file(file);
   add_to_history(layout, run_at(2s));
   for (std::size_t i = 0; i < whole.size(); ++i) {
@@ -75,7 +76,7 @@ TEST_F(History, ADamagedRunIsPassedOver) {
 }
 
 TEST(Timeline, OfAHugeRunIsBoundedAndSaysSo) {
-  std::vector<os::RunEvent> events;
+  std::vector<sinks::RunEvent> events;
   events.reserve(5000);
   for (int i = 0; i < 5000; ++i) {
     events.push_back(event_of(EventKind::compile, 1ms * i, 1s, i % 500));

@@ -203,13 +203,13 @@ def test_a_job_that_is_stopped_and_continued_by_its_own_id_takes_hotstart_along(
     assert job.remaining_signals() == [signal.SIGCONT]
 
 
-def test_signals_still_arrive_after_the_witness_is_killed(start):
+def test_signals_still_arrive_after_the_listener_is_killed(start):
     job = start()
-    (witness,) = set(children_of(job.wrapper.pid)) - {job.pid}
-    assert "hotstart" not in Path(f"/proc/{witness}/comm").read_text()
-    assert Path(f"/proc/{witness}/cmdline").read_text().startswith(f"(witness) {sys.executable}")
+    (listener,) = set(children_of(job.wrapper.pid)) - {job.pid}
+    assert "hotstart" not in Path(f"/proc/{listener}/comm").read_text()
+    assert Path(f"/proc/{listener}/cmdline").read_text().startswith(f"(listener) {sys.executable}")
 
-    os.kill(witness, signal.SIGKILL)
+    os.kill(listener, signal.SIGKILL)
     job.wrapper.terminate()
 
     assert (job.next_report(), job.remaining_signals()) == (signal.SIGTERM, [])

@@ -4,8 +4,8 @@
 #include <limits>
 #include <random>
 
+#include "base/encoding/readable.hpp"
 #include "cli/terminal.hpp"
-#include "encoding/readable.hpp"
 
 namespace hotstart::cli {
 namespace {

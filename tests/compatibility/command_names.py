@@ -81,14 +81,16 @@ def reports(directory):
     """Each command's JSON, and the metrics, of a cache that leaves no array empty."""
     cache, kept, damaged = Cache(), Key("k", flag=1), Key("k", flag=2)
     for key in kept, damaged:
-        cache.get_or_compile(key, lambda: Files({"out": b""}, depends_on_absence=[directory / "h"]))
+        cache.get_or_compile(key, lambda: {"out": b""})
+    variant = Key("k", flag=3)
+    cache.put(variant, Files({"out": b""}, depends_on_absence=[directory / "h"]))
     cache.get(kept)
     cache.stats()
     yield from json_of("stats", "--scan")
     yield from metrics()
     yield from json_of("why")
     yield from json_of("ls")
-    yield from json_of("show", kept.hex())
+    yield from json_of("show", variant.hex())
     yield from json_of("report", directory / "report.html")
     yield from json_of("config")
     yield from xla_report(directory)

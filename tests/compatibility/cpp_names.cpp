@@ -43,8 +43,14 @@ void keys(Bytes bytes, const Path& path) {
 void files_and_entries(const Entry& entry, Bytes bytes, const Path& path) {
   const Files::Member member{.name = "bytes", .content = Files::Content(bytes)};
   Files files{member, {"text", "text"}, {"file", File(path)}, {"path", path}};
-  gives<Files>(
-      files.add("name", std::string()).depends_on(path).depends_on_absence(path).compile_time(1s));
+  gives<Files>(files.add("name", std::string())
+                   .depends_on(path)
+                   .depends_on_absence(path)
+                   .depends_on_listing(path)
+                   .depends_on_variable("A")
+                   .depends_on_value("a", "b")
+                   .depends_on_check("a", "b")
+                   .compile_time(1s));
   gives<Bytes>(entry["name"]);
   gives<std::string_view>(entry.text("name"));
   gives<bool>(entry.contains("name"));
@@ -92,7 +98,12 @@ void settings(const Path& path) {
 }
 
 void cache(Cache& cache, const Key& key, const Path& path) {
-  const Options options{.max_wait = 1ms, .roots = {path}, .on_wait = [] {}};
+  const Options options{.max_wait = 1ms,
+                        .roots = {path},
+                        .on_wait = [] {},
+                        .values = {{"a", "b"}},
+                        .check = [](const Entry&) { return true; },
+                        .adapter = "mine"};
   const auto plain = [] { return Files(); };
   const auto with_scratch = [](const Path& /*scratch*/) { return Files(); };
   const auto call_each = [&](const auto&... last) {

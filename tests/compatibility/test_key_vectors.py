@@ -1,4 +1,4 @@
-"""Python and C give each key of tests/vectors its digest. tests/key does the same for C++."""
+"""Python and C give each key of tests/vectors its digest. tests/core/key does the same for C++."""
 
 import json
 from pathlib import Path

@@ -178,4 +178,16 @@ def test_a_framework_whose_hooks_have_changed_runs_on_its_own_cache(machine):
     assert machine.subject.name in warning
     assert files_below(machine.framework_directory)
     # torch imports Triton, whose adapter still fits.
-    assert not [name for name in machine.stored_names() if machine.subject.name in name]
+    stored = {name for name in machine.stored_names() if machine.subject.name in name}
+    # Their other features go on.
+    assert stored <= {
+        "torch.autograd",
+        "torch.graph",
+        "torch.isa",
+        "torch.includes",
+        "torch.source",
+        "triton.key",
+        "triton.ptxas",
+        "triton.tool",
+    }
+    assert ("torch.graph" in stored) == (machine.subject.name == "torch")

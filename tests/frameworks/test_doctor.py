@@ -16,8 +16,13 @@ def test_every_hook_fits_and_nothing_is_left_behind(tmp_path):
     done = subprocess.run(command, env=environment, capture_output=True, timeout=PATIENCE)
 
     found = [f for f in json.loads(done.stdout)["findings"] if f["topic"] == "frameworks"]
-    assert [(f["text"].split()[0], f["level"]) for f in found] == [
+    assert {(f["text"].split()[0], f["level"]) for f in found} == {
         (name, "ok") for name in ["jax", "llvmlite", "numba", "torch", "triton"]
-    ], found
+    }, found
+    for finding in found:
+        name, version, *_ = finding["text"].split()
+        tested = finding["text"].partition("Tested on ")[2].split(", ")
+        assert name == "llvmlite" or version.partition("+")[0] in tested
+    assert any("(graphs): every hook fits" in f["text"] for f in found)
     assert done.returncode == 0
     assert list(tmp_path.iterdir()) == []

@@ -7,10 +7,10 @@ add_executable(fuzzer EXCLUDE_FROM_ALL
   main.cpp
   redis.cpp
   texts.cpp
-  ${src}/net/aws_profile.cpp
-  ${src}/net/redis/cluster.cpp
-  ${src}/net/redis/connection.cpp
+  ${src}/remote/s3/aws_profile.cpp
+  ${src}/remote/redis/cluster.cpp
+  ${src}/remote/redis/connection.cpp
   ${src}/transfer/label.cpp
 )
-target_link_libraries(fuzzer PRIVATE hotstart_mirror)
+target_link_libraries(fuzzer PRIVATE hotstart_directory)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

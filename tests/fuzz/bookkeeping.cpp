@@ -7,18 +7,18 @@
 #include <set>
 #include <utility>
 
-#include "disk/counters.hpp"
-#include "disk/ledger.hpp"
-#include "entry/draft.hpp"
+#include "core/disk/ledger.hpp"
+#include "core/entry/draft.hpp"
 #include "hotstart/detail/build_id.hpp"
-#include "key/likeness.hpp"
-#include "net/aws_profile.hpp"
-#include "pack/hub_index.hpp"
+#include "insight/sinks/counters.hpp"
+#include "insight/why/explanation.hpp"
+#include "insight/why/remote_index.hpp"
+#include "insight/why/similarity.hpp"
 #include "parser.hpp"
-#include "remote/index.hpp"
+#include "remote/hub/hub_index.hpp"
+#include "remote/s3/aws_profile.hpp"
 #include "remote/store.hpp"
 #include "transfer/label.hpp"
-#include "why/explanation.hpp"
 
 namespace hotstart::fuzz {
 namespace {
@@ -26,7 +26,7 @@ namespace {
 const disk::Layout& layout() {
   static const disk::Layout made = [] {
     disk::Layout fresh(scratch() / "cache", 0600);
-    os::make_directories(fresh.counters(), 0700);
+    os::make_directories(sinks::counters_path(fresh), 0700);
     return fresh;
   }();
   return made;
@@ -41,8 +41,10 @@ std::string sample_journal() {
   const Key other("kernel", {{"flags", Value::list({"-O2", -4, 0.5, false, nullptr})},
                              {"function", Value::list({"a b", 1})},
                              {"tile", Value::map({{"m", Value::typed("Size", "a b c")}})}});
-  for (const Key& key : {sample_key(), other}) journal.note_loss(key, why::Miss::rejected, "bad");
-  return os::read_file(layout().misses()).value();
+  for (const Key& key : {sample_key(), other}) {
+    journal.take({.kind = events::Event::Kind::rejected, .key = &key, .text = "bad"});
+  }
+  return os::read_file(why::misses_path(layout())).value();
 }
 
 /// The journal, and the comparison of the keys in it.
@@ -57,22 +59,22 @@ void parse_misses(std::string_view input) {
       reseal<Checksum>(bytes, at, [&](Checksum& check) { check = checksum(event.string()); });
     });
   }
-  write_file(layout().misses(), bytes);
-  const std::vector<why::Event> events = why::read_journal(layout());
-  for (const why::Event& event : events) {
+  write_file(why::misses_path(layout()), bytes);
+  const std::vector<why::JournalRow> events = why::read_journal(layout());
+  for (const why::JournalRow& event : events) {
     why::Explanation explanation{.key = event.key, .time = event.time, .cause = event.cause};
     may_refuse<wire::Malformed>([&] {
       const key::Record wanted = key::parse_record(event.record);
       explanation.title = why::title_of(wanted);
       const key::Record stored = key::parse_record(events.front().record);
       explanation.nearest = {.place = "here", .differences = why::compare(stored, wanted)};
-      key::sketch_of(wanted);
+      why::similarity_of(event.record);
     });
     require(explanation.text().find('\x1b') == std::string::npos);
   }
 }
 
-entry::ImagePtr entry_with(const char* member, std::string_view content) {
+entry::BlobPtr entry_with(const char* member, std::string_view content) {
   static const Key key(transfer::Label::kKeyName, {{"label", "job"}});
   const Files files{{member, std::string(content)}};
   return entry::Draft(key, files, {}, {}).to_memory();
@@ -83,21 +85,22 @@ void parse_label(std::string_view input) {
     const transfer::Label stored(entry_with("keys", input));
     transfer::Label label = stored.with_only(std::span(&sample_key().digest(), 1));
     label.absorb(stored);
-    const std::vector<Digest> keys = transfer::Label(label.image()).keys();
+    const std::vector<Digest> keys = transfer::Label(label.blob()).keys();
     require(keys == label.keys() && std::set(keys.begin(), keys.end()).size() == keys.size());
   });
 }
 
 void parse_remote_index(std::string_view input) {
-  const disk::Trace added{.key = sample_key().digest()};
-  const auto index = remote::extend_index(entry_with("traces", input), std::array{added});
-  require(std::ranges::count(remote::traces_in(index), added.key, &disk::Trace::key) > 0);
+  const why::Trace added{.key = sample_key().digest()};
+  const auto index = why::index_of(std::array{added}).added_to(entry_with("traces", input));
+  require(std::ranges::count(why::traces_in(index ? rows_of(index) : input), added.key,
+                             &why::Trace::key) > 0);
 }
 
 void parse_hub_index(std::string_view input) {
   may_refuse<wire::Malformed>([&] {
     const std::string bytes = "hotstart hub 1\n\n" + with_checksum(input);
-    const auto index = pack::HubIndex::parse(bytes);
+    const auto index = remote::HubIndex::parse(bytes);
     for (const auto& row : index.rows()) require(index.find(row.extent.key) == &row);
     require(index.encode() == bytes);
   });
@@ -106,8 +109,8 @@ void parse_hub_index(std::string_view input) {
 void parse_counters(std::string_view input) {
   std::string slot(wire::bytes_of(checksum(input)));
   wire::put_string(slot, input);
-  write_file(layout().counters() + "0", slot);
-  disk::Counters::read(layout());
+  write_file(sinks::counters_path(layout()) + "0", slot);
+  sinks::Counters::read(layout());
 }
 
 void parse_ledger(std::string_view input) {
@@ -123,7 +126,7 @@ void parse_aws_profile(std::string_view input) {
   const std::string path = write_file(scratch() / "aws", input);
   ::setenv("AWS_CONFIG_FILE", path.c_str(), 1);
   ::setenv("AWS_SHARED_CREDENTIALS_FILE", path.c_str(), 1);
-  may_refuse<remote::Fault>(
+  may_refuse<Fault>(
       [&] { require(net::AwsProfile("p").value("region").find('\n') == std::string::npos); });
 }
 
@@ -151,7 +154,7 @@ void parse_library(std::string_view input) {
 const std::vector<Parser>& small_parsers() {
   static const std::vector<Parser> all{
       {"label", parse_label, {std::string(40, 'a') + std::string(40, '\0')}},
-      {"remote index", parse_remote_index, {std::string(sizeof(disk::Trace), 'a')}},
+      {"remote index", parse_remote_index, {std::string(sizeof(why::Trace), 'a')}},
       {"Hub index", parse_hub_index, {std::string(64, 'a') + std::string(64, 'b')}},
       {"counters", parse_counters, {"\x01\x02\x81\x82\x04\x09"}},
       {"ledger", parse_ledger, {std::string(32, '\0')}},

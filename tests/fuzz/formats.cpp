@@ -3,31 +3,34 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "entry/draft.hpp"
-#include "key/encoding.hpp"
-#include "lease/record.hpp"
-#include "mirror/listing.hpp"
-#include "pack/pack.hpp"
-#include "pack/writer.hpp"
+#include "adapters/directory/listing.hpp"
+#include "core/entry/draft.hpp"
+#include "core/entry/travel.hpp"
+#include "core/entry/variants.hpp"
+#include "core/key/encoding.hpp"
+#include "core/lease/record.hpp"
+#include "core/pack/pack.hpp"
+#include "core/pack/writer.hpp"
+#include "core/parcel/parcel.hpp"
 #include "parser.hpp"
-#include "remote/parcel.hpp"
 
 namespace hotstart::fuzz {
 namespace {
 
-using remote::Codec;
+using parcel::Codec;
 
 constexpr std::uint64_t kLargestEntry = 1 << 20;
 
-entry::ImagePtr sample_entry() {
-  std::string inputs;
-  entry::put_input(inputs, {1, "tile.h", Digest{}});
+entry::BlobPtr sample_entry() {
+  std::string conditions;
+  wire::put_string(conditions,
+                   entry::Condition{entry::Condition::Kind::value, 1, "a", "b", "c"}.encode());
   const Files files{{"a", std::string(300, 'a')}, {"b", ""}};
-  return entry::Draft(sample_key(), files, inputs, {}).to_memory();
+  return entry::Draft(sample_key(), files, {Digest{}, conditions, {}}, {}).to_memory();
 }
 
 std::string sample_parcel(Codec codec) {
-  return std::string(remote::wrap(*sample_entry(), codec, {}, {}).view());
+  return std::string(parcel::wrap(*sample_entry(), codec, {}, {}).view());
 }
 
 Inputs sample_packs() {
@@ -41,14 +44,14 @@ Inputs sample_packs() {
   return packs;
 }
 
-void read_all_of(const entry::ImagePtr& image) {
-  if (!image) return;
-  for (const entry::Member& member : image->head().members) {
-    require(image->find(member.name) == &member);
-    static_cast<void>(checksum(image->content(member)));
+void read_all_of(const entry::BlobPtr& blob) {
+  if (!blob) return;
+  for (const entry::Member& member : blob->head().members) {
+    require(blob->find(member.name) == &member);
+    static_cast<void>(checksum(blob->content(member)));
   }
-  for (auto inputs = image->head().inputs; !inputs.empty();) entry::take_input(inputs);
-  for (const auto& field : key::parse_record(image->head().key_record).fields) {
+  entry::conditions_of(entry::concealed(blob)->head());
+  for (const auto& field : key::parse_record(blob->head().key_record).fields) {
     key::describe(field.encoding);
   }
 }
@@ -68,14 +71,14 @@ void parse_entry(std::string_view input) {
   os::Buffer buffer = os::Buffer::allocate(bytes.size());
   std::ranges::copy(bytes, buffer.data());
   may_refuse<wire::Malformed>(
-      [&] { read_all_of(entry::Image::verify(std::move(buffer), sample_key().digest())); });
+      [&] { read_all_of(entry::Blob::verify(std::move(buffer), sample_key().digest())); });
 }
 
 void parse_parcel(std::string_view input) {
-  const remote::Trust anyone;
+  const parcel::Trust anyone;
   const entry::Spool::Place in_memory;
   may_refuse<wire::Malformed>([&] {
-    remote::Unwrapper unwrapper(sample_key().digest(), anyone, kLargestEntry, in_memory);
+    parcel::Unwrapper unwrapper(sample_key().digest(), anyone, kLargestEntry, in_memory);
     unwrapper.feed(input.substr(0, input.size() / 2));
     unwrapper.feed(input.substr(input.size() / 2));
     read_all_of(std::move(unwrapper).finish());
@@ -95,8 +98,8 @@ void parse_pack(std::string_view input) {
                        [&](pack::Slot& slot) { slot.checksum = slot.expected_checksum(number); });
   }
   const std::string path = write_file(scratch() / "pack", bytes);
-  pack::Pack opened(path, {.trust = {}, .store = {}, .largest_entry = kLargestEntry, .place = {}});
-  may_refuse<remote::Fault>([&] {
+  pack::Pack opened(path, {.trust = {}, .largest_entry = kLargestEntry, .place = {}});
+  may_refuse<Fault>([&] {
     std::vector<Digest> keys = opened.list().keys;
     keys.push_back({});
     for (const Digest& key : keys)
@@ -105,29 +108,44 @@ void parse_pack(std::string_view input) {
 }
 
 void parse_lease(std::string_view input) {
-  if (const auto record = lease::Record::parse(input)) {
-    require(lease::Record::parse(record->encode()).value().token == record->token);
+  if (const auto record = lease::HolderRecord::parse(input)) {
+    require(lease::HolderRecord::parse(record->encode()).value().token == record->token);
   }
 }
 
 void parse_listing(std::string_view input) {
   may_refuse<wire::Malformed>([&] {
-    const mirror::Listing listing = mirror::decode(input);
-    require(mirror::decode(mirror::encode(listing)) == listing);
+    const directory::Listing listing = directory::decode(input);
+    require(directory::decode(directory::encode(listing)) == listing);
+  });
+}
+
+void parse_variants(std::string_view input) {
+  const entry::Set added = entry::Variants::set_of(sample_entry()->head());
+  const std::string rows =
+      entry::Variants::merge(input, rows_of(added.blob)).value_or(std::string(input));
+  require(!entry::Variants::merge(rows, rows_of(added.blob)));
+  may_refuse<wire::Malformed>([&] {
+    entry::Variants variants(input);
+    for (const auto& row : variants.rows()) variants.failure_of(row, {{}, {}});
   });
 }
 
 }  // namespace
 
 std::vector<Parser> format_parsers() {
-  const mirror::Listing listing{{"a/b", {.size = 1, .content = std::string(32, 'x')}},
-                                {"a/c", {.kind = mirror::Record::Kind::link, .content = "../b"}}};
+  const directory::Listing listing{
+      {"a/b", {.size = 1, .content = std::string(32, 'x')}},
+      {"a/c", {.kind = directory::ListedFile::Kind::link, .content = "../b"}}};
   return {
-      {"entry", parse_entry, {std::string(sample_entry()->bytes())}},
+      {"entry", parse_entry, {std::string(sample_entry()->pieces()[0])}},
+      {"variants",
+       parse_variants,
+       {std::string(rows_of(entry::Variants::set_of(sample_entry()->head()).blob))}},
       {"parcel", parse_parcel, {sample_parcel(Codec::none), sample_parcel(Codec::zstd)}},
       {"pack", parse_pack, sample_packs()},
-      {"lease", parse_lease, {lease::Record::for_this_process({}).encode()}},
-      {"listing", parse_listing, {mirror::encode(listing)}},
+      {"lease", parse_lease, {lease::HolderRecord::for_this_process({}).encode()}},
+      {"listing", parse_listing, {directory::encode(listing)}},
   };
 }
 

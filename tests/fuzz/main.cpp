@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "os/identity.hpp"
+#include "base/os/identity.hpp"
 #include "parser.hpp"
 
 namespace hotstart::fuzz {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
+#include "base/os/scratch.hpp"
 #include "hotstart/key.hpp"
-#include "os/scratch.hpp"
 
 namespace hotstart::fuzz {
 

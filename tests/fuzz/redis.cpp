@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "net/redis/cluster.hpp"
 #include "parser.hpp"
+#include "remote/redis/cluster.hpp"
 
 namespace hotstart::fuzz {
 namespace {
@@ -28,7 +28,7 @@ redis::Socket::Socket(Address address, const SocketOptions& options)
 void redis::Socket::write(std::string_view /*bytes*/) {}
 
 std::size_t redis::Socket::read(char* buffer, std::size_t size) {
-  if (fuzz::unsent.empty()) throw remote::Fault(remote::Fault::Kind::transient, "closed");
+  if (fuzz::unsent.empty()) throw Fault(Fault::Kind::transient, "closed");
   return read_within({}, buffer, size);
 }
 
@@ -59,11 +59,11 @@ std::string converse(std::string_view answers, std::size_t bytes_at_a_time) {
       question();
     } catch (const redis::ErrorReply& refusal) {
       heard += refusal.what();
-      may_refuse<remote::Fault>([&] { slots.learn(7, redis::redirection(refusal, server)); });
+      may_refuse<Fault>([&] { slots.learn(7, redis::redirection(refusal, server)); });
     }
     heard += slots.node_for(7).text();
   };
-  may_refuse<remote::Fault>([&] {
+  may_refuse<Fault>([&] {
     for (bool asking = false;; asking = !asking) {
       connection.begin(asking);
       ask([&] { slots.learn(connection.call({"CLUSTER", "SLOTS"}), server); });

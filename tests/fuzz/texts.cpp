@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "exec/assembly.hpp"
-#include "exec/depfile.hpp"
-#include "exec/macros.hpp"
-#include "exec/mentions.hpp"
-#include "exec/uncacheable.hpp"
+#include "core/settings/units.hpp"
+#include "core/settings/url.hpp"
 #include "hotstart/error.hpp"
 #include "parser.hpp"
-#include "settings/units.hpp"
-#include "settings/url.hpp"
+#include "toolchain/assembly.hpp"
+#include "toolchain/depfile.hpp"
+#include "toolchain/macros.hpp"
+#include "toolchain/mentions.hpp"
+#include "toolchain/uncacheable.hpp"
 
 namespace hotstart::fuzz {
 namespace {
@@ -34,34 +34,34 @@ void parse_size(std::string_view input) {
 }
 
 void parse_depfile(std::string_view input) {
-  may_refuse<exec::Uncacheable>([&] { exec::parse_depfile(input); });
+  may_refuse<toolchain::Uncacheable>([&] { toolchain::parse_depfile(input); });
 }
 
 void parse_flags(std::string_view input) {
-  const exec::Words words = exec::unquote(input);
-  exec::include_directories(words);
-  for (const std::string& word : words) exec::possible_paths(word);
+  const toolchain::Words words = toolchain::unquote(input);
+  toolchain::include_directories(words);
+  for (const std::string& word : words) toolchain::possible_paths(word);
 }
 
 void parse_directives(std::string_view input) {
-  exec::assembled_by(input);
-  exec::Mentions mentions(exec::Words{});
+  toolchain::assembled_by(input);
+  toolchain::Mentions mentions(toolchain::Words{});
   mentions.add_text("", input);
-  may_refuse<exec::Uncacheable>([&] {
-    mentions.follow_all([](const exec::Mention& mention) { require(!mention.name.empty()); });
+  may_refuse<toolchain::Uncacheable>([&] {
+    mentions.follow_all([](const toolchain::Mention& mention) { require(!mention.name.empty()); });
   });
 }
 
 void parse_macros(std::string_view input) {
-  exec::Macros macros;
-  may_refuse<exec::Uncacheable>([&] {
-    for (exec::Tokens& tokens : exec::directives_in(input)) {
+  toolchain::Macros macros;
+  may_refuse<toolchain::Uncacheable>([&] {
+    for (toolchain::Tokens& tokens : toolchain::directives_in(input)) {
       const std::string keyword = std::move(tokens.at(0).text);
       tokens.erase(tokens.begin());
       if (keyword == "define") macros.define(tokens);
-      const exec::Macros::Names names = keyword == "define" ? macros.tested_in(tokens)
-                                        : keyword == "if"   ? macros.tested_by(tokens)
-                                                            : macros.included_by(tokens);
+      const toolchain::Macros::Names names = keyword == "define" ? macros.tested_in(tokens)
+                                             : keyword == "if"   ? macros.tested_by(tokens)
+                                                                 : macros.included_by(tokens);
       for (const std::string& name : names) {
         require(name.size() > 1 && (name[0] == '"' || name[0] == '<'));
       }

@@ -107,7 +107,7 @@ test_command_line() {
 
 # A C program names only the library whose soname never changes.
 expect_c_example_works() {
-  "$SOURCE_DIR/tests/jit/example_test.sh" "$1"
+  "$SOURCE_DIR/tests/adapters/example_test.sh" "$1"
   expect "$(objdump -p "$1" | grep -oP 'NEEDED +\K(libhotstart|libstdc).*')" libhotstart_c.so.1
 }
 

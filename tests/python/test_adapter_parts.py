@@ -11,13 +11,13 @@ import warnings
 import pytest
 
 import hotstart
-from hotstart import _remember
-from hotstart._library_digest import library_digest
-from hotstart._remember import remember
-from hotstart.adapters._compiler import compiler_identity
-from hotstart.adapters._given_warnings import recording
-from hotstart.adapters._heal import ensure_file
-from hotstart.adapters._leases import Leases
+from hotstart.adapters.kit import probes
+from hotstart.adapters.kit.compiler import compiler_identity
+from hotstart.adapters.kit.files import ensure_file
+from hotstart.adapters.kit.given_warnings import recording
+from hotstart.adapters.kit.leases import Leases
+from hotstart.adapters.kit.libraries import library_digest
+from hotstart.adapters.kit.probes import remember
 
 KEY = hotstart.Key("kernel")
 
@@ -30,7 +30,7 @@ def cache():
 @pytest.fixture
 def settled(monkeypatch):
     """Files count as old from the moment that they are written."""
-    monkeypatch.setattr(_remember, "_SETTLING_NS", -(10**9))
+    monkeypatch.setattr(probes, "_SETTLING_NS", -(10**9))
 
 
 def rewrite(path, content):
@@ -72,7 +72,7 @@ def test_a_probe_is_remembered_until_anything_below_its_paths_changes(cache, tmp
 def test_a_probe_of_a_file_that_changed_a_moment_ago_is_not_remembered(
     cache, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(_remember, "_SETTLING_NS", 3600 * 10**9)
+    monkeypatch.setattr(probes, "_SETTLING_NS", 3600 * 10**9)
     (tmp_path / "fresh").touch()
     compute = counter()
 
@@ -97,8 +97,8 @@ def test_a_probe_is_neither_sent_to_a_remote_nor_taken_from_one(tmp_path):
 def test_a_probe_of_files_with_coarse_times_is_for_one_machine(
     cache, tmp_path, monkeypatch, ctime, elsewhere
 ):
-    monkeypatch.setattr(_remember, "_state", lambda _: [("/image/cc", 7, 100, 0, ctime)])
-    monkeypatch.setattr(_remember, "_BOOT_ID", tmp_path / "boot_id")
+    monkeypatch.setattr(probes, "_state", lambda _: [("/image/cc", 7, 100, 0, ctime)])
+    monkeypatch.setattr(probes, "_BOOT_ID", tmp_path / "boot_id")
     compute = counter()
 
     def probe(machine):

@@ -1,5 +1,6 @@
 """The interface that adapters are written against."""
 
+import importlib
 import sys
 import types
 
@@ -13,7 +14,7 @@ from hotstart.adapters import Hooks, MisfitError
 def hooks():
     hooks = Hooks("toy")
     yield hooks
-    hooks._detach()
+    hooks.detach()
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_every_kind_of_method_is_wrapped_and_restored(hooks):
     results = [child.plain(), child.inherited(), child.of_class(), child.static()]
     assert results == ["PLAIN", "INHERITED", "CHILD", "STATIC"]
     assert Base().inherited() == "inherited"
-    hooks._detach()
+    hooks.detach()
     assert dict(vars(Compiler)) == before
 
 
@@ -95,7 +96,7 @@ def test_a_later_patch_by_someone_else_stays_and_ours_passes_through(hooks, toy)
     ours = hooks.wrap(toy, "compile", shout)
     toy.compile = lambda source: ours(source) + "!"
 
-    hooks._detach()
+    hooks.detach()
 
     assert toy.compile("a") == "a@0!"
 
@@ -178,3 +179,39 @@ def test_a_misfit_in_a_later_stage_undoes_all_earlier_ones(
     assert log == ["undone"]
     (warning,) = caplog.messages
     assert "there is no toy_linker.link" in warning
+
+
+def test_a_feature_that_does_not_fit_takes_along_only_those_that_need_it(
+    hooks, tmp_path, monkeypatch, caplog
+):
+    (tmp_path / "parts").mkdir()
+    for name in ("__init__", "late"):
+        (tmp_path / "parts" / f"{name}.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    parts = importlib.import_module("parts")
+    parts.a = parts.b = parts.c = parts.d = "stock"
+
+    def patch(name, module="parts"):
+        def attach(own):
+            own.replace(parts, name, "patched")
+            own.when_imported(module, lambda imported: own.expect(imported, "a"))
+
+        return attach
+
+    try:
+        first = hooks.feature("first", patch("a", "parts.late"))
+        hooks.feature("second", patch("b"), needs=[first])
+        hooks.feature("third", patch("c"))
+        hooks.feature("fourth", patch("d", "parts.renamed"))
+        assert (parts.a, parts.b, parts.c, parts.d) == ("patched", "patched", "patched", "stock")
+        importlib.import_module("parts.late")
+        assert (parts.a, parts.b, parts.c) == ("stock", "stock", "patched")
+        hooks.detach()
+        assert parts.c == "stock"
+    finally:
+        for name in ("parts", "parts.late"):
+            sys.modules.pop(name, None)
+    assert [message.partition("own cache ")[2] for message in caplog.messages] == [
+        "for fourth: there is no module parts.renamed",
+        "for first: there is no parts.late.a",
+    ]

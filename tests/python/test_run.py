@@ -56,7 +56,7 @@ def test_quiet_drops_the_last_line(site, cli):
 def test_a_label_leaves_out_the_probes_that_only_this_machine_can_use(site, cli):
     program = """
         import hotstart
-        from hotstart._remember import remember
+        from hotstart.adapters.kit.probes import remember
 
         hotstart.Cache().put(hotstart.Key("kernel"), {"code": b"code"})
         for _ in range(2):

@@ -7,7 +7,7 @@
 #include <ctime>
 #include <thread>
 
-#include "net/aws_address.hpp"
+#include "remote/s3/aws_address.hpp"
 #include "remote/web_fixture.hpp"
 
 namespace hotstart::test {
@@ -43,7 +43,7 @@ class AwsCredentials : public WebTest {
   std::string signer(const char* more = "") {
     return fetch(*open_bucket(bucket, more), key).value();
   }
-  remote::Fault failure() { return get_fault(*open_bucket(bucket)); }
+  Fault failure() { return get_fault(*open_bucket(bucket)); }
 
   void use_instance(const MockServer& service) {
     set("AWS_EC2_METADATA_SERVICE_ENDPOINT", service.url() + '/');

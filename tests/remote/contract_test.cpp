@@ -8,7 +8,7 @@
 #include <ostream>
 #include <thread>
 
-#include "os/identity.hpp"
+#include "base/os/identity.hpp"
 #include "remote/relay.hpp"
 #include "remote/server.hpp"
 #include "support/child.hpp"
@@ -128,7 +128,7 @@ TEST_P(StoreContract, WhatTheSinkThrowsPassesThroughAndTheStoreGoesOn) {
 TEST_P(StoreContract, ItListsItsParcelsAndNoLeaseOrSaysThatItCannot) {
   store->put(key, "listed");
   const Digest leased = fresh_key();
-  const auto held = GetParam().leases ? store->leases()->bid(leased) : nullptr;
+  const auto held = GetParam().leases ? store->leases()->request_lease(leased) : nullptr;
   ASSERT_TRUE(!held || held->poll() == Poll::acquired);
   const auto keys = store->list();
   ASSERT_EQ(keys.has_value(), GetParam().lists);
@@ -152,8 +152,8 @@ TEST_P(StoreContract, AReaderSeesOneWritersParcelWhole) {
         try {
           store->put(key, parcels.at(i % 2));
           EXPECT_EQ(std::ranges::count(parcels, fetch(*store, key)), 1);
-        } catch (const remote::Fault& fault) {
-          EXPECT_EQ(fault.kind(), remote::Fault::Kind::transient) << fault.what();
+        } catch (const Fault& fault) {
+          EXPECT_EQ(fault.kind(), Fault::Kind::transient) << fault.what();
         }
       }
     });
@@ -196,7 +196,7 @@ class ConnectionContract : public StoreContract {
 TEST_P(ConnectionContract, ACutDownloadIsWorthAnotherTry) {
   store->put(key, noise(3 << 20));
   relay->cut_after(1 << 20);
-  EXPECT_EQ(fault_of([&] { fetch(*relayed, key); }).kind(), remote::Fault::Kind::transient);
+  EXPECT_EQ(fault_of([&] { fetch(*relayed, key); }).kind(), Fault::Kind::transient);
   relay->mend();
   EXPECT_TRUE(fetch(*relayed, key) == noise(3 << 20));
 }
@@ -204,8 +204,7 @@ TEST_P(ConnectionContract, ACutDownloadIsWorthAnotherTry) {
 TEST_P(ConnectionContract, ACutUploadLeavesTheOldParcel) {
   store->put(key, "old");
   relay->cut_after(1 << 20);
-  EXPECT_EQ(fault_of([&] { relayed->put(key, noise(3 << 20)); }).kind(),
-            remote::Fault::Kind::transient);
+  EXPECT_EQ(fault_of([&] { relayed->put(key, noise(3 << 20)); }).kind(), Fault::Kind::transient);
   EXPECT_EQ(fetch(*store, key), "old");
   relay->mend();
   relayed->put(key, "new");
@@ -223,7 +222,7 @@ TEST_P(ConnectionContract, OneConnectionServesCallAfterCallAndOutlivesAChild) {
 
 TEST_P(ConnectionContract, AServerThatIsGoneOrSilentIsUnreachable) {
   relay.reset();
-  EXPECT_EQ(fault_of([&] { relayed->contains(key); }).kind(), remote::Fault::Kind::unreachable);
+  EXPECT_EQ(fault_of([&] { relayed->contains(key); }).kind(), Fault::Kind::unreachable);
 
   const Listener silent([](const os::Fd& socket) {
     while (!receive_some(socket).empty()) continue;
@@ -234,7 +233,7 @@ TEST_P(ConnectionContract, AServerThatIsGoneOrSilentIsUnreachable) {
   auto options = patient_options();
   options.timeout = 50ms;
   EXPECT_EQ(fault_of([&] { open_store(to_silent, options)->contains(key); }).kind(),
-            remote::Fault::Kind::unreachable);
+            Fault::Kind::unreachable);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, ConnectionContract, subjects_with(&Subject::one_port),
@@ -250,7 +249,9 @@ class LeaseContract : public StoreContract {
     store = open_store(url, options);
   }
 
-  [[nodiscard]] std::unique_ptr<lease::Lease> bid() const { return store->leases()->bid(key); }
+  [[nodiscard]] std::unique_ptr<lease::Lease> request_lease() const {
+    return store->leases()->request_lease(key);
+  }
 
   /// As a cache waits.
   static void acquire(lease::Lease& lease) {
@@ -263,21 +264,21 @@ class LeaseContract : public StoreContract {
 
   /// For a child: holds the lease from the count of 1, until the count of 2.
   void hold_until_told(SharedCounter& steps) const {
-    const auto held = bid();
+    const auto held = request_lease();
     ASSERT_EQ(held->poll(), Poll::acquired);
     steps.arrive_and_await(2);
   }
 };
 
 TEST_P(LeaseContract, ARivalWaitsForTheHolderAndKnowsItsName) {
-  auto holder = bid();
-  const auto rival = bid();
+  auto holder = request_lease();
+  const auto rival = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   EXPECT_NE(rival->poll(), Poll::acquired);
   EXPECT_EQ(rival->poll(), Poll::busy);
   EXPECT_TRUE(has(rival->holder(), os::host_name()));
   EXPECT_EQ(holder->poll(), Poll::acquired);
-  EXPECT_EQ(store->leases()->bid(fresh_key())->poll(), Poll::acquired);
+  EXPECT_EQ(store->leases()->request_lease(fresh_key())->poll(), Poll::acquired);
 
   holder.reset();
   EXPECT_NE(rival->poll(), Poll::busy);
@@ -285,11 +286,11 @@ TEST_P(LeaseContract, ARivalWaitsForTheHolderAndKnowsItsName) {
 }
 
 TEST_P(LeaseContract, AWaiterLearnsThatItChangedHands) {
-  auto holder = bid();
-  const auto waiter = bid();
+  auto holder = request_lease();
+  const auto waiter = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   EXPECT_NE(waiter->poll(), Poll::acquired);
-  holder = bid();
+  holder = request_lease();
   acquire(*holder);
   EXPECT_EQ(waiter->poll(), Poll::changed_hands);
   EXPECT_EQ(waiter->poll(), Poll::busy);
@@ -304,7 +305,7 @@ TEST_P(LeaseContract, OneOfManyRacersWinsANewLeaseAndOneAUsedLease) {
     std::vector<std::jthread> racers;
     racers.reserve(kRacers);
     for (int i = 0; i < kRacers; ++i) {
-      racers.emplace_back([&, lease = bid()] {
+      racers.emplace_back([&, lease = request_lease()] {
         start.arrive_and_wait();
         if (lease->poll() == Poll::acquired || lease->poll() == Poll::acquired) ++winners;
         end.arrive_and_wait();
@@ -317,8 +318,8 @@ TEST_P(LeaseContract, OneOfManyRacersWinsANewLeaseAndOneAUsedLease) {
 
 TEST_P(LeaseContract, AHolderKeepsItForAsLongAsItLives) {
   shorten_leases();
-  const auto holder = bid();
-  const auto rival = bid();
+  const auto holder = request_lease();
+  const auto rival = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   for (const auto start = os::monotonic_now(); os::monotonic_now() - start < kShortLease * 2;) {
     ASSERT_NE(rival->poll(), Poll::acquired);
@@ -327,12 +328,12 @@ TEST_P(LeaseContract, AHolderKeepsItForAsLongAsItLives) {
 }
 
 TEST_P(LeaseContract, TheTidyingThatGoesWithUploadsSparesALease) {
-  const auto holder = bid();
+  const auto holder = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   Digest sweeping = fresh_key();
   sweeping[1] = 0;
   store->put(sweeping, "parcel");
-  EXPECT_NE(bid()->poll(), Poll::acquired);
+  EXPECT_NE(request_lease()->poll(), Poll::acquired);
 }
 
 TEST_P(LeaseContract, AKilledHolderIsSucceeded) {
@@ -341,7 +342,7 @@ TEST_P(LeaseContract, AKilledHolderIsSucceeded) {
   Child holder([&] { hold_until_told(steps); });
   steps.await(1);
   holder.kill();
-  acquire(*bid());
+  acquire(*request_lease());
 }
 
 TEST_P(LeaseContract, AFrozenHolderIsSucceededAndDoesNotFreeItsSuccessorsLease) {
@@ -350,21 +351,21 @@ TEST_P(LeaseContract, AFrozenHolderIsSucceededAndDoesNotFreeItsSuccessorsLease) 
   Child holder([&] { hold_until_told(steps); });
   steps.await(1);
   holder.suspend();
-  const auto successor = bid();
+  const auto successor = request_lease();
   acquire(*successor);
   holder.resume();
   steps.add();
   EXPECT_TRUE(holder.join());
-  const auto rival = bid();
+  const auto rival = request_lease();
   EXPECT_NE(rival->poll(), Poll::acquired);
   EXPECT_NE(rival->poll(), Poll::acquired);
 }
 
 TEST_P(LeaseContract, TheChildOfAForkDoesNotFreeItsParentsLease) {
-  auto holder = bid();
+  auto holder = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   EXPECT_TRUE(Child([&] { holder.reset(); }).join());
-  const auto rival = bid();
+  const auto rival = request_lease();
   EXPECT_NE(rival->poll(), Poll::acquired);
   EXPECT_NE(rival->poll(), Poll::acquired);
 }

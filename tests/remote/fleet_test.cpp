@@ -6,8 +6,8 @@
 #include <list>
 #include <thread>
 
+#include "base/os/identity.hpp"
 #include "hotstart/cache.hpp"
-#include "os/identity.hpp"
 #include "remote/mock_server.hpp"
 #include "remote/redis_cli.hpp"
 #include "remote/relay.hpp"

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "encoding/sha256.hpp"
-#include "os/process.hpp"
+#include "base/encoding/sha256.hpp"
+#include "base/os/process.hpp"
 #include "remote/web_fixture.hpp"
 
 namespace hotstart::test {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <thread>
 
-#include "os/file.hpp"
+#include "base/os/file.hpp"
 
 namespace hotstart::test {
 

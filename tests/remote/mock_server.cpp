@@ -6,7 +6,7 @@
 #include <sstream>
 #include <utility>
 
-#include "settings/units.hpp"
+#include "core/settings/units.hpp"
 
 namespace hotstart::test {
 namespace {

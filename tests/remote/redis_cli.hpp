@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "os/process.hpp"
-#include "settings/units.hpp"
+#include "base/os/process.hpp"
+#include "core/settings/units.hpp"
 
 namespace hotstart::test {
 

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <thread>
 
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
 #include "remote/redis_cli.hpp"
 #include "remote/server.hpp"
 #include "support/child.hpp"
@@ -94,8 +94,8 @@ TEST_F(RedisCluster, ParcelsAndLeasesWorkAtEachStepOfAMigration) {
   const Node& from = nodes[1];
   const Node& to = nodes[2];
   put_on(from, large);
-  auto holder = store->leases()->bid(key);
-  const auto waiter = store->leases()->bid(key);
+  auto holder = store->leases()->request_lease(key);
+  const auto waiter = store->leases()->request_lease(key);
   ASSERT_EQ(holder->poll(), Poll::acquired);
   ASSERT_NE(waiter->poll(), Poll::acquired);
   const auto check = [&] {
@@ -142,7 +142,7 @@ TEST_F(RedisCluster, TheOthersAreAskedWhoSucceedsADeadNodeEvenIfTheUrlNamesIt) {
   put_on(nodes[0], "lost");
   server.stop();
 
-  EXPECT_EQ(fault_of([&] { store->contains(key); }).kind(), remote::Fault::Kind::unreachable);
+  EXPECT_EQ(fault_of([&] { store->contains(key); }).kind(), Fault::Kind::unreachable);
   EXPECT_EQ(fetch(*store, alive), "alive");
   assign_slot(nodes[2], {nodes[2], nodes[1]});
   store->put(key, "again");

@@ -6,7 +6,7 @@
 
 #include <atomic>
 
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
 #include "hotstart/cache.hpp"
 #include "remote/redis_cli.hpp"
 #include "remote/relay.hpp"
@@ -20,7 +20,7 @@ namespace hotstart::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = remote::Fault::Kind;
+using Kind = Fault::Kind;
 using Poll = lease::Lease::Poll;
 
 class Redis : public ::testing::Test {
@@ -37,7 +37,9 @@ class Redis : public ::testing::Test {
   [[nodiscard]] std::string url_as(std::string_view login) const {
     return fmt::format("redis://{}@127.0.0.1:{}", login, server.port());
   }
-  [[nodiscard]] std::unique_ptr<lease::Lease> bid() const { return store->leases()->bid(key); }
+  [[nodiscard]] std::unique_ptr<lease::Lease> request_lease() const {
+    return store->leases()->request_lease(key);
+  }
 
   const Server& server = Server::shared("redis");
   std::unique_ptr<remote::Store> store = open_store(server.url());
@@ -111,8 +113,8 @@ TEST_F(Redis, TheUserThatTheManualShowsMayDoAll) {
   store->put(key, large);
   EXPECT_TRUE(fetch(*store, key) == large);
   store->remove(key);
-  auto holder = bid();
-  const auto waiter = bid();
+  auto holder = request_lease();
+  const auto waiter = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   ASSERT_NE(waiter->poll(), Poll::acquired);
   holder.reset();
@@ -221,8 +223,8 @@ TEST_F(Redis, AWaiterIsWokenAndKeepsItsConnection) {
   const Relay relay(server.port());
   const auto relayed = open_store(relay.reroute(server.url()));
   for (int round = 0; round < 3; ++round) {
-    auto holder = bid();
-    const auto waiter = relayed->leases()->bid(key);
+    auto holder = request_lease();
+    const auto waiter = relayed->leases()->request_lease(key);
     ASSERT_EQ(holder->poll(), Poll::acquired);
     ASSERT_NE(waiter->poll(), Poll::acquired);
     EXPECT_FALSE(waiter->await_news(1ms));
@@ -235,8 +237,8 @@ TEST_F(Redis, AWaiterIsWokenAndKeepsItsConnection) {
 }
 
 TEST_F(Redis, AWaiterSubscribesAgainAfterLosingItsSubscription) {
-  auto holder = bid();
-  const auto waiter = bid();
+  auto holder = request_lease();
+  const auto waiter = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   ASSERT_NE(waiter->poll(), Poll::acquired);
   EXPECT_EQ(ask({"CLIENT", "KILL", "TYPE", "pubsub"}), "1");
@@ -248,7 +250,7 @@ TEST_F(Redis, AWaiterSubscribesAgainAfterLosingItsSubscription) {
 
 TEST_F(Redis, ItListsWhoHoldsWhichLease) {
   store->put(fresh_key(), "not a lease");
-  const auto holder = bid();
+  const auto holder = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   const auto held = store->leases()->holdings().value_or(std::vector<lease::Holding>());
   ASSERT_EQ(held.size(), 1);
@@ -259,8 +261,8 @@ TEST_F(Redis, ItListsWhoHoldsWhichLease) {
 TEST_F(Redis, LeasesWorkForAUserWithoutChannels) {
   ask({"ACL", "SETUSER", "deaf", "on", ">word", "~*", "+@all", "resetchannels"});
   store = open_store(url_as("deaf:word"));
-  auto holder = bid();
-  const auto waiter = bid();
+  auto holder = request_lease();
+  const auto waiter = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   ASSERT_NE(waiter->poll(), Poll::acquired);
   holder.reset();
@@ -273,7 +275,7 @@ TEST_F(Redis, AHolderPutsBackALeaseThatTheServerDroppedUnlessAnotherHasIt) {
   options.lease = 1s;
   store = open_store(server.url(), options);
   const std::string lease = name + ":lease";
-  auto holder = bid();
+  auto holder = request_lease();
   ASSERT_EQ(holder->poll(), Poll::acquired);
   const auto await_lease = [&] { await([&] { return ask({"EXISTS", lease}) == "1"; }); };
   ask({"FLUSHALL"});
@@ -291,11 +293,11 @@ TEST_F(Redis, AHolderPutsBackALeaseThatTheServerDroppedUnlessAnotherHasIt) {
 
 TEST_F(Redis, NothingThatWouldNeverExpireOrWhoseHolderIsDeadBlocksALease) {
   ask({"SET", name + ":lease", "for ever"});
-  EXPECT_EQ(bid()->poll(), Poll::acquired);
+  EXPECT_EQ(request_lease()->poll(), Poll::acquired);
   ask({"RPUSH", name + ":lease", "a list"});
-  EXPECT_EQ(bid()->poll(), Poll::acquired);
-  EXPECT_TRUE(Child([&] { EXPECT_EQ(bid().release()->poll(), Poll::acquired); }).join());
-  EXPECT_EQ(bid()->poll(), Poll::acquired);
+  EXPECT_EQ(request_lease()->poll(), Poll::acquired);
+  EXPECT_TRUE(Child([&] { EXPECT_EQ(request_lease().release()->poll(), Poll::acquired); }).join());
+  EXPECT_EQ(request_lease()->poll(), Poll::acquired);
 }
 
 TEST(RedisLogin, AWrongOrMissingPasswordIsRefusedAndNeverShown) {
@@ -378,10 +380,10 @@ TEST(RedisProtocol, NonsenseIsRefusedAfterABoundedAmountOfIt) {
   for (const auto& [start, endless] : answers) {
     const FalseRedis server(start, endless);
     const auto store = open_store(server.url());
-    for (const remote::Fault& fault : {fault_of([&] { store->contains(fresh_key()); }),
-                                       fault_of([&] { fetch(*store, fresh_key()); }), fault_of([&] {
-                                         store->leases()->bid(fresh_key())->poll();
-                                       })}) {
+    for (const Fault& fault : {fault_of([&] { store->contains(fresh_key()); }),
+                               fault_of([&] { fetch(*store, fresh_key()); }), fault_of([&] {
+                                 store->leases()->request_lease(fresh_key())->poll();
+                               })}) {
       EXPECT_EQ(fault.kind(), Kind::refused) << start << fault.what();
       EXPECT_FALSE(has(fault.what(), "\x1b"));
     }

@@ -5,7 +5,7 @@
 #include <map>
 #include <thread>
 
-#include "net/aws_address.hpp"
+#include "remote/s3/aws_address.hpp"
 #include "remote/web_fixture.hpp"
 
 namespace hotstart::test {
@@ -146,9 +146,9 @@ TEST_F(S3, AServerThatFailsTheProbeSaysSo) {
 
 TEST_F(S3, OnlyLeasesThatAreHeldAreListed) {
   const auto store = open(on("minio", "bucket/" + digits));
-  const auto held = store->leases()->bid(key);
+  const auto held = store->leases()->request_lease(key);
   ASSERT_EQ(held->poll(), Poll::acquired);
-  ASSERT_EQ(store->leases()->bid(fresh_key())->poll(), Poll::acquired);
+  ASSERT_EQ(store->leases()->request_lease(fresh_key())->poll(), Poll::acquired);
   const auto holdings = store->leases()->holdings().value();
   ASSERT_EQ(holdings.size(), 1);
   EXPECT_EQ(holdings[0].key, key);
@@ -188,7 +188,7 @@ class S3Lease : public S3 {
 TEST_F(S3Lease, AWriteWhoseAnswerIsLostIsReadBack) {
   options.lease = std::chrono::milliseconds(40);
   store = open_bucket(server);
-  auto holder = store->leases()->bid(key);
+  auto holder = store->leases()->request_lease(key);
   lose_answer = true;
   ASSERT_EQ(holder->poll(), Poll::acquired);
   lose_answer = true;
@@ -198,7 +198,7 @@ TEST_F(S3Lease, AWriteWhoseAnswerIsLostIsReadBack) {
 }
 
 TEST_F(S3Lease, AConflictIsWorthAnotherTryAndEndlessRefusalIsNot) {
-  const auto lease = store->leases()->bid(key);
+  const auto lease = store->leases()->request_lease(key);
   refuse_with = 409;
   EXPECT_TRUE(says(fault_of([&] { lease->poll(); }), Kind::transient, "409"));
   refuse_with = 412;
@@ -210,9 +210,9 @@ TEST_F(S3Lease, AConflictIsWorthAnotherTryAndEndlessRefusalIsNot) {
 
 TEST_F(S3Lease, AWaiterOnlyReadsAndEverLessOften) {
   using namespace std::chrono_literals;
-  auto holder = store->leases()->bid(key);
+  auto holder = store->leases()->request_lease(key);
   ASSERT_EQ(holder->poll(), Poll::acquired);
-  const auto waiter = store->leases()->bid(key);
+  const auto waiter = store->leases()->request_lease(key);
   const std::size_t before = server.requests().size();
   waiter->poll();
   waiter->poll();
@@ -228,7 +228,7 @@ TEST_F(S3Lease, AWaiterOnlyReadsAndEverLessOften) {
 TEST_F(S3Lease, GoogleIsAskedForGenerations) {
   google = true;
   ASSERT_NE(store->leases(), nullptr);
-  auto holder = store->leases()->bid(key);
+  auto holder = store->leases()->request_lease(key);
   ASSERT_EQ(holder->poll(), Poll::acquired);
   holder.reset();
   const Asked release = server.requests().back();

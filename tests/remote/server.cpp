@@ -13,12 +13,12 @@
 #include <random>
 #include <stdexcept>
 
-#include "encoding/sha256.hpp"
-#include "os/identity.hpp"
-#include "remote/directory_store.hpp"
+#include "base/encoding/sha256.hpp"
+#include "base/os/identity.hpp"
+#include "core/settings/units.hpp"
+#include "remote/directory/directory_store.hpp"
 #include "remote/listener.hpp"
 #include "remote/net_module.hpp"
-#include "settings/units.hpp"
 
 namespace hotstart::test {
 namespace {
@@ -147,10 +147,10 @@ std::optional<std::string> fetch(remote::Store& store, const Digest& key) {
   return parcel;
 }
 
-remote::Fault fault_of(const std::function<void()>& action) {
+Fault fault_of(const std::function<void()>& action) {
   try {
     action();
-  } catch (const remote::Fault& fault) {
+  } catch (const Fault& fault) {
     return fault;
   }
   throw std::logic_error("no Fault was thrown");

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "os/file.hpp"
+#include "base/os/file.hpp"
 #include "remote/store.hpp"
 #include "support/variable.hpp"
 
@@ -63,6 +63,6 @@ std::string noise(std::size_t size, std::uint64_t seed = 1);
 std::optional<std::string> fetch(remote::Store& store, const Digest& key);
 
 /// The Fault that `action` must throw.
-remote::Fault fault_of(const std::function<void()>& action);
+Fault fault_of(const std::function<void()>& action);
 
 }  // namespace hotstart::test

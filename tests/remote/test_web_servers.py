@@ -35,7 +35,7 @@ def test_a_new_host_is_told_why_it_misses_on_a_server_that_cannot_list(tmp_path)
     with servers.start("nginx") as server:
         host(tmp_path / "a", server, call.format("-O2")).check_returncode()
         refused = host(tmp_path / "b", server, call.format("-O3"), HOTSTART_REQUIRE_HIT="1")
-    assert "\n  flags: -O2 -> -O3\n" in refused.stderr
+    assert "\n  flags: concealed(1e374fd7) -> -O3\n" in refused.stderr
 
 
 # Python's ssl module starts OpenSSL first, which then cleans itself up at exit.

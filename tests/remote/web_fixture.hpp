@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
 #include "remote/mock_server.hpp"
 #include "remote/server.hpp"
 #include "support/child.hpp"
@@ -15,7 +15,7 @@
 
 namespace hotstart::test {
 
-using Kind = remote::Fault::Kind;
+using Kind = Fault::Kind;
 using Asked = MockServer::Request;
 using Reply = MockServer::Reply;
 
@@ -28,8 +28,7 @@ inline Reply s3_error(int status, const std::string& code) {
 }
 
 /// Every secret in these tests has "sesame" in it.
-inline ::testing::AssertionResult says(const remote::Fault& fault, Kind kind,
-                                       std::string_view part) {
+inline ::testing::AssertionResult says(const Fault& fault, Kind kind, std::string_view part) {
   if (fault.kind() != kind) {
     return ::testing::AssertionFailure()
            << "its kind is " << static_cast<int>(fault.kind()) << ": " << fault.what();
@@ -63,11 +62,11 @@ class WebTest : public ::testing::Test {
     return open("s3://bucket?endpoint=" + server.url() + more);
   }
 
-  remote::Fault get_fault(remote::Store& store) const {
+  Fault get_fault(remote::Store& store) const {
     return fault_of([&] { fetch(store, key); });
   }
 
-  remote::Fault put_fault(remote::Store& store, std::size_t size = 10) const {
+  Fault put_fault(remote::Store& store, std::size_t size = 10) const {
     return fault_of([&] { store.put(key, std::string(size, 'x')); });
   }
 

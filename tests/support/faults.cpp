@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/os/mount.hpp"
 #include "hotstart/detail/mutex.hpp"
-#include "os/mount.hpp"
 
 namespace hotstart::test {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/interceptor.hpp"
+#include "base/os/interceptor.hpp"
 
 namespace hotstart::test {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/process.hpp"
+#include "base/os/process.hpp"
 #include "support/temp_dir.hpp"
 
 namespace hotstart::test {

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
-#include "disk/layout.hpp"
+#include "base/os/clock.hpp"
+#include "core/disk/layout.hpp"
 #include "hotstart/cache.hpp"
-#include "os/clock.hpp"
 
 namespace hotstart::torture {
 

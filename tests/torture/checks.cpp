@@ -2,8 +2,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/os/scratch.hpp"
 #include "campaign.hpp"
-#include "os/scratch.hpp"
 
 namespace hotstart::torture {
 

@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <optional>
 
-#include "disk/lease_files.hpp"
-#include "os/buffer.hpp"
+#include "base/os/buffer.hpp"
+#include "core/disk/lease_files.hpp"
 #include "process.hpp"
 #include "seam.hpp"
 
@@ -37,7 +37,7 @@ constexpr auto kScenarios = std::to_array<Scenario>({
     {.name = "a publish over a damaged entry", .start = Scenario::Start::damaged_entry},
     {.name = "an eviction", .start = Scenario::Start::full},
     {.name = "the takeover of a lease", .start = Scenario::Start::dead_holder},
-    {.name = "a bid for a held lease", .start = Scenario::Start::live_holder},
+    {.name = "a request for a held lease", .start = Scenario::Start::live_holder},
 });
 
 struct Mishap {
@@ -122,7 +122,7 @@ class Trial {
 
   [[nodiscard]] std::unique_ptr<lease::Lease> take_lease() const {
     // Short, since a waiter sits out three beats of a holder whose record a power cut has garbled.
-    auto lease = disk::LeaseFiles(site_.layout(host_), 300ms).bid(key_.digest());
+    auto lease = disk::LeaseFiles(site_.layout(host_), 300ms).request_lease(key_.digest());
     require(lease->poll() == lease::Lease::Poll::acquired, "a free lease was refused");
     return lease;
   }

@@ -5,11 +5,11 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/os/identity.hpp"
+#include "base/os/scratch.hpp"
 #include "campaign.hpp"
-#include "os/identity.hpp"
-#include "os/scratch.hpp"
+#include "core/settings/units.hpp"
 #include "seam.hpp"
-#include "settings/units.hpp"
 
 namespace hotstart::torture {
 namespace {

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <utility>
 
+#include "base/os/interceptor.hpp"
+#include "base/os/mount.hpp"
+#include "base/os/syscall.hpp"
 #include "campaign.hpp"
-#include "os/interceptor.hpp"
-#include "os/mount.hpp"
-#include "os/syscall.hpp"
 
 namespace hotstart::torture {
 

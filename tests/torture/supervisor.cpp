@@ -9,8 +9,8 @@
 #include <thread>
 #include <utility>
 
-#include "disk/counters.hpp"
-#include "os/buffer.hpp"
+#include "base/os/buffer.hpp"
+#include "insight/sinks/counters.hpp"
 #include "process.hpp"
 #include "storm.hpp"
 
@@ -149,15 +149,15 @@ class Supervisor {
 
   /// Clearing and power cuts lose some counts, so these are lower bounds.
   void read_counters(Host host) {
-    const disk::Counts now = disk::Counters::read(site_.layout(host));
-    disk::Counts& before = counts_.at(static_cast<std::size_t>(host));
-    const auto growth = [&](disk::TierKind tier, disk::Counter counter) {
+    const sinks::Counts now = sinks::Counters::read(site_.layout(host));
+    sinks::Counts& before = counts_.at(static_cast<std::size_t>(host));
+    const auto growth = [&](entry::TierKind tier, sinks::Counter counter) {
       const std::uint64_t count = now.by_tier()[tier][counter];
       return count - std::min(count, before.by_tier()[tier][counter]);
     };
-    evictions_ += growth(disk::TierKind::disk, disk::Counter::evictions);
-    refused_ += growth(disk::TierKind::disk, counter_of(disk::Miss::damaged));
-    fetched_ += growth(disk::TierKind::remote, disk::Counter::hits);
+    evictions_ += growth(entry::TierKind::disk, sinks::Counter::evictions);
+    refused_ += growth(entry::TierKind::disk, sinks::counter_of(events::Miss::damaged));
+    fetched_ += growth(entry::TierKind::remote, sinks::Counter::hits);
     before = now;
   }
 
@@ -205,7 +205,7 @@ class Supervisor {
   Storm storm_;
   Process server_;
   std::array<Process, kWorkers> workers_;
-  std::array<disk::Counts, kHosts.size()> counts_;
+  std::array<sinks::Counts, kHosts.size()> counts_;
   std::uint64_t evictions_ = 0;
   std::uint64_t refused_ = 0;
   std::uint64_t fetched_ = 0;

@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "disk/maintenance.hpp"
-#include "encoding/wire.hpp"
+#include "base/encoding/wire.hpp"
+#include "core/disk/maintenance.hpp"
 #include "seam.hpp"
 #include "storm.hpp"
 

@@ -2,7 +2,8 @@
 
 // What keeps a value alive: a count in its node, or a pin (a hazard pointer) of the thread that
 // found it. A pin is written with plain stores to that thread's own cache lines, and the rare
-// writer pays for the fence instead. src/sync/readers.cpp has the writer's half of the protocol.
+// writer pays for the fence instead. src/base/sync/readers.cpp has the writer's half of the
+// protocol.
 
 #include <atomic>
 #include <cstddef>

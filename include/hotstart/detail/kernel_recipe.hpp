@@ -18,7 +18,7 @@ struct HOTSTART_API KernelRecipe {
   struct Output {
     std::map<std::string, std::string> members;
     /// Why it must not be stored, if there is a reason.
-    std::string doubt{};
+    std::string obstacle{};
   };
 
   /// Its argument changes with the headers on disk, and is 0 if none was found.

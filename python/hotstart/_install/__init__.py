@@ -91,10 +91,12 @@ class _Installation:
             else:
                 pkgutil.resolve_name(self._target)(hooks)
 
-        hooks = self._hooks = Hooks(self._name)
+        # The keys of the built-in adapters say whose they are.
+        is_built_in = self._target.startswith("hotstart.")
+        hooks = self._hooks = Hooks(self._name, counted_as="" if is_built_in else self._name)
         hooks._attempt(attach_unless_disabled)
 
     def cancel(self) -> None:
         _imports.unwatch(self._name, self.attach)
         if self._hooks is not None:
-            self._hooks._detach()
+            self._hooks.detach()

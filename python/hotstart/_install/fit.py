@@ -1,4 +1,4 @@
-"""The program behind the frameworks' part of `hotstart doctor`. See src/doctor/frameworks.cpp.
+"""The frameworks' part of `hotstart doctor`. See src/insight/doctor/frameworks.cpp.
 
 Each adapter is attached to its real framework, in a process of its own: an import may crash or
 hang, and one framework may hide another's trouble.
@@ -9,8 +9,6 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import json
-import logging
-import logging.handlers
 import os
 import subprocess
 import sys
@@ -20,21 +18,18 @@ from pathlib import Path
 
 import hotstart
 from hotstart import _imports
-from hotstart._install import registry
+from hotstart._install import _installed, registry
 from hotstart._rows import Row, write_rows
 
 _SECONDS_TO_IMPORT = 180
 
 
-def _attach(name: str) -> Row:
-    warnings = logging.handlers.BufferingHandler(sys.maxsize)
-    warnings.setLevel(logging.WARNING)
-    logging.getLogger("hotstart").addHandler(warnings)
+def _attach(name: str) -> list[Row]:
     hotstart.install(name)
     try:
         version = str(getattr(importlib.import_module(name), "__version__", ""))
     except Exception as error:
-        return "unimportable", name, "", repr(error)
+        return [("unimportable", name, "", repr(error))]
 
     # An adapter hooks each part of its framework only when a program comes to import that part.
     tried, unreached = {name}, []
@@ -44,13 +39,18 @@ def _attach(name: str) -> Row:
             importlib.import_module(waiting[0])
         except Exception as error:
             unreached.append(f"{waiting[0]}: {error!r}")
-    if warnings.buffer:
-        message = warnings.buffer[0].getMessage()
-        return "misfit", name, version, message.partition("its own cache: ")[2] or message
-    return ("unreached", name, version, unreached[0]) if unreached else ("fits", name, version, "")
+    adapter = _installed[name]._hooks
+    assert adapter is not None
+    rows: list[Row] = [("unreached", name, version, unreached[0])] if unreached else []
+    for hooks in [adapter] if adapter._misfit or not adapter._features else adapter._features:
+        if hooks._misfit:
+            rows.append(("misfit", name, version, hooks._misfit, hooks._feature))
+        elif not unreached:
+            rows.append(("fits", name, version, ", ".join(hooks._tested), hooks._feature))
+    return rows
 
 
-def _try_in_child(name: str) -> Row:
+def _try_in_child(name: str) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="hotstart-doctor-", ignore_cleanup_errors=True) as temp:
         environment = {
             variable: value
@@ -73,9 +73,8 @@ def _try_in_child(name: str) -> Row:
                 how = f"by signal {-status}" if status < 0 else f"with status {status}"
                 why = f"it ended the process {how}"
         if not answer.exists():
-            return "unimportable", name, "", why
-        verdict, _, version, detail = json.loads(answer.read_text())
-        return verdict, name, version, detail
+            return [("unimportable", name, "", why)]
+        return [tuple(row) for row in json.loads(answer.read_text())]
 
 
 def _is_installed(name: str) -> bool:
@@ -85,12 +84,11 @@ def _is_installed(name: str) -> bool:
 
 def main() -> None:
     if len(sys.argv) == 3:
-        row = _attach(sys.argv[1])
-        Path(sys.argv[2]).write_text(json.dumps(row))
+        Path(sys.argv[2]).write_text(json.dumps(_attach(sys.argv[1])))
         return
     names = sorted(filter(_is_installed, registry.adapters()))
     with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:
-        rows = list(pool.map(_try_in_child, names))
+        rows = [row for found in pool.map(_try_in_child, names) for row in found]
     write_rows([("python", sys.executable, hotstart.__version__, ""), *rows])
 
 

@@ -51,7 +51,7 @@ class PersistentFunction:
         key, names_files, walk = call_key(
             self._function, self._name, self._serializer, self._ignored, args, kwargs
         )
-        cache = shared_cache() if self._cache is None else self._cache
+        cache = (self._cache or shared_cache()).for_adapter("jit_cache")
         if isinstance(walk, TypeError):
             _log.warning("the result of %s() is not stored: %s", self._name, walk)
             cache = Cache(disable=True)

@@ -7,6 +7,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -29,16 +30,44 @@ class Hooks:
     framework runs on its own cache.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, counted_as: str = "") -> None:
         self._name = name
+        self._counted_as = counted_as
         self._undo: list[Callable[[], object]] = []
         self._attached = True
         self._fault_reported = False
+        self._misfit: str | None = None
+        # Empty for an adapter's own hooks, which then have its features.
+        self._feature = ""
+        self._features: list[Hooks] = []
+        self._tested: Sequence[str] = ()
 
     @property
     def cache(self) -> hotstart.Cache:
         """The cache that all adapters of this process share. It is opened at first use."""
-        return shared_cache()
+        return shared_cache().for_adapter(self._counted_as) if self._counted_as else shared_cache()
+
+    def feature(
+        self,
+        name: str,
+        attach: Callable[[Hooks], object],
+        *,
+        tested: Sequence[str] = (),
+        needs: Sequence[Hooks] = (),
+    ) -> Hooks:
+        """Calls `attach` with hooks of the feature's own, and returns those.
+
+        If they do not fit, then or at a later import, only this feature is undone, along with those
+        that need it. `tested` names the framework's versions, for `hotstart doctor`.
+        """
+        hooks = Hooks(self._name, counted_as=self._counted_as)
+        hooks._feature, hooks._tested = name, tested
+        self._features.append(hooks)
+        self.on_detach(hooks.detach)
+        for needed in needs:
+            needed.on_detach(functools.partial(hooks._lose, needed))
+        hooks._attempt(lambda: attach(hooks))
+        return hooks
 
     def module(self, name: str) -> Any:
         """Returns a module that the framework has already imported, or raises MisfitError."""
@@ -116,7 +145,7 @@ class Hooks:
                 except Exception as error:
                     if error is call.error or isinstance(error, hotstart.MissError):
                         raise
-                    self._report_fault(error)
+                    self.report_fault(error)
                 if call.error is not None:
                     raise call.error
                 return original(*args, **kwargs) if call.result is _ABSENT else call.result
@@ -142,13 +171,16 @@ class Hooks:
         except Exception as error:
             if isinstance(error, hotstart.MissError):
                 raise
-            self._report_fault(error)
+            self.report_fault(error)
 
     def when_imported(self, module: str, attach: Callable[[Any], object]) -> None:
         """Calls `attach` with that module as soon as it has been imported, which may be now.
 
-        Ask for all modules at the start: one whose import is under way counts as imported.
+        Ask for all modules at the start: one whose import is under way counts as imported. To a
+        feature, one that the framework lacks is a misfit, as `attach` would never be called.
         """
+        if self._feature and _is_missing(module):
+            raise MisfitError(f"there is no module {module}")
 
         def stage(imported: ModuleType) -> None:
             self._attempt(lambda: attach(imported))
@@ -171,7 +203,7 @@ class Hooks:
         """Calls `undo` when the adapter is detached, in reverse order with the patches."""
         self._undo.append(undo)
         if not self._attached:
-            self._detach()
+            self.detach()
 
     def _attempt(self, attach: Callable[[], object]) -> None:
         if not self._attached:
@@ -181,22 +213,31 @@ class Hooks:
         except Exception as error:
             if not self._attached:
                 return
-            self._detach()
+            self._misfit = str(error) if isinstance(error, MisfitError) else repr(error)
+            self.detach()
             version = getattr(sys.modules.get(self._name), "__version__", "as installed")
             _log.warning(
-                "hotstart: the adapter does not fit %s %s, which will use its own cache: %s",
+                "hotstart: the adapter does not fit %s %s, which will use its own cache%s: %s",
                 self._name,
                 version,
-                error if isinstance(error, MisfitError) else repr(error),
+                f" for {self._feature}" if self._feature else "",
+                self._misfit,
             )
 
-    def _detach(self) -> None:
+    def _lose(self, needed: Hooks) -> None:
+        if self._attached and needed._misfit:
+            self._misfit = f"it needs the hooks for {needed._feature}"
+        self.detach()
+
+    def detach(self) -> None:
+        """Undoes every patch, in reverse order."""
         self._attached = False
         while self._undo:
             with self.guard():
                 self._undo.pop()()
 
-    def _report_fault(self, error: Exception) -> None:
+    def report_fault(self, error: Exception) -> None:
+        """For an error of the adapter's own that it has caught. The first is a warning."""
         if not self._fault_reported:
             self._fault_reported = True
             _log.warning(
@@ -225,6 +266,23 @@ class _WatchedCall:
             self.error = error
             raise
         return self.result
+
+
+def _is_missing(module: str) -> bool:
+    """Whether it lies in a package that is imported, and has no file there. Imports nothing."""
+    if module in sys.modules:
+        return False
+    name, *parts = module.split(".")
+    places = getattr(sys.modules.get(name), "__path__", None)
+    if places is None:
+        return False
+    for part in parts:
+        spec = PathFinder.find_spec(part, list(places or ()))
+        if spec is None:
+            return True
+        # A namespace package's own list would look for its parent, which may not be imported.
+        places = getattr(spec.submodule_search_locations, "_path", spec.submodule_search_locations)
+    return False
 
 
 def _describe(owner: object, name: str) -> str:

@@ -6,7 +6,7 @@ LLVM cannot be asked for them, and programs set them before they import Numba.
 from collections.abc import Callable
 from typing import Any
 
-from hotstart.adapters._hooks import Hooks
+from hotstart.adapters import Hooks
 
 given: list[str] = []
 

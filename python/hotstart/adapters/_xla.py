@@ -16,10 +16,15 @@ from collections.abc import Callable
 from typing import Any
 
 import hotstart
-from hotstart import _native, runtime
-from hotstart._install.inheritance import OUR_XLA_PATH, XLA_PATH, withdraw_xla_path
+from hotstart import runtime
 from hotstart.adapters import Hooks
-from hotstart.runtime._environment import only_extracts_graphs
+from hotstart.adapters.kit.process import PrivateDirectory, add_to_run
+from hotstart.adapters.kit.xla import (
+    OUR_XLA_PATH,
+    XLA_PATH,
+    only_extracts_graphs,
+    withdraw_xla_path,
+)
 
 _log = logging.getLogger("hotstart")
 
@@ -36,6 +41,10 @@ _RANK_VARIABLES = (
 
 
 def attach(hooks: Hooks) -> None:
+    hooks.feature("executables", _attach, tested=("2.7.0",))
+
+
+def _attach(hooks: Hooks) -> None:
     # A process that gets no directory must not write into its parent's, which has other flags.
     withdraw_xla_path()
     torch_xla = hooks.module("torch_xla")
@@ -73,7 +82,7 @@ class _Session:
         self._native = native
         self._version = version
         self._lock = threading.RLock()
-        self._directory: _native.PrivateDirectory | None = None
+        self._directory: PrivateDirectory | None = None
         self._scope: hotstart.Key | None = None
         self._ended = False
         self._following = False
@@ -96,7 +105,11 @@ class _Session:
             build=hotstart.File(self._native.__file__),
             host=hotstart.host(),
             rank={name: os.environ[name] for name in _RANK_VARIABLES if name in os.environ},
-            **runtime.fingerprint(),
+            # A listing's key travels as it is, and flags may hold anything.
+            **{
+                name: hotstart.Key("xla.field", value=value).digest
+                for name, value in runtime.fingerprint().items()
+            },
         )
 
     def _on_change(
@@ -132,11 +145,11 @@ class _Session:
         if self._directory is None:
             if self._has_started():  # A forked child, which cannot use the device any more.
                 return
-            self._directory = _native.PrivateDirectory()
+            self._directory = PrivateDirectory()
             os.environ[XLA_PATH] = os.environ[OUR_XLA_PATH] = self._directory.path
             # A child that multiprocessing has forked runs no atexit function.
             multiprocessing.util.Finalize(None, self._end, exitpriority=0)
-        self._directory.mirror(scope)
+        self._directory.sync_with(scope)
         self._scope = scope
 
     def _on_fork(self) -> None:
@@ -165,7 +178,7 @@ class _Session:
                 "UncachedCompile",
             )
         )
-        _native.add_to_run(hits, compiles)
+        add_to_run(hits, compiles)
         if failures:
             _log.warning(
                 "hotstart: torch_xla %s refused %d of the %d executables that it had saved, and "

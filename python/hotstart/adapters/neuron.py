@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterator
 
 import hotstart
-from hotstart._shared_cache import shared_cache
 from hotstart.adapters._neuron import hold, scopes
+from hotstart.adapters.kit.process import shared_cache
 
 __all__ = ["neff_cache"]
 

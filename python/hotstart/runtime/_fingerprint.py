@@ -57,8 +57,8 @@ def neuron_compiler() -> dict[str, str | None]:
 
 
 def _digest(library: Library | None) -> str | None:
-    from hotstart._library_digest import library_digest
     from hotstart._shared_cache import shared_cache
+    from hotstart.adapters.kit.libraries import library_digest
 
     if library is None:
         return None

@@ -12,10 +12,10 @@ int cuLaunchKernelEx(void) {
   return kSuccess;
 }
 
-int cuModuleLoadData(const void** module, const Elf64_Ehdr* image) {
-  *module = image;
-  if (memcmp(image->e_ident, ELFMAG, SELFMAG) != 0) return kNoBinaryForGpu;
-  const unsigned architecture = image->e_flags >> (image->e_ident[EI_ABIVERSION] < 8 ? 0 : 8);
+int cuModuleLoadData(const void** module, const Elf64_Ehdr* blob) {
+  *module = blob;
+  if (memcmp(blob->e_ident, ELFMAG, SELFMAG) != 0) return kNoBinaryForGpu;
+  const unsigned architecture = blob->e_flags >> (blob->e_ident[EI_ABIVERSION] < 8 ? 0 : 8);
   return (architecture & 0xff) == kArchitecture ? kSuccess : kNoBinaryForGpu;
 }
 

@@ -20,7 +20,7 @@ from hotstart.adapters._jax.keys import Keys
 from hotstart.adapters._jax.loaded import LoadedExecutables
 from hotstart.adapters._jax.ranks import Ranks
 from hotstart.adapters._jax.request import Request
-from hotstart.adapters._leases import Leases
+from hotstart.adapters.kit.leases import Leases
 
 _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]
@@ -29,6 +29,10 @@ _Original = Callable[..., Any]
 
 
 def attach(hooks: Hooks) -> None:
+    hooks.feature("executables", _attach, tested=("0.10.2", "0.11.2", "0.12.2"))
+
+
+def _attach(hooks: Hooks) -> None:
     """Attaches to `jax`."""
     adapter = _Adapter(hooks)
     compiler = hooks.module("jax._src.compiler")

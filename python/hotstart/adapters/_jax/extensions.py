@@ -10,9 +10,9 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from hotstart._library_digest import library_digest
 from hotstart.adapters import Hooks
 from hotstart.adapters._jax.request import Request
+from hotstart.adapters.kit.libraries import library_digest
 
 _Original = Callable[..., Any]
 

@@ -11,13 +11,12 @@ from collections.abc import Callable
 from typing import Any
 
 import hotstart
-from hotstart._library_digest import library_digest
 from hotstart.adapters import Hooks
 from hotstart.adapters._jax.extensions import Extensions
 from hotstart.adapters._jax.request import Request
-from hotstart.runtime import _chips, _environment
-from hotstart.runtime._canonical import canonical_flags
-from hotstart.runtime._fingerprint import neuron_compiler
+from hotstart.adapters.kit import xla
+from hotstart.adapters.kit.libraries import library_digest
+from hotstart.adapters.kit.xla import canonical_flags, neuron_compiler
 
 # Such as xla_cuda_plugin.so, libtpu.so and libneuronpjrt.so.
 _PLUGIN = r".*(xla.*plugin|pjrt|libtpu).*\.so[.\d]*"
@@ -105,7 +104,7 @@ class Keys:
             found = [f if os.path.isfile(f) else shutil.which(os.path.basename(f)) for f in files]
             paths |= set(filter(None, found))
         if platform == "neuron":
-            libraries |= neuron_compiler() | {"chip": _chips.neuron()}
+            libraries |= neuron_compiler() | {"chip": xla.neuron_chip()}
         for path in sorted(paths):
             libraries[os.path.basename(path)] = library_digest(self._hooks.cache, path)
         return libraries
@@ -113,7 +112,7 @@ class Keys:
 
 def _surroundings(platform: str) -> dict[str, Any]:
     family = platform.upper()
-    found: dict[str, Any] = {**_environment.variables(family), **_environment.flags(family)}
+    found: dict[str, Any] = {**xla.variables(family), **xla.flags(family)}
     found.pop("XLA_FLAGS", None)  # The compile's options hold what XLA made of them.
     if platform == "cpu":
         # XLA splits each large loop into that many parts, so code from a small host stays slow.

@@ -8,7 +8,7 @@ import io
 import re
 from typing import Any
 
-from hotstart.runtime import _environment
+from hotstart.adapters.kit import xla
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Request:
     def flags(self) -> list[str]:
         """XLA_FLAGS, then `compiler_options`."""
         overrides = self.compile_options.env_option_overrides
-        return _environment.xla_words() + [f"--{name}={value}" for name, value in overrides]
+        return xla.xla_words() + [f"--{name}={value}" for name, value in overrides]
 
     def is_cacheable(self) -> bool:
         """Whether a stored executable can stand for this compile."""
@@ -33,7 +33,7 @@ class Request:
             # XLA writes its dumps only when it compiles.
             self.compile_options.executable_build_options.debug_options.xla_dump_to
             or any(re.match(r"-*xla_(\w+_)?dump_\w*(to|as_text)\b", flag) for flag in self.flags)
-            or _environment.only_extracts_graphs()
+            or xla.only_extracts_graphs()
             # A client for absent devices cannot load, and would reject every good entry.
             or type(self.backend).__name__ == "CompileOnlyPyClient"
             # Python callbacks are bound by index at load. Any other kind is baked in.

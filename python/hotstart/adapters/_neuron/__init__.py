@@ -46,7 +46,7 @@ def hold(package: str) -> Callable[[], None]:
         with _lock:
             _holders[package] -= 1
             if not _holders[package]:
-                _patches.pop(package)._detach()
+                _patches.pop(package).detach()
 
     return release
 

@@ -14,7 +14,8 @@ from hotstart.adapters._neuron import existing, scopes
 from hotstart.adapters._neuron.request import STUB, Request, split_target, stable_hlo
 from hotstart.adapters._neuron.routing import route
 from hotstart.adapters._neuron.store import Job
-from hotstart.runtime._environment import only_extracts_graphs
+from hotstart.adapters.kit.process import is_set
+from hotstart.adapters.kit.xla import only_extracts_graphs
 
 _PARAMETERS = ("input_file", "compiler_flags", "output", "cache_key")
 # The arguments that leave the result alone, or that the key has in another form.
@@ -37,7 +38,7 @@ def _compile_impl(original: Callable[..., Any], /, **arguments: Any) -> Any:
         or only_extracts_graphs()
         # A directory is a module with its weights.
         or not os.path.isfile(arguments["input_file"])
-        or scopes.is_set("disable")
+        or is_set("disable")
     ):
         return original(**arguments)
 

@@ -17,7 +17,8 @@ from typing import Any
 
 from hotstart.adapters._neuron import hub, scopes
 from hotstart.adapters._neuron.request import FLAGS, HLO, NEFF, STUB, Request
-from hotstart.runtime._canonical import canonical_flags
+from hotstart.adapters.kit.process import is_set
+from hotstart.adapters.kit.xla import canonical_flags
 
 _DEFAULT_DIRECTORY = "/var/tmp/neuron-compile-cache"
 _DONE = "model.done"
@@ -77,7 +78,7 @@ def find(
 
 def _may_use(request: Request) -> bool:
     # A salt asks for entries of one's own, and trusted keys for signed ones.
-    if scopes.is_set("salt") or scopes.is_set("trusted_keys"):
+    if is_set("salt") or is_set("trusted_keys"):
         return False
     # What is not in the call's flags is not in an entry's name.
     from_variable = request.runtime["flags"].get("NEURON_CC_FLAGS", [])

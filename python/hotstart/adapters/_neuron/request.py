@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import hotstart
+from hotstart.adapters.kit.xla import canonical_flags
 from hotstart.runtime import fingerprint
-from hotstart.runtime._canonical import canonical_flags
 
 # An entry's members have the names of Neuron's own layout.
 NEFF = "model.neff"

@@ -11,7 +11,7 @@ from typing import Any
 
 import hotstart
 from hotstart.adapters import Hooks, MisfitError
-from hotstart.adapters._rebind import rebind
+from hotstart.adapters.kit.rebind import rebind
 
 
 class _Thread(threading.local):

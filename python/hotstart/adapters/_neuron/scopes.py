@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 import hotstart
-from hotstart import _native
-from hotstart._shared_cache import shared_cache
+from hotstart.adapters.kit.process import shared_cache
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,8 +29,3 @@ def current() -> Scope:
 
 def is_url(place: str) -> bool:
     return "://" in place
-
-
-def is_set(setting: str) -> bool:
-    """Whether one of Hotstart's settings is on, or has any text."""
-    return _native.settings_in_force().get(setting, b"") not in (b"", b"off")

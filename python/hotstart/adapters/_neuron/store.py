@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import hotstart
-from hotstart.adapters._heal import ensure_file
 from hotstart.adapters._neuron.request import FLAGS, HLO, NEFF, STUB, Request
+from hotstart.adapters.kit.files import ensure_file
 
 
 class Job:

@@ -18,7 +18,8 @@ from hotstart.adapters._neuron import existing, scopes
 from hotstart.adapters._neuron.request import STUB, Request, split_target, stable_hlo
 from hotstart.adapters._neuron.routing import route
 from hotstart.adapters._neuron.store import Job
-from hotstart.runtime._environment import only_extracts_graphs
+from hotstart.adapters.kit.process import is_set
+from hotstart.adapters.kit.xla import only_extracts_graphs
 
 _PARAMETERS = ("hlo_artifacts", "compiler_workdir", "compiler_args", "inline_weights_to_neff")
 
@@ -29,11 +30,7 @@ def attach(hooks: Hooks, trace: Any) -> None:
 
     def generate_neff(original: Callable[..., Any], /, **arguments: Any) -> Any:
         # Inlined weights are in the NEFF but not in the HLO, and are not ours to spread.
-        if (
-            arguments["inline_weights_to_neff"]
-            or only_extracts_graphs()
-            or scopes.is_set("disable")
-        ):
+        if arguments["inline_weights_to_neff"] or only_extracts_graphs() or is_set("disable"):
             return original(**arguments)
         return _cached(trace, original, arguments)
 

@@ -12,8 +12,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from hotstart.adapters import _llvm_options
-from hotstart.adapters._hooks import Hooks
+from hotstart.adapters import Hooks, _llvm_options
 from hotstart.adapters._numba.callees import DueOverloads, Note, notes_of
 from hotstart.adapters._numba.inspection import add_timer
 from hotstart.adapters._numba.known import hold
@@ -46,6 +45,10 @@ _REBUILD = (
 
 
 def attach(hooks: Hooks) -> None:
+    hooks.feature("functions", _attach, tested=("0.68.1",))
+
+
+def _attach(hooks: Hooks) -> None:
     for module, names in _REQUIRED.items():
         for name in names:
             hooks.expect(hooks.module(module), name)

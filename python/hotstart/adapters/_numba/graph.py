@@ -11,10 +11,10 @@ import weakref
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from hotstart._fingerprint.walk import settle
 from hotstart.adapters._numba.callees import overloads_of
 from hotstart.adapters._numba.extensions import Extension, Extensions
 from hotstart.adapters._numba.unit import UnitWalk, pipeline_of
+from hotstart.adapters.kit.code import settle
 
 
 class Inherited(NamedTuple):

@@ -7,11 +7,10 @@ from importlib.util import find_spec
 from typing import Any
 
 import hotstart
-from hotstart._fingerprint.libraries import library_named
-from hotstart._fingerprint.walk import Walk
 from hotstart.adapters._numba.graph import Graph
 from hotstart.adapters._numba.origin import FOUNDATION
 from hotstart.adapters._numba.unit import declared_locals
+from hotstart.adapters.kit.code import Walk, library_named
 
 # Types that stand for a function or a class have its address in their names.
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+|#[0-9a-f]+")

@@ -7,7 +7,6 @@ import pickle
 from typing import Any
 
 import hotstart
-from hotstart.adapters._given_warnings import Given, recording
 from hotstart.adapters._numba.bindings import TakenError
 from hotstart.adapters._numba.callees import Note, notes_of, pack_calls
 from hotstart.adapters._numba.graph import Graph
@@ -17,6 +16,7 @@ from hotstart.adapters._numba.known import Known, hold
 from hotstart.adapters._numba.linking import MissingSymbolError, keep_recursive_functions
 from hotstart.adapters._numba.payload import ObstacleError, Payload
 from hotstart.adapters._numba.store import Compile, Store
+from hotstart.adapters.kit.given_warnings import Given, recording
 
 # The one file of an entry which says that its function cannot be cached. Without such an entry,
 # processes would queue for the lease, each to compile in its turn.

@@ -5,8 +5,7 @@ import sys
 from types import FunctionType
 from typing import Any
 
-from hotstart._fingerprint.libraries import STANDARD, library_named
-from hotstart._fingerprint.scopes import cells_of
+from hotstart.adapters.kit.code import STANDARD, cells_of, library_named
 
 FOUNDATION = ("numba", "llvmlite", "numpy")
 """The packages whose versions are in every key."""

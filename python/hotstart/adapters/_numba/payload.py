@@ -10,12 +10,12 @@ import pickle
 from typing import Any, NamedTuple
 
 import hotstart
-from hotstart.adapters._given_warnings import Given
 from hotstart.adapters._numba.bindings import Bindings
 from hotstart.adapters._numba.inspection import Recompile, make_inspectable
 from hotstart.adapters._numba.known import Known
 from hotstart.adapters._numba.linking import Symbols, load_with_pointers, provide, symbols_of
 from hotstart.adapters._numba.places import Origin, Places, position_of
+from hotstart.adapters.kit.given_warnings import Given
 
 _RESULT, _NEEDS, _WARNINGS = "result.pickle", "needs.pickle", "warnings.pickle"
 

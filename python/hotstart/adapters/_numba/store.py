@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import hotstart
-from hotstart._log import log as _log
-from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._leases import Leases
+from hotstart.adapters import Hooks
 from hotstart.adapters._numba.bindings import Bindings, TakenError
 from hotstart.adapters._numba.callees import Calls, DueOverloads
 from hotstart.adapters._numba.graph import Graphs
 from hotstart.adapters._numba.linking import IncompleteError, MissingSymbolError
 from hotstart.adapters._numba.places import Places
 from hotstart.adapters._numba.settings import Settings
+from hotstart.adapters.kit.leases import Leases
+from hotstart.adapters.kit.process import log as _log
 
 
 class Compile(NamedTuple):

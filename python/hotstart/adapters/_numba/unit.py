@@ -10,13 +10,17 @@ from collections.abc import Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
-from hotstart._fingerprint.libraries import STANDARD, library_of
-from hotstart._fingerprint.scopes import cells_of, package_of
-from hotstart._fingerprint.walk import Walk
-from hotstart._fingerprint.wrappers import attributes_set_on
 from hotstart.adapters._numba.extensions import Extension, Extensions
 from hotstart.adapters._numba.known import ATOMS
 from hotstart.adapters._numba.origin import FOUNDATION, is_foreign, is_test
+from hotstart.adapters.kit.code import (
+    STANDARD,
+    Walk,
+    attributes_set_on,
+    cells_of,
+    library_of,
+    package_of,
+)
 
 # Numba copies an array up to this size into the code, and refers to a larger one by its address.
 _LARGEST_CONSTANT = 10**6

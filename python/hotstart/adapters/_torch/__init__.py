@@ -24,23 +24,33 @@ from hotstart.adapters._triton import patches as triton_patches
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
 
+_TESTED = ("2.11.0", "2.14.1", "2.16.0")
+
 
 def attach(hooks: Hooks) -> None:
     """Called once `torch` has been imported."""
     toolchain = Toolchain(hooks)
-    triton_patches.attach(hooks)
-    source_hash.attach(hooks)
-    healing.attach(hooks)
-    autotuning.attach(hooks)
-    IsaProbes(hooks, toolchain).attach()
-    isas = IsaList(hooks)
-    isas.attach()
-    headers = Headers(hooks)
-    headers.attach()
-    Kernels(hooks, toolchain, headers).attach()
-    fields = GraphFields(hooks, toolchain)
-    Backwards(hooks, fields).attach()
-    keys = GraphKeys(hooks, fields)
-    keys.attach()
-    Graphs(hooks, keys, isas, toolchain.stopwatch).attach()
-    Reads(hooks, keys).attach()
+
+    def kernels(hooks: Hooks) -> None:
+        headers = Headers(hooks)
+        headers.attach()
+        Kernels(hooks, toolchain, headers).attach()
+
+    def graphs(hooks: Hooks) -> None:
+        triton_patches.attach(hooks)
+        isas = IsaList(hooks)
+        isas.attach()
+        fields = GraphFields(hooks, toolchain)
+        Backwards(hooks, fields).attach()
+        keys = GraphKeys(hooks, fields)
+        keys.attach()
+        Graphs(hooks, keys, isas, toolchain.stopwatch).attach()
+        Reads(hooks, keys).attach()
+
+    hooks.feature("source hash", source_hash.attach, tested=_TESTED)
+    files = hooks.feature("written files", healing.attach, tested=_TESTED)
+    hooks.feature("autotuning", autotuning.attach, tested=_TESTED)
+    hooks.feature("ISA probes", lambda own: IsaProbes(own, toolchain).attach(), tested=_TESTED)
+    # A damaged source in Inductor's directory must not be built and then shared.
+    hooks.feature("kernels", kernels, tested=_TESTED, needs=[files])
+    hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hotstart.adapters._process_group import has_process_group
+from hotstart.adapters.kit.torch_state import has_process_group
 
 # Any other operator is a collective, or a custom one whose autotuning may run collectives.
 _LOCAL_NAMESPACES = {"aten", "higher_order", "inductor", "mkl", "mkldnn", "onednn", "prims"}

@@ -13,12 +13,12 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart._log import log
 from hotstart.adapters._torch.backends import backend_settings
 from hotstart.adapters._torch.extensions import Extensions
 from hotstart.adapters._torch.inductor import CONFIG, CPP_BUILDER
 from hotstart.adapters._triton.patches import patches as triton_patches
 from hotstart.adapters._triton.settings import settings as triton_settings
+from hotstart.adapters.kit.process import log
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -76,7 +76,7 @@ class GraphFields:
             what = "a graph" if tracing is None else "the trace of a graph"
             log.info("hotstart: %s is not cached: %s", what, error)
             if not isinstance(error, TypeError):
-                self._hooks._report_fault(error)
+                self._hooks.report_fault(error)
         return fields
 
     def compiler_state(self, operators: Iterable[str]) -> str:
@@ -89,7 +89,7 @@ class GraphFields:
             return digest([repr(config), backend_settings(), code])
         except Exception as error:
             if not isinstance(error, TypeError):
-                self._hooks._report_fault(error)
+                self._hooks.report_fault(error)
             return uuid.uuid4().hex
 
     def isa(self) -> str:

@@ -1,12 +1,8 @@
 """Lowered FX graphs, and the AOTAutograd entries that refer to them.
 
-One key of Inductor's has a variant for each set of shape guards. The variants form a chain of keys,
-`variant=0, 1, ...`, which a lookup walks while Inductor evaluates the guards. An FX compile claims
-each in turn, and so compiles at the first free one with its lease held. An AOTAutograd key is never
-leased, since its entry is not complete until the program first calls `backward`.
-
-Hosts that fill a chain without seeing each other give one number to different variants. So at the
-chain's end, a lookup also tries the remotes' variants that this host's own have hidden.
+One key of Inductor's has a variant for each set of shape guards, and for each vector ISA that its
+C++ may be written for. An AOTAutograd key is never leased, since its entry is not complete until
+the program first calls `backward`.
 """
 
 from __future__ import annotations
@@ -14,17 +10,16 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
-import itertools
 import pickle
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._leases import Leases
 from hotstart.adapters._torch.collectives import may_meet_other_ranks
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CONFIG, Original
+from hotstart.adapters.kit.leases import Leases
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -44,11 +39,13 @@ class _Compile:
     """One call of Inductor for one FX graph."""
 
     max_wait: float | None
-    # For each key of Inductor's, the variant that is leased and since when.
-    leased: dict[str, tuple[hotstart.Key, float]] = field(default_factory=dict)
+    # For each key of Inductor's, since when it is leased.
+    leased: dict[str, float] = field(default_factory=dict)
 
 
 _compile = contextvars.ContextVar[_Compile | None]("hotstart.torch.compile", default=None)
+# Says whether a guard's expression holds, while Inductor looks for a graph.
+_holds = contextvars.ContextVar[Callable[[str], bool]]("hotstart.torch.holds")
 # What Inductor is saving. Its other writes unpack artifacts, and must reach its directory.
 _saving = contextvars.ContextVar[Any]("hotstart.torch.saving", default=None)
 
@@ -70,8 +67,10 @@ class Graphs:
 
     def _hook_graphs(self, codecache: Any) -> None:
         wrap, graphs = self._hooks.wrap, codecache.FxGraphCache
-        parameters = ("cls", "local", "remote_cache", "key")
+        parameters: tuple[str, ...] = ("cls", "local", "remote_cache", "key")
         wrap(codecache.GuardedCache, "iterate_over_candidates", self._candidates, parameters)
+        parameters = ("cls", "key", "local", "remote_cache", "evaluate_guards", "hints")
+        wrap(codecache.GuardedCache, "find_guarded_entry", self._find, parameters)
         wrap(graphs, "_save_graph", self._save, ("key", "compiled_graph"))
         wrap(graphs, "_write_to_local_cache", self._write, ("key", "content"))
 
@@ -91,102 +90,86 @@ class Graphs:
         with _set(_compile, _Compile(0 if must_not_wait else None)), self._leases.scope():
             return original(gm, *args, **kwargs)
 
+    def _find(
+        self,
+        original: Original,
+        cls: Any,
+        key: str,
+        local: bool,
+        remote_cache: object,
+        evaluate_guards: Callable[[str, Any], bool],
+        hints: Any,
+    ) -> Any:
+        with _set(_holds, lambda guards: evaluate_guards(guards, hints)):
+            return original(cls, key, local, remote_cache, evaluate_guards, hints)
+
     def _candidates(
         self, original: Original, cls: Any, local: bool, remote_cache: object, key: str
     ) -> Iterator[_Candidate]:
         # Inductor's directory has a graph only if it was unpacked there, or is of use only there.
         yield from original(cls, local, None, key)
-        if local and (chain := self._keys.find(key)) is not None:
+        if local and (stored_as := self._keys.find(key)) is not None:
             with self._hooks.guard():
-                yield from self._stored_candidates(cls, key, chain)
+                yield from self._stored_candidate(cls, key, stored_as)
         yield from original(cls, False, remote_cache, key)
 
-    def _stored_candidates(self, cls: Any, key: str, chain: hotstart.Key) -> Iterator[_Candidate]:
+    def _stored_candidate(
+        self, cls: Any, key: str, stored_as: hotstart.Key
+    ) -> Iterator[_Candidate]:
         cache = self._hooks.cache
-        compile = _compile.get() if chain.name == "torch.graph" else None
-        look_up: Callable[[hotstart.Key], hotstart.Entry | None] = cache.get
+        compile = _compile.get() if stored_as.name == "torch.graph" else None
+        look_up: Callable[..., hotstart.Entry | None] = cache.get
         if compile is not None:
             look_up = functools.partial(self._leases.look_up, cache, max_wait=compile.max_wait)
 
-        seen: set[tuple[str, str]] = set()
-
-        def offer(
-            variant: hotstart.Key, entry: hotstart.Entry
-        ) -> Generator[_Candidate, None, bool]:
-            """Returns whether the entry is sound."""
-            seen.add(_conditions(entry))
-            if entry.text(_ISA) and entry.text(_ISA) != self._isas.picked():
-                return True
+        while (entry := look_up(stored_as, check=self._serves)) is not None:
             content = bytes(entry[_GRAPH])
             try:
                 candidate = pickle.loads(content)
             except Exception as error:
-                cache.reject(variant, f"it cannot be unpickled: {error!r}")
-                return False
+                cache.reject(stored_as, f"it cannot be unpickled: {error!r}")
+                continue
             if self._is_wanted_as_a_file():
                 cls._write_to_local_cache(key, content)
             yield candidate, content, True
-            return True
-
-        passed: list[hotstart.Key] = []
-        refusal: hotstart.MissError | None = None
-        for variant in _variants(chain):
-            try:
-                entry = look_up(variant)
-            except hotstart.MissError as error:
-                entry, refusal = None, error
-            if entry is None or not (yield from offer(variant, entry)):
-                break
-            passed.append(variant)
-
-        for place in passed if cache._cache.has_remotes() else ():
-            for entry in cache._cache.refresh(place):
-                if _conditions(entry) not in seen:
-                    yield from offer(place, entry)
-        if refusal is not None:
-            raise refusal
+            return
 
         if compile is not None:
-            compile.leased[key] = (variant, time.perf_counter())
-        elif chain.name == "torch.autograd":
+            compile.leased[key] = time.perf_counter()
+        elif stored_as.name == "torch.autograd":
             self._tracing_since[key] = time.perf_counter()
+
+    def _serves(self, entry: hotstart.Entry) -> bool:
+        guards, isa = entry.text(_GUARDS), entry.text(_ISA)
+        if guards and not _holds.get()(guards):
+            return False
+        return not isa or isa == self._isas.picked()
 
     def _save(self, original: Original, key: str, graph: object, *args: Any, **kwargs: Any) -> Any:
         with _set(_saving, graph):
             return original(key, graph, *args, **kwargs)
 
     def _write(self, original: Original, key: str, content: bytes) -> None:
-        graph, chain = _saving.get(), self._keys.find(key)
+        graph, stored_as = _saving.get(), self._keys.find(key)
         if self._keys.is_unrepeatable(key) and not self._is_wanted_as_a_file():
             return
-        if graph is None or chain is None or self._needs_its_directory(content):
+        if graph is None or stored_as is None or self._needs_its_directory(content):
             original(key, content)
             return
-        guards, isa = graph.guards_expr or "", self._isa_of(content)
-        members = {_GRAPH: content, _GUARDS: guards.encode(), _ISA: isa.encode()}
+        texts = {_GUARDS: graph.guards_expr or "", _ISA: self._isa_of(content)}
         compile = _compile.get()
         if compile is not None and key in compile.leased:
-            variant, since = compile.leased.pop(key)
-            seconds = self._builds.idle_since(since)
-            if compile.max_wait == 0:  # Another rank may have had the lease, for other guards.
-                variant = self._place(chain, (guards, isa))
+            seconds = self._builds.idle_since(compile.leased.pop(key))
         else:
-            variant = self._place(chain, (guards, isa))
             seconds = self._tracing_seconds.pop(key, 0.0)
-        files = hotstart.Files(members, compile_time=seconds)
-        self._leases.publish(self._hooks.cache, variant, files)
+        files = hotstart.Files(
+            {_GRAPH: content} | {name: text.encode() for name, text in texts.items()},
+            depends_on_checks={name: text for name, text in texts.items() if text},
+            compile_time=seconds,
+        )
+        self._leases.publish(self._hooks.cache, stored_as, files)
         if self._is_wanted_as_a_file():
             original(key, content)
-
-    def _place(self, chain: hotstart.Key, conditions: tuple[str, str]) -> hotstart.Key:
-        """The first free variant, unless one would hide the new entry from every lookup."""
-
-        def is_free(variant: hotstart.Key) -> bool:
-            # Unlike `get`, this counts neither a hit nor a miss.
-            entries = self._hooks.cache._cache.refresh(variant)
-            return not entries or _conditions(entries[0]) == conditions
-
-        return next(filter(is_free, _variants(chain)))
 
     def _isa_of(self, content: bytes) -> str:
         return self._isas.picked() if self._isas.was_asked_for and b"_pybinding" in content else ""
@@ -203,15 +186,6 @@ class Graphs:
         Only Inductor's directory can answer that.
         """
         return not self._hooks.module("torch._functorch.config").enable_autograd_cache
-
-
-def _conditions(entry: hotstart.Entry) -> tuple[str, str]:
-    """What tells one variant from another."""
-    return entry.text(_GUARDS), entry.text(_ISA)
-
-
-def _variants(chain: hotstart.Key) -> Iterator[hotstart.Key]:
-    return (chain.with_fields(variant=number) for number in itertools.count())
 
 
 @contextlib.contextmanager

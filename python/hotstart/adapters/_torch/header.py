@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._heal import ensure_file
 from hotstart.adapters._torch.inductor import CODECACHE, Original
+from hotstart.adapters.kit.files import ensure_file
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -9,8 +9,8 @@ import contextlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._heal import ensure_file
 from hotstart.adapters._torch.inductor import CODECACHE, Original
+from hotstart.adapters.kit.files import ensure_file
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._packaging import is_packaging_kernels
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, Original, caches_are_disabled
+from hotstart.adapters.kit.torch_state import is_packaging_kernels
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -117,7 +117,7 @@ class Kernels:
         except (ImportError, OSError) as error:
             self._hooks.cache.reject(library.recipe.key, f"it cannot be loaded: {error}")
         except hotstart.Error as error:  # The entry is sound, but no place takes it as a file.
-            self._hooks._report_fault(error)
+            self._hooks.report_fault(error)
         # The fault may lie with the entry or with the store's place, so Inductor builds its own.
         for builder, _ in library.recipe.steps:
             Path(builder.get_target_file_path()).unlink(missing_ok=True)

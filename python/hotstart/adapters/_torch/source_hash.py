@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hotstart._remember import remember
 from hotstart.adapters._torch.inductor import CODECACHE, Original, caches_are_disabled
+from hotstart.adapters.kit.probes import remember
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -11,10 +11,10 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._compiler import compiler_identity, compiler_variables
 from hotstart.adapters._torch.includes import digest_of_includes, directives
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER
 from hotstart.adapters._torch.stopwatch import Stopwatch
+from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -9,10 +9,23 @@ from hotstart.adapters._triton import autotuning, kernels, patches, probes, stub
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
 
+_TESTED = ("3.6.0", "3.9.0")
+
 
 def attach(hooks: Hooks) -> None:
-    patches.attach(hooks)
-    probes.attach(hooks)
-    served = kernels.attach(hooks)
-    stubs.attach(hooks, on_load=served.watch_loader)
-    autotuning.attach(hooks)
+    served: list[kernels.ServedKernels] = []
+
+    def attach_kernels(hooks: Hooks) -> None:
+        patches.attach(hooks)
+        served.append(kernels.attach(hooks))
+
+    hooks.feature("probes", probes.attach, tested=_TESTED)
+    compiles = hooks.feature("kernels", attach_kernels, tested=_TESTED)
+    hooks.feature(
+        "launchers",
+        lambda own: stubs.attach(own, on_load=served[0].watch_loader),
+        tested=_TESTED,
+        needs=[compiles],
+    )
+    # A configuration's key is made from its kernel's.
+    hooks.feature("autotuning", autotuning.attach, tested=_TESTED, needs=[compiles])

@@ -6,11 +6,11 @@ import os
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._process_group import has_process_group
 from hotstart.adapters._triton.keys import report_undescribed, toolchain_fields
 from hotstart.adapters._triton.manager import Interceptor
 from hotstart.adapters._triton.package import COMPILER, JIT, Original, wants_own_cache
 from hotstart.adapters._triton.source import describe
+from hotstart.adapters.kit.torch_state import has_process_group
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._heal import ensure_file
 from hotstart.adapters._triton.package import CACHE
+from hotstart.adapters.kit.files import ensure_file
 
 if TYPE_CHECKING:
     import hotstart

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart._log import log
 from hotstart.adapters._triton.package import CACHE, COMPILER
 from hotstart.adapters._triton.patches import patches
 from hotstart.adapters._triton.settings import settings
 from hotstart.adapters._triton.source import describe
+from hotstart.adapters.kit.process import log
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

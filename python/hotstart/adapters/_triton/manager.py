@@ -13,8 +13,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._given_warnings import Given, recording
-from hotstart.adapters._leases import Leases
+from hotstart.adapters.kit.given_warnings import Given, recording
+from hotstart.adapters.kit.leases import Leases
 
 if TYPE_CHECKING:
     import hotstart

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._packaging import is_packaging_kernels
-from hotstart.adapters._rebind import rebind
+from hotstart.adapters.kit.rebind import rebind
+from hotstart.adapters.kit.torch_state import is_packaging_kernels
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._patches import Patches, note_originals
-from hotstart.adapters._searches import Read, Searches
+from hotstart.adapters import Hooks
 from hotstart.adapters._triton.package import JIT
 from hotstart.adapters._triton.source import describe
+from hotstart.adapters.kit.patches import Patches, note_originals
+from hotstart.adapters.kit.searches import Read, Searches
 
 _COMPILER = ("triton.backends.", "triton.compiler.", "triton.experimental.", "triton.language.")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from hotstart._remember import remember
 from hotstart.adapters._triton.package import (
     CACHE,
     KNOBS,
@@ -14,6 +13,7 @@ from hotstart.adapters._triton.package import (
     package_directory,
     wrap_everywhere,
 )
+from hotstart.adapters.kit.probes import remember
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

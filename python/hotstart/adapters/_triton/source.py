@@ -15,10 +15,9 @@ from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
-from hotstart._fingerprint.walk import Walk
-from hotstart._fingerprint.wrappers import attributes_set_on
-from hotstart.adapters._surroundings import SILENT_READERS, add_surroundings
 from hotstart.adapters._triton.package import JIT, KNOBS
+from hotstart.adapters.kit.code import Walk, attributes_set_on
+from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
 _READERS = SILENT_READERS | {"listdir", "open", "read_bytes", "read_text"}

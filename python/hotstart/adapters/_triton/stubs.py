@@ -14,7 +14,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import hotstart
-from hotstart.adapters._compiler import compiler_identity, compiler_variables
 from hotstart.adapters._triton.keys import triton_fields
 from hotstart.adapters._triton.manager import Interceptor
 from hotstart.adapters._triton.package import (
@@ -24,6 +23,7 @@ from hotstart.adapters._triton.package import (
     wants_own_cache,
     wrap_everywhere,
 )
+from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

@@ -17,8 +17,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._foreign import is_foreign, one_search
-from hotstart.adapters._patches import Patches, note_originals
 from hotstart.adapters._torch.extensions.operators import Operators
 from hotstart.adapters._torch.extensions.registries import (
     Registries,
@@ -26,6 +24,8 @@ from hotstart.adapters._torch.extensions.registries import (
     is_compilers,
 )
 from hotstart.adapters._torch.extensions.walk import GraphWalk
+from hotstart.adapters.kit.foreign import is_foreign, one_search
+from hotstart.adapters.kit.patches import Patches, note_originals
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

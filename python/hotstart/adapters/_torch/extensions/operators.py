@@ -15,11 +15,11 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from hotstart._fingerprint.libraries import library_named, library_of
-from hotstart.adapters._foreign import is_foreign
-from hotstart.adapters._searches import Read, Searches
 from hotstart.adapters._torch.extensions.registries import Registration, python_kernels
 from hotstart.adapters._torch.inductor import Original
+from hotstart.adapters.kit.code import library_named, library_of
+from hotstart.adapters.kit.foreign import is_foreign
+from hotstart.adapters.kit.searches import Read, Searches
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

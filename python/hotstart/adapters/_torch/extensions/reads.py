@@ -10,10 +10,10 @@ import threading
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from hotstart._log import log
-from hotstart.adapters._foreign import is_foreign_module
-from hotstart.adapters._observer import Observation, innermost, listen, observing
+from hotstart.adapters._torch.extensions.observer import Observation, innermost, listen, observing
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, Original
+from hotstart.adapters.kit.foreign import is_foreign_module
+from hotstart.adapters.kit.process import log
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks

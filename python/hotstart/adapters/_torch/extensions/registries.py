@@ -15,8 +15,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from hotstart.adapters._foreign import is_foreign
-from hotstart.adapters._searches import Read, Searches
+from hotstart.adapters.kit.foreign import is_foreign
+from hotstart.adapters.kit.searches import Read, Searches
 
 _COMPILER = tuple(
     f"torch.{name}."

@@ -9,12 +9,10 @@ from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
-from hotstart._fingerprint.libraries import library_named, library_of
-from hotstart._fingerprint.walk import Walk, settle
-from hotstart._fingerprint.wrappers import by_likely_author
-from hotstart.adapters._foreign import is_foreign, is_foreign_module, is_mock
-from hotstart.adapters._hooks import Hooks
-from hotstart.adapters._surroundings import SILENT_READERS, add_surroundings
+from hotstart.adapters import Hooks
+from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of, settle
+from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
+from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
 
 # Past either, describing the code would take about as long as tracing it again.
 _MOST_OBJECTS = 20_000

@@ -1,0 +1,54 @@
+"""The digest of a large library, without reading it where its installer has done so."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+
+import hotstart
+from hotstart.adapters.kit.probes import remember
+
+# How far below site-packages a wheel's library is looked for.
+_DEPTH = 3
+
+
+def library_digest(cache: hotstart.Cache, path: str) -> str:
+    """The file's SHA-256, spelled as a wheel's RECORD spells it.
+
+    Hashing hundreds of megabytes would double a small program's first run on each new machine, so
+    the digest comes from RECORD if the file has not been touched since that was written.
+    """
+
+    def compute() -> bytes:
+        with open(path, "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()
+        return base64.urlsafe_b64encode(digest).rstrip(b"=")
+
+    return (_recorded(path) or remember(cache, "library.digest", [path], compute)).decode()
+
+
+def _recorded(path: str) -> bytes | None:
+    library = os.stat(path)
+    package = os.path.dirname(path)
+    for _level in range(_DEPTH):
+        site, package_name = os.path.split(package)
+        prefix = package_name.partition("_")[0]
+        row_start = b"\n" + os.fsencode(path[len(site) + 1 :]) + b",sha256="
+        try:
+            for name in os.listdir(site):
+                if name.startswith(prefix) and name.endswith(".dist-info"):
+                    with open(f"{site}/{name}/RECORD", "rb") as file:
+                        record = os.fstat(file.fileno())
+                        row = (b"\n" + file.read()).partition(row_start)[2].partition(b"\n")[0]
+                    digest, _, size = row.strip().partition(b",")
+                    if (
+                        size == b"%d" % library.st_size
+                        and library.st_mtime_ns <= record.st_mtime_ns
+                        and library.st_ctime_ns <= record.st_ctime_ns
+                    ):
+                        return digest
+        except OSError:
+            return None
+        package = site
+    return None

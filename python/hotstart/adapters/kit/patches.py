@@ -1,0 +1,119 @@
+"""What a program has put in place of a compiler's own functions and constants."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSet
+from pathlib import Path
+from typing import Any
+
+from hotstart.adapters.kit.foreign import is_foreign
+from hotstart.adapters.kit.searches import Read, Searches
+
+_PLAIN = frozenset({bool, bytes, float, int, str, type(None)})
+_CONSTANT = re.compile("[A-Z][A-Z0-9_]+")
+_ABSENT = object()
+
+# By the name of a module or of its class, what that held once it was imported.
+_originals: dict[str, dict[str, object]] = {}
+
+
+def note_originals(module: Any) -> None:
+    """Call it as each of a compiler's modules is imported. Else only foreign code is found."""
+    for place, names in _namespaces(module, lambda table: table.copy()):
+        names.update({name: _Items(v) for name, v in names.items() if _is_plain_table(name, v)})
+        _originals.setdefault(place, names)
+
+
+class Patches:
+    def __init__(self, unwrap: Callable[[Any], object] = lambda value: value) -> None:
+        """`unwrap` gives the function below one of the compiler's own decorators."""
+        self._unwrap = unwrap
+        self._replaced_in = Searches(self._search)
+
+    def applied(self, modules: Iterable[object]) -> Iterator[tuple[str, object]]:
+        """Each by its place. A module should come before those that import it."""
+        seen: set[tuple[str, int]] = set()
+        for module in modules:
+            for place, value in self._replaced_in(module):
+                if type(value) is _Items and not (value := value.changed()):
+                    continue
+                # Modules import it by name, and which of them are loaded depends on what was a hit.
+                if (identity := (place.rpartition(".")[2], id(value))) not in seen:
+                    seen.add(identity)
+                    yield place, value
+
+    def _search(self, module: Any, read: Read) -> Iterator[tuple[str, object]]:
+        for place, names in _namespaces(module, read):
+            originals = _originals.get(place, names)
+            is_class = place != module.__name__
+            for name, value in names.items():
+                # A module gains its submodules, but a class's new name can hide a base's.
+                original = originals.get(name, _ABSENT if is_class else value)
+                if type(original) is _Items and original.table is value:
+                    yield f"{place}.{name}", original
+                elif self._is_foreign_code(value) or (
+                    original is not value and _is_assigned(module, name, original, value)
+                ):
+                    yield f"{place}.{name}", value
+
+    def _is_foreign_code(self, value: Any) -> bool:
+        is_code = callable(value) or type(value) in (classmethod, property)
+        return is_code and is_foreign(self._unwrap(value))
+
+
+class _Items:
+    """A constant that can be changed in place."""
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+        self._original = _items(table)
+
+    def changed(self) -> list[object] | None:
+        now = _items(self.table)
+        return None if now == self._original else [len(now), *now]
+
+
+def _items(table: Any) -> list[object]:
+    if isinstance(table, Mapping):
+        return list(table.items())
+    return sorted(table, key=repr) if type(table) is set else list(table)
+
+
+def _is_plain_table(name: str, value: Any) -> bool:
+    if not _CONSTANT.fullmatch(name) or not issubclass(type(value), dict | list | MutableSet):
+        return False
+    parts = [*value, *(value.values() if isinstance(value, dict) else ())]
+    return bool(parts) and all(type(p) in _PLAIN or type(p).__name__ == "dtype" for p in parts)
+
+
+def _namespaces(module: Any, read: Read) -> Iterator[tuple[str, dict[str, Any]]]:
+    name = module.__name__
+    homes = (name, name.partition(".")[0])
+    names = read(vars(module))
+    for attribute, value in names.items():
+        if issubclass(type(value), type) and value.__module__ in homes:
+            yield f"{name}.{attribute}", read(vars(value))
+    yield name, names
+
+
+def _is_assigned(module: Any, name: str, original: object, value: Any) -> bool:
+    """By the program, as opposed to Python, an adapter or the compiler itself."""
+    if type(value) in _PLAIN and type(value) is type(original) and value == original:
+        return False
+    code = value.__func__ if type(value) in (classmethod, staticmethod) else value
+    home = getattr(code, "__globals__", {}).get("__name__") or type(code).__module__
+    if home == "torch._compile" and getattr(code, "__wrapped__", None) is original:
+        return False  # torch hides some of its own functions from Dynamo.
+    is_adapters = home.partition(".")[0] == "hotstart"
+    is_pythons = name.startswith("__") and not callable(value)  # Such as `__slotnames__`.
+    return not (is_adapters or is_pythons or _is_state(module.__file__, name))
+
+
+@functools.cache
+def _is_state(source: str | None, name: str) -> bool:
+    """Whether the module's own functions assign that name, as they do a counter's."""
+    text = Path(source).read_text(errors="replace") if source else ""
+    assigns = rf"global (\\\s+|[\w, ])*\b{name}\b|(?<!self)\.{name} [-+|]?= "
+    return re.search(assigns, text) is not None

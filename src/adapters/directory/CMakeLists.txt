@@ -1,0 +1,15 @@
+# Keeps a tool's own cache directory in a Cache. For the command line and the Python module.
+add_library(hotstart_directory STATIC EXCLUDE_FROM_ALL
+  listing.cpp
+  listing_entry.cpp
+  synced_directory.cpp
+  ninja_builds.cpp
+  packages.cpp
+  periodic.cpp
+  publisher.cpp
+  restore.cpp
+  shared_folder.cpp
+  repository.cpp
+  tree.cpp
+)
+target_link_libraries(hotstart_directory PUBLIC hotstart_core)

@@ -1,0 +1,180 @@
+#include "adapters/directory/ninja_builds.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "base/encoding/wire.hpp"
+#include "base/os/process.hpp"
+#include "base/os/temporary_file.hpp"
+#include "core/key/file_digest.hpp"
+
+namespace hotstart::directory {
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::set<std::string>;
+
+constexpr const char* kPlan = "build.ninja";
+constexpr const char* kLog = ".ninja_log";
+constexpr const char* kDeps = ".ninja_deps";
+constexpr const char* kSeal = ".hotstart-seal";
+constexpr std::size_t kDigits = 2 * sizeof(Digest);
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+std::string hex_of(const key::FileDigest& file) { return wire::hex(wire::bytes_of(file.digest)); }
+
+/// Whether the plan and the deps log between them name every input.
+bool is_self_contained(const std::string& plan) {
+  int loose_depfiles = 0;
+  for (const std::string& line : lines_of(plan)) {
+    std::string word;
+    std::istringstream(line.substr(0, line.find('='))) >> word;
+    if (word == "include" || word == "subninja" || word == "dyndep" || word == "builddir") {
+      return false;
+    }
+    if (word == "depfile") ++loose_depfiles;
+    if (word == "deps") --loose_depfiles;
+  }
+  return loose_depfiles <= 0;
+}
+
+/// This tool of ninja's opens neither log, so it is safe beside a running build.
+std::vector<std::string> ask_for_targets(const fs::path& folder, const char* mode) {
+  const os::Outcome answer = os::run({.words = {"ninja", "-C", folder, "-t", "targets", mode},
+                                      .time_limit = std::chrono::seconds(30)});
+  if (answer.status != 0) throw wire::Malformed("ninja cannot read its plan");
+  return lines_of(answer.out);
+}
+
+/// log = version (start TAB end TAB mtime TAB output TAB hash)*, a line each
+Paths logged_outputs(const std::string& log) {
+  Paths outputs;
+  for (std::string line : lines_of(log)) {
+    if (line.starts_with('#')) continue;
+    line.erase(std::min(line.rfind('\t'), line.size()));
+    outputs.insert(line.substr(line.rfind('\t') + 1));
+  }
+  return outputs;
+}
+
+/// deps = magic version (size (path zero* check | list))*, where a list's size has its top bit set
+Paths discovered_paths(const std::string& deps) {
+  constexpr std::string_view kStart("# ninjadeps\n\4\0\0\0", 16);
+  constexpr std::uint32_t kIsList = 1U << 31;
+  Paths paths;
+  wire::Reader reader(deps);
+  if (!reader.done() && reader.bytes(kStart.size()) != kStart) {
+    throw wire::Malformed("the deps log is of an unknown version");
+  }
+  while (!reader.done()) {
+    const auto size = reader.plain<std::uint32_t>();
+    const std::string_view record = reader.bytes(size & ~kIsList);
+    if ((size & kIsList) != 0) continue;
+    const std::string_view padded = record.substr(0, record.size() - sizeof size);
+    paths.emplace(padded.substr(0, padded.find('\0')));
+  }
+  return paths;
+}
+
+}  // namespace
+
+bool NinjaBuilds::is_log(std::string_view path) noexcept {
+  return path.substr(path.rfind('/') + 1) == kLog;
+}
+
+const NinjaBuilds::Seal* NinjaBuilds::verify(const std::string& log) noexcept {
+  const Seal* verified = nullptr;
+  os::attempt([&] {
+    const fs::path folder = (fs::path(directory_) / log).parent_path();
+    Seal seal;
+    for (const std::string& line : lines_of(os::read_file(folder / kSeal).value_or(""))) {
+      const std::string path = line.substr(kDigits + 2);
+      const auto file = key::digest_file(folder / path, nullptr);
+      if (!file || !line.starts_with(hex_of(*file))) return;
+      seal[path] = hex_of(*file);
+    }
+    if (seal.contains(kLog)) verified = &(builds_[log].at_start = std::move(seal));
+  });
+  return verified;
+}
+
+void NinjaBuilds::start_job() noexcept {
+  started_ = os::wall_now();
+  for (auto& build : builds_) {
+    os::attempt([&] { build.second.log = os::status(directory_ + '/' + build.first).value(); });
+  }
+}
+
+bool NinjaBuilds::seal_changed(const Tree& tree) noexcept {
+  bool wrote = false;
+  for (const auto& item : tree) {
+    if (!is_log(item.first)) continue;
+    os::attempt([&] {
+      Build& build = builds_[item.first];
+      if (std::exchange(build.log, item.second).same_state(item.second)) return;
+      const fs::path folder = (fs::path(directory_) / item.first).parent_path();
+      const std::optional<Seal> seal = make_seal(folder, build.at_start);
+      if (!seal || *seal == build.at_start) return;
+      std::string text;
+      for (const auto& [path, digest] : *seal) text += digest + "  " + path + '\n';
+      os::TemporaryFile file(folder / ".tmp", 0600);
+      file.fd().write_at(0, text);
+      file.publish(folder / kSeal);
+      wrote = true;
+    });
+  }
+  return wrote;
+}
+
+// At the job's start the log was proved right, or was not there. So it is right now if no input has
+// changed since it could first have been read.
+std::optional<NinjaBuilds::Seal> NinjaBuilds::make_seal(const fs::path& folder,
+                                                        const Seal& at_start) const {
+  // First, so that a build which goes on meanwhile breaks the seal.
+  const key::FileDigest log = key::digest_file(folder / kLog, nullptr).value();
+  const key::FileDigest plan = key::digest_file(folder / kPlan, nullptr).value();
+  if (!is_self_contained(os::read_file(folder / kPlan).value())) return std::nullopt;
+
+  Paths paths;
+  for (const std::string& line : ask_for_targets(folder, "all")) {
+    paths.insert(line.substr(0, line.rfind(": ")));
+  }
+  // The inputs of an output that is no longer in the plan are unknown.
+  Paths outputs = logged_outputs(os::read_file(folder / kLog).value());
+  if (!std::ranges::includes(paths, outputs)) return std::nullopt;
+  // A tool writes its sources, then the plan, and then builds.
+  const bool follows_plan = std::ranges::all_of(outputs, [&](const std::string& output) {
+    return os::status(folder / output).value().modified >= plan.status.changed;
+  });
+  const os::Duration first_read = follows_plan ? std::max(started_, plan.status.changed) : started_;
+
+  paths.insert(kDeps);
+  outputs.insert(kDeps);
+  const Paths may_be_absent = paths;  // Such as `all`.
+  for (const std::string& source : ask_for_targets(folder, "rule")) paths.insert(source);
+  paths.merge(discovered_paths(os::read_file(folder / kDeps).value_or("")));
+
+  Seal seal{{kLog, hex_of(log)}, {kPlan, hex_of(plan)}};
+  for (const std::string& path : paths) {
+    const auto file = key::digest_file(folder / path, nullptr);
+    if (!file && may_be_absent.contains(path)) continue;
+    if (!file) return std::nullopt;
+    const auto before = at_start.find(path);
+    const bool differs = before != at_start.end() && before->second != hex_of(*file);
+    if (!outputs.contains(path) && (differs || file->status.changed > first_read)) {
+      return std::nullopt;
+    }
+    seal.emplace(path, hex_of(*file));
+  }
+  return seal;
+}
+
+}  // namespace hotstart::directory

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "adapters/directory/repository.hpp"
+#include "adapters/directory/restore.hpp"
+#include "adapters/directory/tree.hpp"
+
+namespace hotstart::directory {
+
+/// What has become of the tool, which decides what its files can be taken for.
+enum class Writer : std::uint8_t {
+  running,    ///< A file is finished once it is closed, and has been left alone for a while.
+  succeeded,  ///< A file is finished if it is closed.
+  failed,     ///< It may have left any file half done, so only those seen finished earlier count.
+};
+
+/// Publishes the differences between a directory and what the cache is known to have of it.
+class Publisher {
+ public:
+  Publisher(Repository& store, Key scope, std::string directory, Restored restored);
+
+  /// Returns how many files and links it published. Throws os::Error.
+  std::size_t publish(Writer writer);
+  /// Leaves out the files that are unpublished now, until they are written again.
+  void distrust_changes();
+  /// Whether the latest `publish` left out a file that may be half-written.
+  [[nodiscard]] bool left_files_unsure() const noexcept { return left_files_unsure_; }
+
+ private:
+  struct Candidate {
+    const std::string* path;
+    const os::Status* status;
+    /// Set once its content is stored.
+    std::optional<ListedFile> record{};
+    bool refused = false;
+  };
+
+  [[nodiscard]] Tree changed_files(const Tree& tree) const;
+  void keep_finished(Tree& files, Writer writer);
+  std::vector<Candidate> store_all(const Tree& files);
+  void store_one(Candidate& file);
+  Listing removals(const Tree& tree);
+
+  Repository& store_;
+  Key scope_;
+  std::string directory_;
+  os::Fd opened_directory_;
+  MirroredFiles mirrored_;
+  std::optional<NinjaBuilds> builds_;
+  /// The digests whose content the cache has, and those for which a listing must not be believed.
+  std::set<std::string> stored_;
+  std::set<std::string> lost_;
+  std::mutex stored_mutex_;
+  /// Files that are not to be published as they are.
+  Tree refused_;
+  bool left_files_unsure_ = false;
+};
+
+}  // namespace hotstart::directory

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "adapters/directory/periodic.hpp"
+#include "adapters/directory/publisher.hpp"
+#include "adapters/directory/repository.hpp"
+#include "adapters/directory/shared_folder.hpp"
+
+namespace hotstart::directory {
+
+/// Keeps a tool's cache directory and the listing of one scope in step: it fills the directory,
+/// and then publishes what the tool finishes there. A fault after the start is only a warning.
+class SyncedDirectory {
+ public:
+  /// For a directory that is the caller's alone. Throws os::Error if it cannot be used.
+  SyncedDirectory(Repository& store, const Key& scope, const std::string& directory);
+  /// For a directory that jobs share. It ends the site's turn.
+  SyncedDirectory(Repository& store, const Key& scope, SharedFolder& folder);
+
+  /// Publishes for the last time.
+  void finish(Writer writer) noexcept;
+
+  /// How many files and links the directory started with.
+  [[nodiscard]] std::size_t restored() const noexcept { return restored_; }
+  /// How many have been published. To be read after `finish`.
+  [[nodiscard]] std::size_t published() const noexcept { return published_; }
+
+ private:
+  SyncedDirectory(Repository& store, const Key& scope, std::string directory, SharedFolder* folder);
+
+  void publish(Writer writer) noexcept;
+
+  Repository& store_;
+  Key scope_;
+  std::string directory_;
+  SharedFolder* folder_;
+  std::size_t restored_ = 0;
+  std::size_t published_ = 0;
+  /// The listing of the start, until it has been spread, which the tool need not wait for.
+  Listing unspread_;
+  /// Unset if nothing may be written.
+  std::optional<Publisher> publisher_;
+  std::optional<Periodic> periodic_;
+};
+
+}  // namespace hotstart::directory

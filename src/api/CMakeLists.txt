@@ -1,0 +1,6 @@
+hotstart_add_layer(
+  cache.cpp
+  unstored.cpp
+  wired_cache.cpp
+  wiring.cpp
+)

@@ -1,0 +1,20 @@
+hotstart_add_layer(
+  buffer.cpp
+  clock.cpp
+  helper_process.cpp
+  file.cpp
+  fork.cpp
+  identity.cpp
+  late_output.cpp
+  lock_file.cpp
+  mount.cpp
+  ownership.cpp
+  process.cpp
+  scratch.cpp
+  signal_listener.cpp
+  size_limit.cpp
+  spawning.cpp
+  stand_in.cpp
+  temporary_file.cpp
+  thread.cpp
+)

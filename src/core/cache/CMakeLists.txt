@@ -1,0 +1,14 @@
+hotstart_add_layer(
+  background.cpp
+  claim.cpp
+  compilation.cpp
+  core.cpp
+  deadlock_watch.cpp
+  fleet.cpp
+  rejections.cpp
+  search.cpp
+  thread_turn.cpp
+  tier_chain.cpp
+  unsent.cpp
+  uploads.cpp
+)

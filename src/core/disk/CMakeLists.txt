@@ -1,0 +1,12 @@
+hotstart_add_layer(
+  disk_tier.cpp
+  entry_file.cpp
+  eviction.cpp
+  item.cpp
+  layout.cpp
+  lease_files.cpp
+  ledger.cpp
+  leftovers.cpp
+  maintenance.cpp
+  pins.cpp
+)

@@ -1,0 +1,14 @@
+hotstart_add_layer(
+  conditions.cpp
+  draft.cpp
+  entry.cpp
+  format.cpp
+  blob.cpp
+  member_file.cpp
+  private_files.cpp
+  interruption.cpp
+  shared_set.cpp
+  spool.cpp
+  travel.cpp
+  variants.cpp
+)

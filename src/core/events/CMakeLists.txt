@@ -1,0 +1,4 @@
+hotstart_add_layer(
+  event.cpp
+  stream.cpp
+)

@@ -1,0 +1,10 @@
+hotstart_add_layer(
+  concealment.cpp
+  digest_table.cpp
+  encoding.cpp
+  file_digest.cpp
+  host.cpp
+  key.cpp
+  key_stem.cpp
+  value.cpp
+)

@@ -1,0 +1,5 @@
+hotstart_add_layer(
+  format.cpp
+  pack.cpp
+  writer.cpp
+)

@@ -1,0 +1,4 @@
+hotstart_add_layer(
+  parcel.cpp
+  trust.cpp
+)

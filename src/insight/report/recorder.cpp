@@ -1,0 +1,65 @@
+#include "insight/report/recorder.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/os/identity.hpp"
+#include "core/settings/directory.hpp"
+#include "insight/report/history.hpp"
+#include "insight/report/trace.hpp"
+
+namespace hotstart::report {
+namespace {
+
+std::string title_of(const std::vector<std::string>& command) {
+  const auto file_name = [](const std::filesystem::path& path) { return path.filename().native(); };
+  const auto script = std::find_if(command.begin() + 1, command.end(), [](std::string_view word) {
+    return word.ends_with(".py") && word.find_first_of("= \n") == std::string_view::npos;
+  });
+  return file_name(command.front()) + (script != command.end() ? ' ' + file_name(*script) : "");
+}
+
+}  // namespace
+
+Recorder::Recorder(const std::vector<std::string>& command, const std::string& label,
+                   const std::string& trace_path) {
+  if (!trace_path.empty()) trace_.emplace(trace_path, ".json");
+  run_.title = label.empty() ? title_of(command) : label;
+  run_.host = os::host_name();
+  run_.start = os::wall_now();
+}
+
+std::optional<std::string> Recorder::finish(const settings::Config& config,
+                                            const sinks::RunLog& run_log, int status) && {
+  constexpr os::Duration kZero{};
+  run_.duration = std::max(os::wall_now() - run_.start, kZero);
+  run_.status = status;
+  run_.counts = run_log.read();
+  run_.events = run_log.events();
+  std::erase_if(run_.events, [](const sinks::RunEvent& event) {
+    return static_cast<std::size_t>(event.kind) >= kEventNames.size();  // A later version's.
+  });
+  for (sinks::RunEvent& event : run_.events) {
+    sinks::add_to_run(event);
+    // The wall clock may have been set meanwhile.
+    event.start = std::clamp(event.start - run_.start, kZero, run_.duration);
+    event.duration = std::clamp(event.duration, kZero, run_.duration - event.start);
+  }
+  sort_events(run_.events);
+
+  std::optional<std::string> failure;
+  try {
+    if (trace_) trace_->write(as_trace(run_));
+  } catch (const os::Error& error) {
+    failure = error.what();
+  }
+  if (run_.events.empty() || config.readonly) return failure;
+  // The job's processes have already warned of a directory that cannot be written.
+  os::attempt([&] {
+    const auto dir = settings::choose_directory(config, /*create=*/false).dir;
+    if (dir && os::status(*dir)) add_to_history({*dir, config.file_mode()}, std::move(run_));
+  });
+  return failure;
+}
+
+}  // namespace hotstart::report

@@ -1,0 +1,7 @@
+hotstart_add_layer(
+  adapters.cpp
+  counters.cpp
+  counts.cpp
+  log.cpp
+  run_log.cpp
+)

@@ -1,0 +1,11 @@
+hotstart_add_layer(
+  difference.cpp
+  explainer.cpp
+  explanation.cpp
+  history.cpp
+  journal.cpp
+  similarity.cpp
+  remote_index.cpp
+  search.cpp
+  catalog.cpp
+)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "toolchain/inputs.hpp"
+#include "toolchain/words.hpp"
+
+namespace hotstart::toolchain {
+
+/// Records the files that a preprocessor says it `read`, and what its list leaves out: each place
+/// in `directories` that it tried first, the answers that `__has_include` got, precompiled headers,
+/// and what the assembler includes. Throws Uncacheable if that cannot be known, or if a text asks
+/// for the time.
+void add_headers(const Words& read, const Words& directories, const Words& arguments,
+                 Inputs& inputs);
+
+/// For a compiler that lists nothing: follows the `#include` lines of the source files among
+/// `arguments`, whatever conditions they are under, through the directories that `-I` names.
+/// Throws likewise.
+void guess_headers(const Words& arguments, Inputs& inputs);
+
+}  // namespace hotstart::toolchain

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/os/file.hpp"
+#include "toolchain/words.hpp"
+
+namespace hotstart::toolchain {
+
+/// The status of what is at `path`, or nothing if that cannot be had for any reason.
+std::optional<os::Status> peek(const std::string& path);
+
+/// The text at `path`. Empty if that is no file, or so large that it must be data, as for #embed.
+std::string read_source(const std::string& path);
+
+/// The files that a compile reads, and the places where a new file would change its result.
+/// Paths are spelled as the compiler spells them, so a relative one stays relative.
+struct Inputs {
+  std::set<std::string> present;
+  std::set<std::string> absent;
+  /// Absolute paths that the text of a source or a header names.
+  Words spelled_out;
+
+  /// Records `path` if it is a file, and returns whether it is.
+  bool add_file(const std::string& path);
+  /// Records the file at `path`, or else its absence. Returns whether there is one.
+  bool look(const std::string& path);
+  /// Looks for any of `names` in each directory in turn, and returns the first that is there.
+  std::optional<std::string> search(const Words& directories, const Words& names);
+  /// Records the files that arguments name. Throws Uncacheable if one is a pipe or a device.
+  void add_named_files(const Words& arguments);
+  void forget(const std::function<bool(const std::string&)>& unwanted);
+};
+
+}  // namespace hotstart::toolchain

@@ -1,0 +1,149 @@
+#include "toolchain/toolchain.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "base/os/process.hpp"
+
+namespace hotstart::toolchain {
+namespace {
+
+constexpr std::array kPathVariables{
+    "COMPILER_PATH",   "CPATH",      "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX",
+    "LD_LIBRARY_PATH", "LD_PRELOAD", "LIBRARY_PATH",       "NVCC_CCBIN",     "OBJC_INCLUDE_PATH"};
+constexpr std::array kOptionVariables{
+    "CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "GNUTARGET",   "LDEMULATION",
+    "LD_RUN_PATH",          "NIX_CFLAGS_COMPILE",      "NIX_LDFLAGS", "NVCC_APPEND_FLAGS",
+    "NVCC_PREPEND_FLAGS",   "SOURCE_DATE_EPOCH"};
+// What nvcc.profile appends to.
+constexpr std::array kNvccVariables{"CUDAFE_FLAGS", "INCLUDES", "LIBRARIES", "PTXAS_FLAGS",
+                                    "SYSTEM_INCLUDES"};
+
+std::string resolve(const std::string& path) {
+  std::error_code gone;
+  return std::filesystem::canonical(path, gone);
+}
+
+bool is_launcher(std::string_view path) {
+  return is_one_of(file_name(path), {"ccache", "sccache", "distcc", "icecc"});
+}
+
+/// What `-march=native` goes by besides the features in `host()`.
+Words cpu_model() {
+  Words model;
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    if (starts_with_any(line, {"vendor_id", "cpu family", "model\t", "cpu\t", "CPU implementer",
+                               "CPU part", "cache size"})) {
+      model.push_back(line);
+    }
+  }
+  return model;
+}
+
+/// The compilers that a shell's command, a wrapper's arguments or a script appear to run.
+Words compilers_named_in(const Words& texts) {
+  Words names;
+  for (const std::string& text : texts) {
+    for (std::string& path : possible_paths(text)) {
+      const std::string_view name = file_name(path);
+      if (name == "ptxas" || driver_named(name) != Driver::unknown)
+        names.push_back(std::move(path));
+    }
+  }
+  return names;
+}
+
+/// The programs that a driver looks for on PATH.
+Words helpers_of(Driver driver, const Words& arguments) {
+  Words names{"as", "ld"};
+  if (driver == Driver::nvcc) {
+    names.insert(names.end(), {"gcc", "g++"});
+    append(names, option_values(arguments, {"-ccbin", "--compiler-bindir"}));
+    if (auto name = os::variable("NVCC_CCBIN")) names.push_back(std::move(*name));
+  }
+  for (const std::string& name : option_values(arguments, {"-fuse-ld"})) {
+    names.push_back("ld." + name);
+  }
+  return names;
+}
+
+/// An empty item of a list of directories is the working directory, so all of them count.
+Value portable_list(std::string_view list, Roots& roots) {
+  std::vector<Value> items;
+  for (std::size_t end = 0; end != std::string_view::npos; list.remove_prefix(end + 1)) {
+    end = list.find(':');
+    items.push_back(roots.portable(std::string(list.substr(0, end))));
+  }
+  return Value::list(items);
+}
+
+}  // namespace
+
+std::optional<Toolchain> Toolchain::find(Words command) {
+  if (command.size() > 1 && is_launcher(command[0]) && !command[1].starts_with('-')) {
+    command.erase(command.begin());
+  }
+  const std::string directories = os::search_path();
+  std::optional<std::string> path = os::find_program(command.at(0), directories);
+  std::string real = path ? resolve(*path) : "";
+  if (is_launcher(real) && !is_launcher(command[0])) {
+    path = os::find_program(std::string(file_name(command[0])), directories,
+                            [](const std::string& other) { return !is_launcher(resolve(other)); });
+    real = path ? resolve(*path) : "";
+  }
+  if (!path || real.empty()) return std::nullopt;
+
+  command[0] = std::move(*path);
+  Toolchain toolchain{.command = std::move(command), .prefix = directory_of(real), .script = {}};
+  if (file_name(toolchain.prefix) == "bin") toolchain.prefix = directory_of(toolchain.prefix);
+  os::attempt([&] {
+    if (os::read_file(real, 2) == "#!") toolchain.script = os::read_file(real);
+  });
+  if (!toolchain.script) toolchain.driver = driver_named(file_name(real));
+  return toolchain;
+}
+
+std::vector<Key::Field> Toolchain::fields(const Words& arguments, Roots& roots) const {
+  std::vector<Key::Field> fields{{"program", File(command[0])},
+                                 {"program name", file_name(command[0])},
+                                 {"program prefix", roots.portable(prefix)}};
+  Words options = arguments;
+  if (script) {
+    roots.literal(*script);
+    options.push_back(*script);
+  }
+  const Words helpers =
+      driver == Driver::unknown ? compilers_named_in(options) : helpers_of(driver, arguments);
+  for (const std::string& name : std::set(helpers.begin(), helpers.end())) {
+    if (const auto helper = find({name})) {
+      fields.push_back({"runs " + name, File(helper->command[0])});
+    }
+  }
+
+  const auto add_options = [&](const char* name) {
+    const auto value = os::variable(name);
+    if (!value) return;
+    fields.push_back({std::string("$") + name, roots.literal(*value)});
+    options.push_back(*value);
+  };
+  std::ranges::for_each(kOptionVariables, add_options);
+  if (driver == Driver::nvcc) std::ranges::for_each(kNvccVariables, add_options);
+  for (const char* name : kPathVariables) {
+    if (const auto value = os::variable(name)) {
+      fields.push_back({std::string("$") + name, portable_list(*value, roots)});
+    }
+  }
+
+  if (std::ranges::any_of(options, [](const std::string& text) {
+        return text.find("=native") != std::string::npos;
+      })) {
+    fields.push_back({"native cpu", Value::list({host(), cpu_model()})});
+  }
+  return fields;
+}
+
+}  // namespace hotstart::toolchain

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hotstart/key.hpp"
+#include "toolchain/driver.hpp"
+#include "toolchain/roots.hpp"
+#include "toolchain/words.hpp"
+
+namespace hotstart::toolchain {
+
+/// What can be known of a compiler without running anything, which is all that a hit may do.
+struct Toolchain {
+  /// The program's path, with links unresolved because drivers go by their name, and its arguments.
+  Words command;
+  /// The directory that it is installed below.
+  std::string prefix;
+  /// The text of the program, if it is a script.
+  std::optional<std::string> script;
+  /// A script is never taken for a driver, whatever its name.
+  Driver driver = Driver::unknown;
+
+  /// Finds the program of `command` on PATH. ccache and its kin are passed over for the compiler
+  /// that they would run, whether they are named before it or stand in for it by a link.
+  static std::optional<Toolchain> find(Words command);
+
+  /// The key's fields for the program, for the programs that it takes from PATH, and for the
+  /// environment variables that steer compilers. `arguments` have their response files expanded.
+  [[nodiscard]] std::vector<Key::Field> fields(const Words& arguments, Roots& roots) const;
+};
+
+}  // namespace hotstart::toolchain

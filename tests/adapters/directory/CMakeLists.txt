@@ -1,0 +1,18 @@
+hotstart_add_test(directory_test listing_test.cpp synced_directory_test.cpp sharing_test.cpp)
+target_link_libraries(directory_test PRIVATE hotstart_directory GTest::gmock)
+if(NOT TARGET hotstart_cli)
+  return()
+endif()
+
+target_sources(directory_test PRIVATE build_tools_test.cpp command_test.cpp)
+target_compile_definitions(directory_test PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>")
+add_dependencies(directory_test hotstart_cli)
+
+if(TARGET hotstart::opencl_toolkit)
+  add_executable(pocl_program pocl_program.cpp)
+  target_link_libraries(pocl_program PRIVATE hotstart::opencl_toolkit)
+  hotstart_add_jit_test(directory_pocl_test pocl_test.cpp)
+  target_compile_definitions(directory_pocl_test PRIVATE
+    HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>" POCL_PROGRAM="$<TARGET_FILE:pocl_program>")
+  add_dependencies(directory_pocl_test hotstart_cli pocl_program)
+endif()

@@ -1,0 +1,43 @@
+#include "adapters/exec/fixture.hpp"
+
+namespace hotstart::test {
+namespace {
+
+class ExecCuda : public ExecTest {
+ protected:
+  void SetUp() override {
+    ExecTest::SetUp();
+    put_first_on_path(HOTSTART_TEST_CUDA_BIN);
+  }
+};
+
+// nvcc's own depfile lists only the headers of the last architecture.
+TEST_F(ExecCuda, NvccHitsUntilAHeaderOfAnyArchitectureChanges) {
+  write("k.cu", R"(#if __CUDA_ARCH__ == 800
+                   #include "n.h"
+                   extern "C" __global__ void NAME(int* out) { *out = 1; }
+                   #endif)");
+  write("n.h", "#define NAME first_kernel\n");
+  const std::string command =
+      "rm -f k.fatbin; $X --input k.cu --output k.fatbin --depfile k.d -- nvcc -fatbin -MD -MF k.d "
+      "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_86,code=sm_86 k.cu -o k.fatbin";
+  shell(command + "; cp k.fatbin first");
+  EXPECT_TRUE(hits(command + " && cmp k.fatbin first"));
+  write("n.h", "#define NAME second_kernel\n");
+  EXPECT_FALSE(hits(command));
+}
+
+TEST_F(ExecCuda, PtxasHitsUntilItsInputChanges) {
+  const std::string command =
+      "rm -f k.cubin; $X --input k.ptx --output k.cubin -- ptxas -v -arch=sm_80 k.ptx -o k.cubin";
+  for (const std::string name : {"first_kernel", "second_kernel"}) {
+    write("k.ptx", ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry " + name +
+                       "() { ret; }\n");
+    EXPECT_FALSE(hits(command));
+    EXPECT_NE(attempt(command).err.find(name), std::string::npos);
+    EXPECT_TRUE(hits(command + " && grep -q " + name + " k.cubin"));
+  }
+}
+
+}  // namespace
+}  // namespace hotstart::test
