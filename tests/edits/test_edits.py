@@ -68,7 +68,8 @@ def runs_of(request, tmp_path_factory):
 
     def runs(adapter):
         if adapter.name not in known:
-            chosen = (item.callspec.params for item in request.session.items)
+            items = (item for item in request.session.items if item.module.__name__ == __name__)
+            chosen = (item.callspec.params for item in items)
             edits = [each["edit"] for each in chosen if each["adapter"] is adapter]
             root = tmp_path_factory.mktemp(adapter.name)
             known[adapter.name] = run_all(adapter, edits, root, request.config.option.seed)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
 import sys
-import threading
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 from hotstart.adapters import Hooks
@@ -100,23 +99,37 @@ class Extensions:
     def _finds_earlier_pass(self, request: Request) -> bool:
         """XLA lists no passes, so a tiny compile shows whether one came before this adapter."""
         backend = request.backend
-
-        def probe() -> None:
-            client, here = self._lib.xla_client, sys._getframe()
-            devices = client.DeviceList(tuple(backend.local_devices()[:1]))
-            options = client.CompileOptions()
-            calls: list[FrameType] = []
-            sys.setprofile(lambda frame, *_: calls.append(frame) if frame is not here else None)
-            with self._hooks.guard():
-                calls.clear()
-                backend.compile_and_load(_EMPTY_MODULE, devices, options)
-                self._has_earlier_pass[backend.platform] = bool(calls)
-
         if backend.platform not in self._has_earlier_pass:
-            thread = threading.Thread(target=probe)  # The caller may have a profiler of its own.
-            thread.start()
-            thread.join()
+            client = self._lib.xla_client
+            devices = client.DeviceList(tuple(backend.local_devices()[:1]))
+            compile = functools.partial(
+                backend.compile_and_load, _EMPTY_MODULE, devices, client.CompileOptions()
+            )
+            with self._hooks.guard():
+                self._has_earlier_pass[backend.platform] = _may_call_python(compile)
         return self._has_earlier_pass.setdefault(backend.platform, True)
+
+
+def _may_call_python(native: Callable[[], object]) -> bool:
+    """XLA may do that on a thread of its own, which a profiler would not see."""
+    monitoring = getattr(sys, "monitoring", None)
+    free = [tool for tool in range(6) if monitoring and monitoring.get_tool(tool) is None]
+    if monitoring is None or not free:
+        return True
+    tool, start = free[-1], monitoring.events.PY_START
+    here, callers = sys._getframe(), []
+    monitoring.use_tool_id(tool, "hotstart")
+    try:
+        monitoring.register_callback(
+            tool, start, lambda *_: callers.append(sys._getframe(1).f_back)
+        )
+        monitoring.set_events(tool, start)
+        native()
+    finally:
+        monitoring.set_events(tool, 0)
+        monitoring.register_callback(tool, start, None)
+        monitoring.free_tool_id(tool)
+    return None in callers or here in callers
 
 
 def _noting(names: set[str]) -> _Original:
