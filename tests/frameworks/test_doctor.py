@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 from harness import PATIENCE, find_cli
 
@@ -16,9 +17,9 @@ def test_every_hook_fits_and_nothing_is_left_behind(tmp_path):
     done = subprocess.run(command, env=environment, capture_output=True, timeout=PATIENCE)
 
     found = [f for f in json.loads(done.stdout)["findings"] if f["topic"] == "frameworks"]
-    assert {(f["text"].split()[0], f["level"]) for f in found} == {
-        (name, "ok") for name in ["jax", "llvmlite", "numba", "torch", "triton"]
-    }, found
+    # The sets of older releases have no Numba.
+    names = ["jax", "torch", "triton", *(["llvmlite", "numba"] if find_spec("numba") else [])]
+    assert {(f["text"].split()[0], f["level"]) for f in found} == {(n, "ok") for n in names}, found
     for finding in found:
         name, version, *_ = finding["text"].split()
         tested = finding["text"].partition("Tested on ")[2].split(", ")

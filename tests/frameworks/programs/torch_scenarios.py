@@ -51,7 +51,8 @@ def shapes(*sizes):
 
     def use(compile):
         function = compile(scaled, dynamic=True)
-        return [function(ramp(int(size))) for size in sizes]
+        # For a view, torch 2.11 names the size differently in a second trace, and so in its key.
+        return [function(ramp(int(size)).clone()) for size in sizes]
 
     compare(use)
 
