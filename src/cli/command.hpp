@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/encoding/text.hpp"
+
 namespace hotstart::cli {
 
 inline constexpr int kSuccess = 0;
@@ -28,6 +30,8 @@ struct Parameter {
   [[nodiscard]] bool repeats() const {
     return std::holds_alternative<std::vector<std::string>*>(target);
   }
+  /// Of an option: `-o` and `--output` for `-o,--output`.
+  [[nodiscard]] std::vector<std::string> spellings() const { return pieces_of(name, ','); }
   /// What stands for its value, which also tells the shells what to complete.
   [[nodiscard]] std::string placeholder() const {
     if (!is_operand()) return value_name;

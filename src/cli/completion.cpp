@@ -8,7 +8,6 @@
 #include <span>
 
 #include "cli/commands.hpp"
-#include "cli/help.hpp"
 #include "cli/terminal.hpp"
 #include "hotstart/error.hpp"
 
@@ -85,7 +84,7 @@ std::string bash_case(const Command& command) {
       operand = completer_of(parameter).bash;
       continue;
     }
-    for (const std::string_view spelling : spellings_of(parameter)) {
+    for (const std::string& spelling : parameter.spellings()) {
       options += fmt::format(" {}", spelling);
       if (parameter.is_flag()) continue;
       values += fmt::format("      [[ $previous != {} ]] || kind={} is_value=1\n", spelling,
@@ -139,7 +138,7 @@ std::string zsh_case(const Command& command) {
       specifications.push_back(fmt::format("{}{}", star, value));
       continue;
     }
-    for (const std::string_view spelling : spellings_of(parameter)) {
+    for (const std::string& spelling : parameter.spellings()) {
       specifications.push_back(
           fmt::format("{}{}{}[{}]{}", star, spelling, parameter.is_flag() ? "" : "=",
                       zsh_description(parameter.help), parameter.is_flag() ? "" : value));

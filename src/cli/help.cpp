@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/encoding/text.hpp"
 #include "cli/terminal.hpp"
 #include "core/settings/nearest.hpp"
 
@@ -36,15 +37,6 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"version", "--version"},
 });
 
-std::vector<std::string_view> pieces_of(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    pieces.push_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(pieces.back().size() + 1, text.size()));
-  }
-  return pieces;
-}
-
 std::string help_section(std::string_view title, const std::string& lines) {
   return lines.empty() ? "" : "\n" + Palette()(Palette::Style::bold, title) + "\n" + lines;
 }
@@ -62,7 +54,7 @@ std::string term_lines(const Terms& terms) {
 std::string example_lines(std::string_view examples) {
   const Palette paint;
   std::string lines;
-  for (const std::string_view line : pieces_of(examples, '\n')) {
+  for (const std::string& line : pieces_of(examples, '\n')) {
     lines += fmt::format("  {}\n", line.starts_with('#') ? paint(Palette::Style::dim, line) : line);
   }
   return lines;
@@ -77,10 +69,6 @@ std::string_view without_dashes(std::string_view option) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> spellings_of(const Parameter& option) {
-  return pieces_of(option.name, ',');
-}
 
 std::string help_of(std::span<const Command> commands) {
   Terms terms;
@@ -125,13 +113,13 @@ std::string unknown_command(std::string_view word, std::span<const Command> comm
 }
 
 std::string unknown_option(std::span<const std::string> words, const Command* command) {
-  std::vector<std::string_view> known{"--help", "-h"};
+  std::vector<std::string> known{"--help", "-h"};
   if (command == nullptr) {
     known.emplace_back("--version");
   } else {
     for (const Parameter& parameter : command->parameters) {
       if (parameter.is_operand()) continue;
-      for (const std::string_view spelling : spellings_of(parameter)) known.push_back(spelling);
+      for (const std::string& spelling : parameter.spellings()) known.push_back(spelling);
     }
   }
   // The dashes that all have in common would make any two look alike.

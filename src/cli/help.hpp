@@ -12,9 +12,6 @@ namespace hotstart::cli {
 std::string help_of(std::span<const Command> commands);
 std::string help_of(const Command& command);
 
-/// Each spelling of an option: `-o` and `--output` for `-o,--output`.
-std::vector<std::string_view> spellings_of(const Parameter& option);
-
 /// These say what is wrong with a word, and suggest what it was meant to be.
 std::string unknown_command(std::string_view word, std::span<const Command> commands);
 /// Empty if all options in `words` are known. Without a `command`, those of the program are.

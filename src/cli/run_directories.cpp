@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <list>
-#include <set>
 
 #include "adapters/directory/packages.hpp"
 #include "adapters/directory/synced_directory.hpp"
+#include "base/encoding/text.hpp"
 #include "cli/terminal.hpp"
 
 namespace hotstart::cli {
@@ -19,9 +18,8 @@ constexpr auto kIdleSitesLast = std::chrono::hours(24);
 constexpr std::size_t kLongestVariable = 200;
 
 void check_variable_name(const std::string& name) {
-  const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (name.empty() || name.size() > kLongestVariable || !std::ranges::all_of(name, fits) ||
-      std::isdigit(static_cast<unsigned char>(name.front())) != 0) {
+  if (name.empty() || name.size() > kLongestVariable || !consists_of(name, "_") ||
+      (name[0] >= '0' && name[0] <= '9')) {
     throw UsageError(
         "--dir takes the name of a variable, not a path or a value: --dir CUPY_CACHE_DIR");
   }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 
+#include "base/encoding/text.hpp"
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/size_limit.hpp"
@@ -32,9 +32,7 @@ void print_output(std::string_view text) {
 void print_message(std::string_view message) {
   std::string text = "hotstart: ";
   do {
-    const std::string_view line = message.substr(0, message.find('\n'));
-    text += printable(line) + '\n';
-    message.remove_prefix(std::min(line.size() + 1, message.size()));
+    text += printable(take_until(message, '\n')) + '\n';
   } while (!message.empty());
   const os::SizeLimitGuard guard;
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include <charconv>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "api/wiring.hpp"
+#include "base/encoding/text.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_settings.hpp"
@@ -21,9 +21,8 @@ struct WhyOptions {
 };
 
 std::size_t parse_limit(std::string_view text) {
-  std::size_t limit = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), limit);
-  if (error != std::errc() || end != text.end() || limit == 0) {
+  const std::size_t limit = parse_number<std::size_t>(text).value_or(0);
+  if (limit == 0) {
     throw UsageError(fmt::format("--limit takes a number from 1 up, not '{}'", text));
   }
   return limit;

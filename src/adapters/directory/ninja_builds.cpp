@@ -5,6 +5,7 @@
 #include <sstream>
 #include <vector>
 
+#include "base/encoding/text.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"
 #include "base/os/temporary_file.hpp"
@@ -22,12 +23,7 @@ constexpr const char* kDeps = ".ninja_deps";
 constexpr const char* kSeal = ".hotstart-seal";
 constexpr std::size_t kDigits = 2 * sizeof(Digest);
 
-std::vector<std::string> lines_of(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
+std::vector<std::string> lines_of(std::string_view text) { return pieces_of(text, '\n'); }
 
 std::string hex_of(const key::FileDigest& file) { return wire::hex(wire::bytes_of(file.digest)); }
 

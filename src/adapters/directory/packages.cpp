@@ -9,6 +9,7 @@
 #include <set>
 #include <string_view>
 
+#include "base/encoding/text.hpp"
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
@@ -119,11 +120,8 @@ void add_python_packages(const std::string& program, Names& packages) {
   if (const auto home = os::home_directory()) prefixes.insert(*home / ".local");
   for (const std::string& prefix : prefixes) add_environment(prefix, packages);
 
-  const std::string path = os::environment("PYTHONPATH").value_or("");
-  for (std::size_t start = 0; start < path.size();) {
-    const std::string directory = path.substr(start, path.find(':', start) - start);
+  for (const std::string& directory : pieces_of(os::environment("PYTHONPATH").value_or(""), ':')) {
     add_distributions(directory, packages);
-    start += directory.size() + 1;
   }
 }
 
@@ -131,8 +129,7 @@ void add_system_packages(Names& packages) {
   const std::string database = os::read_file("/var/lib/dpkg/status").value_or("");
   std::string_view name;
   for (std::string_view rest = database; !rest.empty();) {
-    const std::string_view line = first_line(rest);
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    const std::string_view line = take_until(rest, '\n');
     const auto value = [&] { return line.substr(line.find(' ') + 1); };
     if (line.starts_with("Package: ")) name = value();
     if (line.starts_with("Status: ") && !line.ends_with(" installed")) name = {};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "adapters/directory/listing.hpp"
+#include "base/encoding/text.hpp"
 #include "core/settings/units.hpp"
 
 namespace hotstart::directory {
@@ -32,10 +33,9 @@ bool is_transient_name(std::string_view original) {
       std::ranges::any_of(kTransientEnds, [&](auto end) { return name.ends_with(end); })) {
     return true;
   }
-  for (std::size_t start = 0; start < name.size();) {
-    const std::string_view word = name.substr(start, name.find('.', start) - start);
+  for (std::string_view rest = name; !rest.empty();) {
+    const std::string_view word = take_until(rest, '.');
     if (std::ranges::count(kTransientWords, word) != 0 || is_random_name(word)) return true;
-    start += word.size() + 1;
   }
   return false;
 }
@@ -63,10 +63,8 @@ Tree scan_tree(const std::string& directory) {
 }
 
 bool is_transient(std::string_view path) {
-  for (std::size_t start = 0; start < path.size();) {
-    const std::string_view name = path.substr(start, path.find('/', start) - start);
-    if (is_transient_name(name)) return true;
-    start += name.size() + 1;
+  while (!path.empty()) {
+    if (is_transient_name(take_until(path, '/'))) return true;
   }
   return false;
 }

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <sstream>
 #include <vector>
 
+#include "base/encoding/text.hpp"
 #include "hotstart/detail/build_id.hpp"
 #include "hotstart/error.hpp"
 
@@ -26,8 +26,7 @@ std::string variable(const char* name) {
 
 std::vector<Path> likely_directories() {
   std::vector<Path> directories;
-  std::istringstream list(variable("LD_LIBRARY_PATH"));
-  for (std::string directory; std::getline(list, directory, ':');) {
+  for (const std::string& directory : pieces_of(variable("LD_LIBRARY_PATH"), ':')) {
     if (!directory.empty()) directories.emplace_back(directory);
   }
   for (const char* const name : {"CUDA_HOME", "CUDA_PATH"}) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "adapters/nvrtc/library.hpp"
+#include "base/encoding/text.hpp"
 #include "hotstart/detail/kernel_recipe.hpp"
 #include "hotstart/jit/nvrtc.hpp"
 
@@ -105,13 +106,6 @@ void validate(const Source& source) {
   }
 }
 
-/// Consumes a text and the NUL that ends it.
-std::string_view take_text(std::string_view& bytes) {
-  const std::string_view text = bytes.substr(0, bytes.find('\0'));
-  bytes.remove_prefix(std::min(text.size() + 1, bytes.size()));
-  return text;
-}
-
 std::string_view text_member(const Entry& entry, std::string_view name) {
   const std::string_view bytes = entry.text(name);
   return bytes.substr(0, bytes.size() - 1);
@@ -153,9 +147,8 @@ const Key& NvrtcProgram::key() const noexcept { return state_->key; }
 
 const char* NvrtcProgram::lowered_name(std::string_view expression) const {
   for (std::string_view names = state_->entry.text("names"); !names.empty();) {
-    const bool matches = take_text(names) == expression;
-    if (matches) return &names.front();
-    take_text(names);
+    if (take_until(names, '\0') == expression) return &names.front();
+    take_until(names, '\0');
   }
   throw UsageError("'" + std::string(expression) +
                    "' is not among Source::name_expressions; add it there, spelled the same way");

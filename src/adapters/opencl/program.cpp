@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <random>
-#include <sstream>
 #include <type_traits>
 #include <utility>
 
 #include "adapters/opencl/device.hpp"
+#include "base/encoding/text.hpp"
 #include "hotstart/detail/kernel_recipe.hpp"
 #include "hotstart/jit/opencl.hpp"
 
@@ -129,19 +129,12 @@ class Builder {
   const OpenClProgram::Source& source_;
 };
 
-/// Empty words are kept, since a run of spaces may be inside quotes.
-std::vector<std::string> words_of(const std::string& options) {
-  std::vector<std::string> words;
-  std::istringstream stream(options);
-  for (std::string word; std::getline(stream, word, ' ');) words.push_back(word);
-  return words;
-}
-
 KernelRecipe recipe_for(cl_device_id device, const OpenClProgram::Source& source) {
   return {.adapter = "opencl",
           .fields = opencl::fields_of(device),
           .text = source.text,
-          .options = words_of(source.options),
+          // Empty words are kept, since a run of spaces may be inside quotes.
+          .options = pieces_of(source.options, ' '),
           .implied_options = {"-I."},
           .variables = {"POCL_", "AMD_OCL_", "CLOVER_", "RUSTICL_", "IGC_", "CL_CONFIG_"},
           .ignored_variables = {"POCL_AFFINITY", "POCL_CACHE_DIR", "POCL_CPU_MAX_CU_COUNT",

@@ -9,6 +9,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/encoding/text.hpp"
+
 namespace hotstart {
 namespace {
 
@@ -82,10 +84,7 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string shell_word(std::string_view text) {
-  const auto is_plain = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '+' && c <= '9') || c == '_';
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (!text.empty() && consists_of(text, "+,-./_")) return std::string(text);
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
   return word + '\'';

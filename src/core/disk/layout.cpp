@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 
+#include "base/encoding/text.hpp"
 #include "base/encoding/wire.hpp"
 
 namespace hotstart::disk {
@@ -30,7 +30,7 @@ std::optional<ItemName> ItemName::parse(std::string_view name) {
   if (name.size() != 1 + kContentDigits || name[0] != '.' || !wire::is_hex(name.substr(1))) {
     return std::nullopt;
   }
-  std::from_chars(name.data() + 1, name.data() + name.size(), item.content.emplace(), 16);
+  item.content = parse_number<std::uint64_t>(name.substr(1), 16);
   return item;
 }
 

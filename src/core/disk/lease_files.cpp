@@ -1,11 +1,11 @@
 #include "core/disk/lease_files.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <optional>
 #include <utility>
 
+#include "base/encoding/text.hpp"
 #include "base/encoding/wire.hpp"
 #include "core/lease/heartbeat.hpp"
 #include "core/lease/record.hpp"
@@ -146,13 +146,10 @@ std::unique_ptr<lease::Lease> LeaseFiles::request_lease(const Digest& key) const
 
 std::optional<std::vector<lease::Holding>> LeaseFiles::holdings() const {
   std::map<Digest, unsigned> generations;
-  for (const std::string_view name : os::list_directory(layout_->leases())) {
-    const std::size_t dot = name.find('.');
-    const auto key = wire::from_hex<Digest>(name.substr(0, dot));
-    if (!key || dot == std::string_view::npos) continue;
-    unsigned generation = 0;
-    if (std::from_chars(name.data() + dot + 1, name.end(), generation).ptr != name.end()) continue;
-    generations[*key] = std::max(generations[*key], generation);
+  for (std::string_view name : os::list_directory(layout_->leases())) {
+    const auto key = wire::from_hex<Digest>(take_until(name, '.'));
+    const auto generation = parse_number<unsigned>(name);
+    if (key && generation) generations[*key] = std::max(generations[*key], *generation);
   }
   std::vector<lease::Holding> held;
   for (const auto& [key, generation] : generations) {

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <charconv>
-
+#include "base/encoding/text.hpp"
 #include "base/os/identity.hpp"
 #include "core/lease/process_tree.hpp"
 
@@ -15,17 +13,11 @@ namespace {
 constexpr std::string_view kMagic = "hotstart-lease-1";
 constexpr std::string_view kUnknown = "-";
 
-std::string_view take_word(std::string_view& text) {
-  const std::string_view word = text.substr(0, text.find(' '));
-  text.remove_prefix(std::min(word.size() + 1, text.size()));
-  return word;
-}
-
 template <class T>
 bool take_number(std::string_view& text, T& number) {
-  const std::string_view word = take_word(text);
-  const auto read = std::from_chars(word.data(), word.data() + word.size(), number);
-  return read.ec == std::errc() && read.ptr == word.data() + word.size();
+  const auto read = parse_number<T>(take_until(text, ' '));
+  if (read) number = *read;
+  return read.has_value();
 }
 
 }  // namespace
@@ -39,14 +31,14 @@ std::optional<HolderRecord> HolderRecord::parse(std::string_view text) {
   text = text.substr(0, text.find('\n'));  // The rest is of a longer line that it overwrote.
   HolderRecord record;
   std::uint32_t interval = 0;
-  if (take_word(text) != kMagic || !take_number(text, record.token) ||
+  if (take_until(text, ' ') != kMagic || !take_number(text, record.token) ||
       !take_number(text, record.beats) || !take_number(text, interval) ||
       !take_number(text, record.pid)) {
     return std::nullopt;
   }
   record.interval = std::chrono::milliseconds(interval);
-  if (const auto word = take_word(text); word != kUnknown) record.pid_namespace = word;
-  record.host = take_word(text);
+  if (const auto word = take_until(text, ' '); word != kUnknown) record.pid_namespace = word;
+  record.host = take_until(text, ' ');
   if (!take_number(text, record.since)) return record;
   for (std::uint32_t key = 0; record.needs.size() < kLongestChain && take_number(text, key);) {
     record.needs.push_back(key);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
+#include "base/encoding/text.hpp"
 #include "core/settings/units.hpp"
 #include "hotstart/error.hpp"
 
@@ -36,21 +36,7 @@ constexpr auto kSchemes = std::to_array<Scheme>({
 constexpr std::string_view kPackSuffix = ".hotpack";
 constexpr std::string_view kMask = "***";
 
-/// Removes and returns what comes before the first `separator`, and removes that too.
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
-}
-
 bool is_control(char c) { return static_cast<unsigned char>(c) < 0x20 || c == 0x7f; }
-
-bool consists_of(std::string_view text, std::string_view punctuation) {
-  return std::ranges::all_of(lower_case(text), [&](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ||
-           punctuation.find(c) != std::string_view::npos;
-  });
-}
 
 /// As a path, the second URL would be shown with its password.
 bool runs_into_another(std::string_view text) {
@@ -106,16 +92,17 @@ class UrlParser {
   [[nodiscard]] std::string decode(std::string_view text) const {
     std::string decoded;
     for (std::size_t i = 0; i < text.size(); ++i) {
-      auto byte = static_cast<std::uint8_t>(text[i]);
-      if (byte == '%') {
-        const std::string_view digits = text.substr(i + 1, 2);
-        const char* const end = digits.data() + digits.size();
-        if (digits.size() != 2 || std::from_chars(end - 2, end, byte, 16).ptr != end) {
-          refuse("has a '%' without two hexadecimal digits. Write the sign itself as %25");
-        }
-        i += 2;
+      if (text[i] != '%') {
+        decoded += text[i];
+        continue;
       }
-      decoded += static_cast<char>(byte);
+      const std::string_view digits = text.substr(i + 1, 2);
+      const auto coded = parse_number<std::uint8_t>(digits, 16);
+      if (digits.size() != 2 || !coded) {
+        refuse("has a '%' without two hexadecimal digits. Write the sign itself as %25");
+      }
+      decoded += static_cast<char>(*coded);
+      i += 2;
     }
     if (std::ranges::any_of(decoded, is_control)) refuse("has a control character");
     return decoded;
@@ -158,9 +145,8 @@ class UrlParser {
       refuse(has_address ? "has no valid host" : "has no valid name after its scheme");
     }
     if (text.empty()) return;
-    const char* const end = text.data() + text.size();
-    if (!has_address || text[0] != ':' ||
-        std::from_chars(text.data() + 1, end, url_.port).ptr != end || url_.port == 0) {
+    url_.port = parse_number<std::uint16_t>(text.substr(1)).value_or(0);
+    if (!has_address || text[0] != ':' || url_.port == 0) {
       refuse(has_address ? "has a port that is not a number from 1 to 65535" : "has a port");
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding/text.hpp"
 #include "base/encoding/wire.hpp"
 #include "core/disk/disk_tier.hpp"
 #include "core/entry/variants.hpp"
@@ -50,11 +51,7 @@ std::string_view adapter_of_entry(std::string_view start) noexcept {
 
 std::string plain_name(std::string_view adapter) {
   std::string name(adapter.substr(0, 64));
-  const auto is_odd = [](char c) {
-    return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '.' &&
-           c != '-';
-  };
-  std::ranges::replace_if(name, is_odd, '_');
+  std::ranges::replace_if(name, [](char c) { return !is_alphanumeric_or(c, ".-"); }, '_');
   return name;
 }
 

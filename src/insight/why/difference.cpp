@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/key/parts.hpp"
+#include "core/settings/units.hpp"
 #include "insight/why/similarity.hpp"
 
 namespace hotstart::why {
@@ -67,14 +68,8 @@ std::string shown(const Part& value) {
 }
 
 Words words_of(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  Words words;
-  for (std::size_t end = 0, start = 0;
-       (start = text.find_first_not_of(kSpace, end)) != std::string_view::npos;) {
-    end = text.find_first_of(kSpace, start);
-    words.emplace_back(text.substr(start, end - start));
-  }
-  return words;
+  const std::vector<std::string_view> words = settings::split_words(text);
+  return {words.begin(), words.end()};
 }
 
 /// Those of `words` that `others` lacks, or has fewer times.

@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "base/encoding/text.hpp"
 #include "core/settings/units.hpp"
 #include "remote/module/curl.hpp"
 #include "remote/module/pool.hpp"
@@ -253,9 +254,7 @@ Fault status_fault(const Request& request, const Response& response, std::string
 std::string percent_encode(std::string_view text, std::string_view keep) {
   std::string encoded;
   for (const char c : text) {
-    const bool is_plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-                          (c >= '0' && c <= '9') || c == '-' || c == '.' || c == '_' || c == '~';
-    if (is_plain || keep.find(c) != std::string_view::npos) {
+    if (is_alphanumeric_or(c, "-._~") || keep.find(c) != std::string_view::npos) {
       encoded += c;
     } else {
       encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <charconv>
 #include <set>
 #include <span>
 #include <utility>
+
+#include "base/encoding/text.hpp"
 
 namespace hotstart::net::redis {
 namespace {
@@ -16,11 +16,8 @@ constexpr std::size_t kLongestHost = 253;
 
 /// A node that does not know its own address gives none, which means the one that reached it.
 std::optional<Address> announced(std::string_view host, std::int64_t port, const Address& sender) {
-  const bool is_plain = std::ranges::all_of(host, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("-._:").find(c) != std::string_view::npos;
-  });
-  if (!is_plain || host.size() > kLongestHost || port < 1 || port > UINT16_MAX) return std::nullopt;
+  if (!consists_of(host, "-._:") || host.size() > kLongestHost || port < 1 || port > UINT16_MAX)
+    return std::nullopt;
   Address address{std::string(host), static_cast<std::uint16_t>(port)};
   if (host.empty()) address.host = sender.host;
   if (host.find(':') != std::string_view::npos) address.host = fmt::format("[{}]", host);
@@ -47,10 +44,8 @@ Slot slot_of(std::string_view tag) noexcept {
 Address redirection(const ErrorReply& reply, const Address& sender) {
   const std::string_view target = reply.detail().substr(reply.detail().find(' ') + 1);
   const std::size_t colon = target.rfind(':');
-  std::int64_t port = 0;
-  if (colon != std::string_view::npos) {
-    std::from_chars(target.data() + colon + 1, target.data() + target.size(), port);
-  }
+  const int port =
+      colon != std::string_view::npos ? parse_number<int>(target.substr(colon + 1)).value_or(0) : 0;
   if (auto address = announced(target.substr(0, colon), port, sender)) return std::move(*address);
   throw Fault(Fault::Kind::refused, fmt::format("{}, which is not an address", reply.what()));
 }

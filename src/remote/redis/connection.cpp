@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
+
+#include "base/encoding/text.hpp"
 
 namespace hotstart::net::redis {
 namespace {
@@ -122,11 +123,9 @@ Connection::Line Connection::read_first_line() {
 }
 
 std::int64_t Connection::number_in(const Line& line) const {
-  std::int64_t number = 0;
-  const char* const end = line.text.data() + line.text.size();
-  const auto read = std::from_chars(line.text.data(), end, number);
-  if (read.ec != std::errc() || read.ptr != end) nonsense("a number is malformed");
-  return number;
+  const auto number = parse_number<std::int64_t>(line.text);
+  if (!number) nonsense("a number is malformed");
+  return *number;
 }
 
 void Connection::read_bulk(std::uint64_t size, const remote::Store::Sink& sink) {

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "base/encoding/text.hpp"
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "core/settings/units.hpp"
@@ -51,8 +50,7 @@ bool AwsProfile::read(const char* variable, const char* usual_name,
   // A line that is indented further than the setting before it belongs to that setting.
   std::size_t setting_indent = std::string_view::npos;
   for (std::string_view rest = text; !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    std::string_view line = take_until(rest, '\n');
     const std::size_t indent = line.find_first_not_of(" \t");
     line = settings::trim(line);
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;
