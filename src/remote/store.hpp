@@ -24,7 +24,7 @@ struct StoreOptions {
   /// Of files that the store makes; 0 if it is read-only.
   mode_t file_mode = 0;
   /// For what is odd but no fault. Only the first message is shown. Not to be called under a lock.
-  std::function<void(std::string_view)> warn{};
+  std::function<void(std::string_view)> warn = [](std::string_view /*message*/) {};
 };
 
 /// A place outside this machine that keeps parcels by key. It treats them as opaque bytes, and does

@@ -15,6 +15,7 @@
 #include "base/os/file.hpp"
 #include "base/os/fork.hpp"
 #include "base/os/identity.hpp"
+#include "core/settings/settings_file.hpp"
 #include "core/settings/units.hpp"
 #include "hotstart/detail/mutex.hpp"
 #include "remote/module/http_client.hpp"
@@ -48,14 +49,11 @@ std::string hub_token() {
   std::string path = os::environment("XDG_CACHE_HOME").value_or("~/.cache") + "/huggingface";
   path = os::environment("HF_HOME").value_or(path) + "/token";
   path = os::environment("HF_TOKEN_PATH").value_or(path);
-  if (path.starts_with("~/")) {
-    const auto home = os::home_directory();
-    if (!home) return {};
-    path = *home / path.substr(2);
-  }
   std::string token;
   // A public repository needs none, and for any other the Hub's refusal says what to do.
-  os::attempt([&] { token = settings::trim(os::read_file(path, 4096).value_or("")); });
+  os::attempt([&] {
+    token = settings::trim(os::read_file(settings::resolve_path(path), 4096).value_or(""));
+  });
   return token;
 }
 
@@ -134,7 +132,7 @@ class HubStore final : public remote::HubRepository {
   /// Null if the Hub must not be asked.
   SnapshotPtr index_for(const Digest& key) {
     if (offline_) {
-      if (warn_) warn_("it is not asked, since HF_HUB_OFFLINE is set");
+      warn_("it is not asked, since HF_HUB_OFFLINE is set");
       return nullptr;
     }
     auto current = snapshot();

@@ -11,8 +11,6 @@
 
 #include "base/encoding/text.hpp"
 #include "core/settings/units.hpp"
-#include "remote/module/curl.hpp"
-#include "remote/module/pool.hpp"
 
 namespace hotstart::net {
 namespace {
@@ -200,28 +198,17 @@ std::string redirect_target(const Curl& curl, const Request& request, const Resp
 
 }  // namespace
 
-struct HttpClient::State {
-  HttpOptions options;
-  Pool<Curl> idle{};
-};
-
-HttpClient::HttpClient(HttpOptions options) : state_(std::make_unique<State>()) {
-  state_->options = std::move(options);
-}
-
-HttpClient::~HttpClient() = default;
-
 Response HttpClient::send(const Request& request) const {
-  std::unique_ptr<Curl> curl = state_->idle.take();
-  if (!curl) curl = std::make_unique<Curl>(state_->options.ca_file);
+  std::unique_ptr<Curl> curl = idle_.take([](const Curl& /*any*/) { return true; });
+  if (!curl) curl = std::make_unique<Curl>(options_.ca_file);
   std::string url = request.url;
   bool with_secrets = true;
   for (int redirects = 0;; ++redirects) {
-    Response response = Exchange(*curl, request).run(state_->options, url, with_secrets);
+    Response response = Exchange(*curl, request).run(options_, url, with_secrets);
     std::string target = redirect_target(*curl, request, response);
     curl->reset();
     if (target.empty()) {
-      state_->idle.give_back(std::move(curl));
+      idle_.give_back(std::move(curl));
       return response;
     }
     if (redirects == kMostRedirects) throw status_fault(request, response, "Too many redirects");

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "base/os/clock.hpp"
+#include "remote/module/curl.hpp"
+#include "remote/module/pool.hpp"
 #include "remote/store.hpp"
 
 namespace hotstart::net {
@@ -65,8 +67,7 @@ struct HttpOptions {
 /// Requests over connections that are kept open. Thread-safe, and usable after a fork.
 class HttpClient {
  public:
-  explicit HttpClient(HttpOptions options);
-  ~HttpClient();
+  explicit HttpClient(HttpOptions options) : options_(std::move(options)) {}
 
   /// Returns the response, whatever its status, and throws Fault if there is none. A read
   /// follows redirects, though never from https to http. A write follows only those that stay on
@@ -74,8 +75,8 @@ class HttpClient {
   Response send(const Request& request) const;  // NOLINT(modernize-use-nodiscard)
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  HttpOptions options_;
+  mutable Pool<Curl> idle_;
 };
 
 /// For a status that the caller has no use for: "GET https://host: 503. `detail`", of the kind that

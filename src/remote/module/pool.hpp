@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -14,23 +15,25 @@ namespace hotstart::net {
 template <class T>
 class Pool {
  public:
-  /// Null if there is none.
-  std::unique_ptr<T> take() {
-    for (;;) {
-      std::unique_ptr<T> item;
-      {
-        const std::lock_guard lock(mutex_);
-        if (idle_.empty()) return nullptr;
-        item = std::move(idle_.back());
-        idle_.pop_back();
-      }
-      if (!item->inherited()) return item;
-    }
+  /// One that is `wanted`, or null.
+  template <class F>
+  std::unique_ptr<T> take(F wanted) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(idle_, [](const auto& item) { return item->inherited(); });
+    const auto latest =
+        std::find_if(idle_.rbegin(), idle_.rend(), [&](const auto& item) { return wanted(*item); });
+    if (latest == idle_.rend()) return nullptr;
+    std::unique_ptr<T> taken = std::move(*latest);
+    idle_.erase(std::next(latest).base());
+    return taken;
   }
 
   void give_back(std::unique_ptr<T> item) {
     const std::lock_guard lock(mutex_);
-    if (idle_.size() < kMostIdle) idle_.push_back(std::move(item));
+    idle_.push_back(std::move(item));
+    if (idle_.size() <= kMostIdle) return;
+    item = std::move(idle_.front());  // Closed outside the lock.
+    idle_.erase(idle_.begin());
   }
 
  private:

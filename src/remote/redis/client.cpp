@@ -14,7 +14,6 @@ namespace {
 constexpr std::uint16_t kDefaultPort = 6379;
 /// So that sums of times cannot overflow.
 constexpr os::Duration kLongestTimeout = std::chrono::hours(24);
-constexpr std::size_t kIdleConnections = 32;
 constexpr int kMostRedirections = 16;
 constexpr os::Duration kMigrationPause = std::chrono::milliseconds(10);
 /// Enough for a range to each slot.
@@ -64,23 +63,11 @@ void Client::log_in(Connection& connection) const {
 }
 
 std::unique_ptr<Connection> Client::take_idle(const Address& node) {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(idle_, [](const auto& connection) { return connection->inherited(); });
-  const auto latest = std::find_if(idle_.rbegin(), idle_.rend(),
-                                   [&](const auto& kept) { return kept->address() == node; });
-  if (latest == idle_.rend()) return nullptr;
-  std::unique_ptr<Connection> taken = std::move(*latest);
-  idle_.erase(std::next(latest).base());
-  return taken;
+  return idle_.take([&](const Connection& kept) { return kept.address() == node; });
 }
 
 void Client::give_back(std::unique_ptr<Connection> connection) {
-  if (!connection || !connection->idle()) return;
-  const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(connection));
-  if (idle_.size() <= kIdleConnections) return;
-  connection = std::move(idle_.front());  // Closed outside the lock.
-  idle_.erase(idle_.begin());
+  if (connection && connection->idle()) idle_.give_back(std::move(connection));
 }
 
 void Client::close_idle(const Address& node) {

@@ -8,6 +8,7 @@
 
 #include "core/settings/url.hpp"
 #include "hotstart/detail/mutex.hpp"
+#include "remote/module/pool.hpp"
 #include "remote/redis/cluster.hpp"
 #include "remote/redis/connection.hpp"
 
@@ -51,7 +52,7 @@ class Client {
 
   detail::Mutex mutex_;
   SlotMap slots_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  Pool<Connection> idle_;
 };
 
 }  // namespace hotstart::net::redis

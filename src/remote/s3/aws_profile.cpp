@@ -5,6 +5,7 @@
 #include "base/encoding/text.hpp"
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
+#include "core/settings/settings_file.hpp"
 #include "core/settings/units.hpp"
 #include "remote/store.hpp"
 
@@ -13,14 +14,9 @@ namespace {
 
 /// Empty if it cannot be read, as in a container whose home is another user's.
 std::string read_aws_file(const char* variable, const char* usual_name) {
-  std::string path = os::environment(variable).value_or(fmt::format("~/.aws/{}", usual_name));
-  if (path.starts_with("~/")) {
-    const auto home = os::home_directory();
-    if (!home) return {};
-    path.replace(0, 1, home->native());
-  }
+  const std::string path = os::environment(variable).value_or(fmt::format("~/.aws/{}", usual_name));
   std::string text;
-  os::attempt([&] { text = os::read_file(path, 16 << 20).value_or(""); });
+  os::attempt([&] { text = os::read_file(settings::resolve_path(path), 16 << 20).value_or(""); });
   return text;
 }
 

@@ -131,7 +131,7 @@ class S3Store final : public remote::Store {
 
   const lease::LeaseStore* leases() override {
     if (leases_.probe()) return &leases_;
-    warn("it does not honour conditional writes, so hosts do not wait for each other's compiles");
+    warn_("it does not honour conditional writes, so hosts do not wait for each other's compiles");
     return nullptr;
   }
 
@@ -143,16 +143,12 @@ class S3Store final : public remote::Store {
   [[nodiscard]] bool found(const S3Bucket::Answer& answer) const {
     if (!answer.absent()) answer.require_success();
     if (answer.status == 403) {
-      warn(
+      warn_(
           fmt::format("{}. It counts as a miss: S3 says so of every absent object to those who "
                       "lack s3:ListBucket",
                       answer.fault->what()));
     }
     return answer.ok();
-  }
-
-  void warn(std::string_view message) const {
-    if (warn_) warn_(message);
   }
 
   std::shared_ptr<const S3Bucket> bucket_;
