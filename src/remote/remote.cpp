@@ -26,7 +26,7 @@ constexpr os::Duration kFirstBackoff = std::chrono::milliseconds(25);
 constexpr double kAssumedCompileSeconds = 600;
 constexpr std::size_t kMostSlowKeys = 1024;
 
-/// Throws once the rest of a fetch, at its pace so far, would take twice as long as the compile.
+/// Throws once the rest of a fetch, at its speed so far, would take twice as long as the compile.
 /// No fetch is judged before `patience`, nor for a rest that is shorter.
 void require_worthwhile(Unwrapper::Progress progress, os::Duration elapsed, os::Duration patience) {
   using Seconds = std::chrono::duration<double>;
@@ -107,11 +107,7 @@ void Remote::require_writable(bool may_try) {
 }
 
 template <class F>
-auto Remote::guarded(Breaker& refusals, F call) {
-  const auto refuse = [&](const char* why) {
-    refusals.trip(why);
-    return Fault(Fault::Kind::refused, why);
-  };
+auto Remote::guarded(Breaker* refusals, F call) {
   os::Duration backoff = kFirstBackoff;
   for (int attempt = 1;; ++attempt, backoff *= 4) {
     try {
@@ -119,11 +115,13 @@ auto Remote::guarded(Breaker& refusals, F call) {
     } catch (const Fault& fault) {
       if (fault.kind() == Fault::Kind::too_large || fault.kind() == Fault::Kind::interrupted) throw;
       if (fault.kind() != Fault::Kind::transient || attempt == kAttempts) {
-        (fault.kind() == Fault::Kind::unreachable ? reads_ : refusals).trip(fault.what());
+        if (fault.kind() == Fault::Kind::unreachable) refusals = &reads_;
+        if (refusals != nullptr) refusals->trip(fault.what());
         throw;
       }
     } catch (const std::exception& error) {
-      throw refuse(error.what());
+      if (refusals != nullptr) refusals->trip(error.what());
+      throw Fault(Fault::Kind::refused, error.what());
     }
     os::sleep_for(os::jittered(backoff));
   }
@@ -132,15 +130,9 @@ auto Remote::guarded(Breaker& refusals, F call) {
 template <class F>
 auto Remote::reading(F call) {
   require_readable();
-  auto result = guarded(reads_, call);
+  auto result = guarded(&reads_, call);
   reads_.succeeded();
   return result;
-}
-
-template <class F>
-void Remote::writing(F call) {
-  guarded(writes_, call);
-  writes_.succeeded();
 }
 
 bool Remote::is_slow(const Digest& key) const {
@@ -192,23 +184,22 @@ void Remote::put(const entry::BlobPtr& blob) {
   if (!writable_ || is_slow(blob->header().key)) return;
   require_writable(true);
   entry::Spool sent = wrap(*concealed(blob), parcel::Codec::zstd, context_.trust, context_.place);
-  writing([&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
+  guarded(&writes_, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
+  writes_.succeeded();
 }
 
 void Remote::put_set(const entry::BlobPtr& blob) {
   if (!writable_) return;
   require_writable(false);
   entry::Spool sent = wrap(*blob, parcel::Codec::zstd, context_.trust, context_.place);
-  Breaker refusals;
-  guarded(refusals, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
+  guarded(nullptr, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
 }
 
 void Remote::remove(const Digest& key) {
   if (!writable_) return;
   require_readable();
   // Many may write and not remove, so a refusal says nothing of uploads.
-  Breaker removals;
-  guarded(removals, [&] { store().remove(key); });
+  guarded(nullptr, [&] { store().remove(key); });
 }
 
 bool Remote::contains(const Digest& key) {
@@ -217,8 +208,7 @@ bool Remote::contains(const Digest& key) {
 
 std::optional<std::vector<Digest>> Remote::list() {
   require_readable();
-  Breaker listings;
-  return guarded(listings, [&] { return store().list(); });
+  return guarded(nullptr, [&] { return store().list(); });
 }
 
 class Remote::GuardedLease final : public lease::Lease {
@@ -228,7 +218,7 @@ class Remote::GuardedLease final : public lease::Lease {
 
   Poll poll() override {
     remote_->require_readable();
-    const Poll state = remote_->guarded(remote_->leasing_, [&] { return poll_patiently(); });
+    const Poll state = remote_->guarded(&remote_->leasing_, [&] { return poll_patiently(); });
     if (state == Poll::acquired) remote_->leasing_.succeeded();
     return state;
   }
@@ -273,15 +263,14 @@ std::unique_ptr<lease::Lease> Remote::request_lease(const Digest& key) {
   require_writable(false);
   if (leasing_.take_trial()) leasing_.reopen();
   if (const auto failure = leasing_.failure()) throw Fault(Fault::Kind::refused, *failure);
-  const lease::LeaseStore* const leases = guarded(leasing_, [&] { return store().leases(); });
+  const lease::LeaseStore* const leases = guarded(&leasing_, [&] { return store().leases(); });
   if (leases == nullptr) return nullptr;
   return std::make_unique<GuardedLease>(shared_from_this(), leases->request_lease(key));
 }
 
 std::optional<std::vector<lease::Holding>> Remote::holdings() {
   require_readable();
-  Breaker listings;
-  return guarded(listings, [&] {
+  return guarded(nullptr, [&] {
     const lease::LeaseStore* const leases = store().leases();
     return leases != nullptr ? leases->holdings() : std::vector<lease::Holding>();
   });

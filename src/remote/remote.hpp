@@ -80,12 +80,11 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   [[nodiscard]] bool is_slow(const Digest& key) const;
   void require_readable();
   void require_writable(bool may_try);
+  /// Retries `call`. A refusal trips `refusals`, if that is given.
   template <class F>
-  auto guarded(Breaker& refusals, F call);
+  auto guarded(Breaker* refusals, F call);
   template <class F>
   auto reading(F call);
-  template <class F>
-  void writing(F call);
 
   std::string name_;
   bool writable_;
