@@ -1,4 +1,3 @@
-#include "remote/http/http_store.hpp"
 
 #include <fmt/core.h>
 
@@ -6,11 +5,13 @@
 #include "base/encoding/wire.hpp"
 #include "remote/module/http_client.hpp"
 #include "remote/module/object_name.hpp"
+#include "remote/module/stores.hpp"
 #include "remote/module/token_file.hpp"
 
 namespace hotstart::net {
 namespace {
 
+/// A web server that takes PUT. It holds no leases, since such servers ignore conditions on writes.
 class HttpStore final : public remote::Store {
  public:
   HttpStore(const settings::Url& url, const remote::StoreOptions& options)

@@ -1,4 +1,3 @@
-#include "remote/hub/hub_store.hpp"
 
 #include <fmt/core.h>
 
@@ -18,7 +17,9 @@
 #include "core/settings/settings_file.hpp"
 #include "core/settings/units.hpp"
 #include "hotstart/detail/mutex.hpp"
+#include "remote/hub/hub_repository.hpp"
 #include "remote/module/http_client.hpp"
+#include "remote/module/stores.hpp"
 #include "remote/module/waiting.hpp"
 
 namespace hotstart::net {
@@ -66,6 +67,9 @@ std::uint32_t seconds_to_reset(std::string_view header) {
   return std::min(seconds, kLongestRateLimitSeconds);
 }
 
+/// A repository of the Hugging Face Hub. It reads the index once, and then each parcel as a range
+/// of its pack, straight from where the Hub last redirected to. So a process costs the Hub's rate
+/// limit about one request for each pack, however many entries it reads.
 class HubStore final : public remote::HubRepository {
  public:
   HubStore(const remote::HubAddress& address, const remote::StoreOptions& options)
@@ -292,8 +296,8 @@ class HubStore final : public remote::HubRepository {
 
 }  // namespace
 
-std::unique_ptr<remote::HubRepository> open_hub_store(const settings::Url& url,
-                                                      const remote::StoreOptions& options) {
+std::unique_ptr<remote::Store> open_hub_store(const settings::Url& url,
+                                              const remote::StoreOptions& options) {
   return std::make_unique<HubStore>(remote::HubAddress(url), options);
 }
 

@@ -7,7 +7,6 @@ add_library(hotstart_net MODULE
   ../s3/aws_profile.cpp
   ../s3/aws_session.cpp
   curl.cpp
-  ed25519.cpp
   http_client.cpp
   ../http/http_store.cpp
   ../hub/hub_store.cpp

@@ -1,14 +1,21 @@
-#include "remote/redis/store.hpp"
+// A parcel is one hash, so that the server evicts and migrates its chunks together:
+//
+//   first       the first chunk
+//   rest        "<id> <count>" if more chunks follow, else empty
+//   <id>:<n>    those chunks, from 1 to count
+//
+// A parcel of several chunks is built under another name, which expires if its writer dies, and is
+// then renamed. `id` is new for each upload, so a reader cannot mix the chunks of two.
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <string>
 #include <utility>
 
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
+#include "remote/module/stores.hpp"
 #include "remote/redis/client.hpp"
 #include "remote/redis/leases.hpp"
 #include "remote/redis/names.hpp"
@@ -196,9 +203,9 @@ class HashStore final : public remote::Store {
 
 }  // namespace
 
-std::unique_ptr<remote::Store> open_store(const settings::Url& url,
-                                          const remote::StoreOptions& options) {
-  return std::make_unique<HashStore>(url, options);
-}
-
 }  // namespace hotstart::net::redis
+
+std::unique_ptr<hotstart::remote::Store> hotstart::net::open_redis_store(
+    const settings::Url& url, const remote::StoreOptions& options) {
+  return std::make_unique<redis::HashStore>(url, options);
+}

@@ -1,4 +1,3 @@
-#include "remote/s3/s3_store.hpp"
 
 #include <fmt/core.h>
 
@@ -10,6 +9,7 @@
 #include "base/encoding/wire.hpp"
 #include "base/os/file.hpp"
 #include "remote/module/object_name.hpp"
+#include "remote/module/stores.hpp"
 #include "remote/s3/aws_xml.hpp"
 #include "remote/s3/s3_bucket.hpp"
 #include "remote/s3/s3_leases.hpp"
