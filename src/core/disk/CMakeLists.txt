@@ -1,6 +1,5 @@
 hotstart_add_layer(
   disk_tier.cpp
-  entry_file.cpp
   eviction.cpp
   item.cpp
   layout.cpp

@@ -8,7 +8,7 @@
 
 #include "base/encoding/wire.hpp"
 #include "base/os/ownership.hpp"
-#include "core/disk/entry_file.hpp"
+#include "core/disk/item.hpp"
 #include "core/disk/leftovers.hpp"
 #include "core/disk/maintenance.hpp"
 

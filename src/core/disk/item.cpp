@@ -6,6 +6,7 @@
 
 #include "base/encoding/wire.hpp"
 #include "core/disk/pins.hpp"
+#include "core/entry/spool.hpp"
 
 namespace hotstart::disk {
 namespace {
@@ -90,6 +91,12 @@ Usage remove_files_of(const Layout& layout, const Item& entry) noexcept {
     if (files) freed = remove_item(layout, *files);
   });
   return freed;
+}
+
+entry::BlobPtr read_entry(const Layout& layout, const os::Fd& file, const os::Status& found,
+                          const Digest& key) {
+  if (!found.is_file()) throw wire::Malformed("it is not a regular file");
+  return entry::read_blob(file, 0, found.size, key, [&] { return layout.new_unnamed(); });
 }
 
 }  // namespace hotstart::disk

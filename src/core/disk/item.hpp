@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/disk/layout.hpp"
+#include "core/entry/blob.hpp"
 
 namespace hotstart::disk {
 
@@ -49,5 +50,10 @@ Usage count_shard(const Layout& layout, unsigned shard);
 /// Returns what was freed.
 Usage remove_item(const Layout& layout, const Item& item);
 Usage remove_files_of(const Layout& layout, const Item& entry) noexcept;
+
+/// Reads and verifies an entry's file, whose status is `found`. Throws wire::Malformed and
+/// os::Error.
+entry::BlobPtr read_entry(const Layout& layout, const os::Fd& file, const os::Status& found,
+                          const Digest& key);
 
 }  // namespace hotstart::disk

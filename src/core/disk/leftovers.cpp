@@ -27,8 +27,11 @@ bool remove_if_abandoned(const std::string& path, os::Duration now, bool by_lock
   return dry_run || os::unlink(path);
 }
 
-std::size_t sweep_leftovers(const Layout& layout, os::Duration now, bool by_lock, bool dry_run,
-                            std::size_t limit) {
+}  // namespace
+
+std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
+                             std::size_t limit, bool owners_lock) {
+  const bool by_lock = owners_lock && !layout.mount().network;
   std::size_t removed = 0;
   const auto sweep = [&](const std::string& directory, bool (*is_ours)(std::string_view)) {
     for (const std::string& name : os::list_directory(directory, limit)) {
@@ -40,17 +43,6 @@ std::size_t sweep_leftovers(const Layout& layout, os::Duration now, bool by_lock
   sweep(layout.temporaries(), is_temporary);
   sweep(layout.leases(), is_lease);
   return removed;
-}
-
-}  // namespace
-
-std::size_t remove_leftovers(const Layout& layout, os::Duration now, bool dry_run,
-                             std::size_t limit) {
-  return sweep_leftovers(layout, now, !layout.mount().network, dry_run, limit);
-}
-
-void remove_old_leftovers(const Layout& layout, os::Duration now, std::size_t limit) {
-  sweep_leftovers(layout, now, false, false, limit);
 }
 
 }  // namespace hotstart::disk

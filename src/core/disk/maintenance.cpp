@@ -6,7 +6,7 @@
 
 #include "base/encoding/sha256.hpp"
 #include "base/encoding/wire.hpp"
-#include "core/disk/entry_file.hpp"
+#include "core/disk/item.hpp"
 #include "core/disk/leftovers.hpp"
 #include "core/disk/pins.hpp"
 

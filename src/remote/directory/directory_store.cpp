@@ -78,7 +78,8 @@ void DirectoryStore::put(const Digest& key, std::string_view parcel) {
 }
 
 void DirectoryStore::sweep(unsigned shard, os::Duration now) const {
-  disk::remove_old_leftovers(parcels_, now, kLeftoversPerSweep);
+  disk::remove_leftovers(parcels_, now, /*dry_run=*/false, kLeftoversPerSweep,
+                         /*owners_lock=*/false);
   if (ttl_.count() == 0) return;
   for (const std::string& name : os::list_directory(parcels_.shard(shard))) {
     const auto item = disk::ItemName::parse(name);
