@@ -59,21 +59,21 @@ class Exposition {
   // A series that is in use shows its zeros too, so that its first count is seen as a rise.
   void counter(const Metric& metric, const sinks::Counts& counts) {
     begin(metric.name, "counter", metric.help);
-    const auto add = [&](const std::string& labels, const sinks::Totals& tally) {
-      if (!metric.name.ends_with("seconds")) return sample(labels, tally[metric.counter]);
-      sample(labels, tally.seconds(metric.counter));
+    const auto add = [&](const std::string& labels, const sinks::Totals& totals) {
+      if (!metric.name.ends_with("seconds")) return sample(labels, totals[metric.counter]);
+      sample(labels, totals.seconds(metric.counter));
     };
     if (metric.split == Split::adapter) {
-      for (const auto& [adapter, tally] : counts.by_adapter()) {
-        add(fmt::format(R"(adapter="{}")", adapter), tally);
+      for (const auto& [adapter, totals] : counts.by_adapter()) {
+        add(fmt::format(R"(adapter="{}")", adapter), totals);
       }
     } else if (metric.split == Split::tier) {
-      for (const auto& [tier, tally] : counts.by_tier()) {
-        add(fmt::format(R"(tier="{}")", sinks::name_of(tier)), tally);
+      for (const auto& [tier, totals] : counts.by_tier()) {
+        add(fmt::format(R"(tier="{}")", sinks::name_of(tier)), totals);
       }
     } else {
-      for (const auto& [account, tally] : counts.accounts) {
-        if (account.tier != entry::TierKind::none) add(labels_of(account), tally);
+      for (const auto& [account, totals] : counts.accounts) {
+        if (account.tier != entry::TierKind::none) add(labels_of(account), totals);
       }
     }
   }
@@ -98,10 +98,10 @@ std::string as_prometheus(const sinks::Counts& counts, const disk::Usage& usage,
   for (const Metric& metric : kMetrics) out.counter(metric, counts);
 
   out.begin("misses", "counter", "Lookups that gave no entry.");
-  for (const auto& [account, tally] : counts.accounts) {
+  for (const auto& [account, totals] : counts.accounts) {
     for (std::size_t number = 0; number < events::kMissNames.size(); ++number) {
       const auto miss = static_cast<events::Miss>(number);
-      if (const std::uint64_t misses = tally[sinks::counter_of(miss)]; misses != 0) {
+      if (const std::uint64_t misses = totals[sinks::counter_of(miss)]; misses != 0) {
         out.sample(fmt::format(R"({},reason="{}")", labels_of(account), name_of(miss)), misses);
       }
     }

@@ -14,7 +14,7 @@ namespace hotstart::cli {
 namespace {
 
 /// Each change of packages leaves a directory behind, and one is quickly filled again.
-constexpr auto kIdleSitesLast = std::chrono::hours(24);
+constexpr auto kIdleFoldersLast = std::chrono::hours(24);
 constexpr std::size_t kLongestVariable = 200;
 
 void check_variable_name(const std::string& name) {
@@ -30,12 +30,12 @@ void check_variable_name(const std::string& name) {
 struct SyncedVariable {
   SyncedVariable(directory::Repository& store, const std::string& variable, const Key& scope)
       : name(variable),
-        site(store,
-             fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
-        synced(store, scope, site) {}
+        folder(store,
+               fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
+        synced(store, scope, folder.path(), &folder) {}
 
   std::string name;
-  directory::SharedFolder site;
+  directory::SharedFolder folder;
   directory::SyncedDirectory synced;
 };
 
@@ -59,7 +59,7 @@ RunDirectories::RunDirectories(const std::vector<std::string>& variables, const 
     try {
       const SyncedVariable& added =
           state_->variables.emplace_back(state_->store, variable, job.with("variable", variable));
-      launch.environment.push_back(fmt::format("{}={}", variable, added.site.path()));
+      launch.environment.push_back(fmt::format("{}={}", variable, added.folder.path()));
     } catch (const std::exception& error) {
       state_->store.warn(variable, fmt::format("{} is left as it is: {}", variable, error.what()));
     }
@@ -78,7 +78,7 @@ void RunDirectories::finish(const os::Outcome& outcome, bool quiet) {
     print_message(fmt::format("{}: {} file{} restored, {} published", variable.name, restored,
                               restored == 1 ? "" : "s", variable.synced.published()));
   }
-  directory::remove_idle_folders(state_->store.config(), kIdleSitesLast);
+  directory::remove_idle_folders(state_->store.config(), kIdleFoldersLast);
   state_.reset();  // A signal that is passed on next would skip the destructors.
 }
 

@@ -28,11 +28,11 @@ struct StatsColumn {
   Unit unit;
   Counter counter;
 
-  [[nodiscard]] Report::Datum of(const sinks::Totals& tally) const {
-    if (unit == Unit::misses) return tally.misses();
-    if (unit == Unit::bytes) return Report::Size{tally[counter]};
-    if (unit == Unit::microseconds) return Report::Seconds(tally.seconds(counter));
-    return tally[counter];
+  [[nodiscard]] Report::Datum of(const sinks::Totals& totals) const {
+    if (unit == Unit::misses) return totals.misses();
+    if (unit == Unit::bytes) return Report::Size{totals[counter]};
+    if (unit == Unit::microseconds) return Report::Seconds(totals.seconds(counter));
+    return totals[counter];
   }
 };
 
@@ -41,9 +41,9 @@ std::string name_in_table(entry::TierKind tier) { return std::string(sinks::name
 
 /// `own` are the columns that make sense for only one of the two tables.
 template <class Group>
-Report::Table tally_table(std::string_view json, Report::Name first,
-                          const std::map<Group, sinks::Totals>& groups,
-                          const std::vector<StatsColumn>& own) {
+Report::Table totals_table(std::string_view json, Report::Name first,
+                           const std::map<Group, sinks::Totals>& groups,
+                           const std::vector<StatsColumn>& own) {
   using enum StatsColumn::Unit;
   std::vector<StatsColumn> columns{
       {{"hits", "HITS"}, count, Counter::hits},
@@ -58,9 +58,9 @@ Report::Table tally_table(std::string_view json, Report::Name first,
 
   Report::Table table{json, {first}};
   for (const StatsColumn& column : columns) table.columns.push_back(column.name);
-  for (const auto& [group, tally] : groups) {
+  for (const auto& [group, totals] : groups) {
     std::vector<Report::Datum> row{name_in_table(group)};
-    for (const StatsColumn& column : columns) row.push_back(column.of(tally));
+    for (const StatsColumn& column : columns) row.push_back(column.of(totals));
     table.rows.push_back(std::move(row));
   }
   return table;
@@ -72,8 +72,8 @@ Report::Table reasons_table(const sinks::Counts& counts) {
       {{"reason", "MISSED AS"}, {"adapter", "ADAPTER"}, {"tier", "TIER"}, {"misses", "MISSES"}}};
   for (std::size_t number = 0; number < events::kMissNames.size(); ++number) {
     const auto miss = static_cast<events::Miss>(number);
-    for (const auto& [account, tally] : counts.accounts) {
-      if (const std::uint64_t misses = tally[sinks::counter_of(miss)]; misses != 0) {
+    for (const auto& [account, totals] : counts.accounts) {
+      if (const std::uint64_t misses = totals[sinks::counter_of(miss)]; misses != 0) {
         table.rows.push_back({std::string(name_of(miss)), account.adapter,
                               std::string(sinks::name_of(account.tier)), misses});
       }
@@ -117,13 +117,13 @@ Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                 {{"seconds_compiling", "Time compiling"}, Report::Seconds(stats.seconds_compiling)},
                 {{"seconds_waiting", "Time waiting"}, Report::Seconds(stats.seconds_waiting)},
                 {{"seconds_saved", "Time saved"}, Report::Seconds(stats.seconds_saved)}},
-      .tables = {tally_table("adapters", {"adapter", "ADAPTER"}, counts.by_adapter(),
-                             {{{"compiles", "COMPILES"}, count, Counter::compiles},
-                              {{"seconds_compiling", "COMPILING"},
-                               microseconds,
-                               Counter::microseconds_compiling}}),
-                 tally_table("tiers", {"tier", "TIER"}, counts.by_tier(),
-                             {{{"errors", "ERRORS"}, count, Counter::errors}}),
+      .tables = {totals_table("adapters", {"adapter", "ADAPTER"}, counts.by_adapter(),
+                              {{{"compiles", "COMPILES"}, count, Counter::compiles},
+                               {{"seconds_compiling", "COMPILING"},
+                                microseconds,
+                                Counter::microseconds_compiling}}),
+                 totals_table("tiers", {"tier", "TIER"}, counts.by_tier(),
+                              {{{"errors", "ERRORS"}, count, Counter::errors}}),
                  reasons_table(counts)}};
 }
 

@@ -75,33 +75,35 @@ settings::Config transfer_config(const TransferOptions& options) {
 
 /// Runs `work` under a progress bar, and tells what became of the entries.
 template <class F>
-Report tallied(std::string verb, const F& work) {
+Report with_progress(std::string verb, const F& work) {
   ProgressBar bar(std::move(verb));
-  Progress tally([&](const Progress::Counts& counts) { bar.update(counts); });
-  work(tally, bar);
+  Progress progress([&](const Progress::Counts& counts) { bar.update(counts); });
+  work(progress, bar);
 
-  const Progress::Counts counts = tally.counts();
+  const Progress::Counts counts = progress.counts();
   Report::Table problems{"problems", {{"key", "KEY"}, {"reason", "REASON"}}};
-  for (const Progress::Problem& problem : tally.problems()) {
+  for (const Progress::Problem& problem : progress.problems()) {
     problems.rows.push_back(
         {problem.key ? key_datum(*problem.key) : Report::Datum(), problem.reason});
   }
   const bool failed = !problems.rows.empty();
-  return {.facts = {{{"copied", "Copied"}, counts.copied},
-                    {{"bytes", "  their size"}, Report::Size{counts.bytes}},
-                    {{"present", "Already there"}, counts.present},
-                    {{"missing", "Not found"}, counts.missing},
-                    {{"failed", "Failed"}, counts.failed}},
-          .tables = {std::move(problems)},
-          .remark = failed ? "not everything was copied: " + tally.problems().front().reason : "",
-          .failed = failed};
+  return {
+      .facts = {{{"copied", "Copied"}, counts.copied},
+                {{"bytes", "  their size"}, Report::Size{counts.bytes}},
+                {{"present", "Already there"}, counts.present},
+                {{"missing", "Not found"}, counts.missing},
+                {{"failed", "Failed"}, counts.failed}},
+      .tables = {std::move(problems)},
+      .remark = failed ? "not everything was copied: " + progress.problems().front().reason : "",
+      .failed = failed};
 }
 
-/// `tallied` for a copy into the directory, which may overfill it.
+/// `with_progress` for a copy into the directory, which may overfill it.
 template <class F>
 Report taken_in(const settings::Config& config, std::string verb, const F& work) {
   const Endpoints endpoints(config, Endpoints::Use::writing);
-  Report report = tallied(std::move(verb), [&](Progress& tally, auto&) { work(endpoints, tally); });
+  Report report =
+      with_progress(std::move(verb), [&](Progress& progress, auto&) { work(endpoints, progress); });
   const std::uint64_t evicted = endpoints.evictions();
   report.facts.push_back({{"evictions", "Evicted"}, evicted});
   if (evicted != 0 && !report.failed) {
@@ -120,8 +122,8 @@ Report export_entries(const TransferOptions& options) {
   const Endpoints endpoints(transfer_config(options), Endpoints::Use::reading);
   const auto codec = options.compress ? parcel::Codec::zstd : parcel::Codec::none;
   std::uint64_t size = 0;
-  Report report = tallied("Exporting", [&](Progress& tally, auto&) {
-    size = transfer::export_pack(endpoints, filter, options.path, codec, tally);
+  Report report = with_progress("Exporting", [&](Progress& progress, auto&) {
+    size = transfer::export_pack(endpoints, filter, options.path, codec, progress);
   });
   report.facts.push_back({{"pack_bytes", "Size of the pack"}, Report::Size{size}});
   report.facts.push_back({{"signed", "Signed"}, endpoints.context().trust.can_sign()});
@@ -158,25 +160,25 @@ Report import_entries(const TransferOptions& options) {
         fmt::format("--toolchain and --target are for a directory, which {} is not", options.path));
   }
   return taken_in(transfer_config(options), "Importing",
-                  [&](const Endpoints& endpoints, Progress& tally) {
-                    transfer::import_pack(endpoints, options.path, options.replace, tally);
+                  [&](const Endpoints& endpoints, Progress& progress) {
+                    transfer::import_pack(endpoints, options.path, options.replace, progress);
                   });
 }
 
 Report push_entries(const TransferOptions& options) {
   const transfer::Filter filter = filter_of(options);
   const Endpoints endpoints(transfer_config(options), Endpoints::Use::reading);
-  return tallied("Pushing", [&](Progress& tally, const ProgressBar& bar) {
+  return with_progress("Pushing", [&](Progress& progress, const ProgressBar& bar) {
     transfer::push(endpoints, filter, {.replace = options.replace, .on_terminal = bar.shown()},
-                   tally);
+                   progress);
   });
 }
 
 Report pull_entries(const TransferOptions& options) {
   const auto label = if_given(options.label, "--label");
   return taken_in(transfer_config(options), "Pulling",
-                  [&](const Endpoints& endpoints, Progress& tally) {
-                    transfer::pull(endpoints, label, options.replace, tally);
+                  [&](const Endpoints& endpoints, Progress& progress) {
+                    transfer::pull(endpoints, label, options.replace, progress);
                   });
 }
 

@@ -34,10 +34,10 @@ Publisher::Publisher(Repository& store, Key scope, std::string directory, Restor
       scope_(std::move(scope)),
       directory_(std::move(directory)),
       opened_directory_(os::open_for_reading(directory_)),
-      mirrored_(std::move(restored.files)),
+      synced_(std::move(restored.files)),
       builds_(std::move(restored.builds)),
       lost_(std::move(restored.lost)) {
-  std::erase_if(mirrored_,
+  std::erase_if(synced_,
                 [&](const auto& file) { return lost_.contains(file.second.record.content); });
 }
 
@@ -78,7 +78,7 @@ std::size_t Publisher::publish(Writer writer) {
       changes[*file.path] = record;
     }
     if (record.revision == revision || lost_.erase(record.content) != 0) ++count;
-    mirrored_[*file.path] = {std::move(record), *file.status};
+    synced_[*file.path] = {std::move(record), *file.status};
   }
   if (!changes.empty()) store_.add(scope_, changes);
   return count;
@@ -93,11 +93,11 @@ Listing Publisher::removals(const Tree& tree) {
   const auto top = os::link_status(directory_);
   if (!opened_directory_ || opened_directory_.status().links == 0 || !top ||
       !top->same_file(opened_directory_.status())) {
-    mirrored_.clear();
+    synced_.clear();
     opened_directory_ = os::open_for_reading(directory_);
   }
   Listing removed;
-  std::erase_if(mirrored_, [&](const auto& file) {
+  std::erase_if(synced_, [&](const auto& file) {
     const auto now = tree.find(file.first);
     if (now != tree.end() && !now->second.is_directory()) return false;
     // It outranks the record that we had, and no other that a job has published since.
@@ -113,8 +113,8 @@ Tree Publisher::changed_files(const Tree& tree) const {
   Tree changed;
   for (const auto& [path, status] : tree) {
     if (!status.is_file() && !status.is_link()) continue;
-    const auto known = mirrored_.find(path);
-    if (known != mirrored_.end() && known->second.status.same_state(status)) continue;
+    const auto known = synced_.find(path);
+    if (known != synced_.end() && known->second.status.same_state(status)) continue;
     if (!is_transient(path) && !has_unchanged(refused_, path, status))
       changed.emplace(path, status);
   }

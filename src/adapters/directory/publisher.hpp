@@ -52,7 +52,7 @@ class Publisher {
   Key scope_;
   std::string directory_;
   os::Fd opened_directory_;
-  MirroredFiles mirrored_;
+  SyncedFiles synced_;
   std::optional<NinjaBuilds> builds_;
   /// The digests whose content the cache has, and those for which a listing must not be believed.
   std::set<std::string> stored_;

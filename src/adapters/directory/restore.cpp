@@ -270,7 +270,7 @@ class Restoration {
       if (item.lost) restored_.lost.insert(item.record->content);
       if (!item.status) continue;
       restored_.files.emplace_hint(restored_.files.end(), *item.path,
-                                   Mirrored{*item.record, *item.status});
+                                   SyncedFile{*item.record, *item.status});
     }
     return std::move(restored_);
   }

@@ -15,16 +15,16 @@
 namespace hotstart::directory {
 
 /// A file of the directory that the cache has too.
-struct Mirrored {
+struct SyncedFile {
   ListedFile record;
   /// As it was when it was seen to agree with the record.
   os::Status status;
 };
 
-using MirroredFiles = std::map<std::string, Mirrored, std::less<>>;
+using SyncedFiles = std::map<std::string, SyncedFile, std::less<>>;
 
 struct Restored {
-  MirroredFiles files;
+  SyncedFiles files;
   /// The digests that the listing has and the cache, as far as is known, has not.
   std::set<std::string> lost;
   /// The first thing that the system refused.

@@ -30,25 +30,25 @@ bool suits(const std::filesystem::path& place) {
   return !mount.network && !mount.noexec;
 }
 
-std::optional<std::filesystem::path> sites_in_cache(const settings::Config& config, bool create) {
+std::optional<std::filesystem::path> folders_in_cache(const settings::Config& config, bool create) {
   const auto cache = settings::choose_directory(config, create).dir;
   if (!cache || config.readonly || !suits(*cache)) return std::nullopt;
-  std::optional<std::filesystem::path> sites = *cache / "v1";
+  std::optional<std::filesystem::path> folders = *cache / "v1";
   if (create && !os::attempt([&] { disk::Layout(*cache, config.file_mode()).create(); })) {
     return std::nullopt;
   }
-  if (config.shared) sites = os::private_directory_in(*sites, create);
-  if (!sites || !os::is_writable(*sites)) return std::nullopt;
-  *sites /= "directories";
-  if (config.shared) return sites;
-  if (os::others_can_replace(*sites)) return std::nullopt;
+  if (config.shared) folders = os::private_directory_in(*folders, create);
+  if (!folders || !os::is_writable(*folders)) return std::nullopt;
+  *folders /= "directories";
+  if (config.shared) return folders;
+  if (os::others_can_replace(*folders)) return std::nullopt;
   // Another user could still make it first, so it is judged again once it is there.
-  if (create) os::attempt([&] { os::make_directory(*sites, 0700); });
-  return os::others_can_replace(*sites) ? std::nullopt : sites;
+  if (create) os::attempt([&] { os::make_directory(*folders, 0700); });
+  return os::others_can_replace(*folders) ? std::nullopt : folders;
 }
 
-std::filesystem::path sites_directory(const settings::Config& config, bool create) {
-  if (auto sites = sites_in_cache(config, create)) return *sites;
+std::filesystem::path folders_directory(const settings::Config& config, bool create) {
+  if (auto folders = folders_in_cache(config, create)) return *folders;
   for (const auto& place : os::ScratchDirectory::usual_places()) {
     if (!suits(place)) continue;
     if (const auto own = os::private_directory_in(place, create)) return *own / "directories";
@@ -59,9 +59,9 @@ std::filesystem::path sites_directory(const settings::Config& config, bool creat
 }  // namespace
 
 SharedFolder::SharedFolder(Repository& store, const std::string& name) {
-  const std::filesystem::path sites = sites_directory(store.config(), true);
-  os::make_directories(sites, 0700);
-  path_ = sites / name;
+  const std::filesystem::path folders = folders_directory(store.config(), true);
+  os::make_directories(folders, 0700);
+  path_ = folders / name;
   await_turn(store);
   alone_ = jobs_.try_lock_byte(kUseByte);
   if (!jobs_.try_share_byte(kUseByte)) throw os::Error(EBUSY, "use", path_);
@@ -126,10 +126,10 @@ void SharedFolder::leave_in_order() { jobs_.fd().write_at(own_byte_, kEnded); }
 
 void remove_idle_folders(const settings::Config& config, os::Duration idle) noexcept {
   os::attempt([&] {
-    const std::filesystem::path sites = sites_directory(config, false);
-    for (const std::string& name : os::list_directory(sites)) {
+    const std::filesystem::path folders = folders_directory(config, false);
+    for (const std::string& name : os::list_directory(folders)) {
       if (!name.ends_with(kJobsSuffix)) continue;
-      const std::string jobs = sites / name;
+      const std::string jobs = folders / name;
       os::attempt([&] {
         const auto status = os::link_status(jobs);
         if (!status || abs(os::wall_now() - status->modified) < idle) return;

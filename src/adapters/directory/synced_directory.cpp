@@ -6,12 +6,6 @@
 
 namespace hotstart::directory {
 
-SyncedDirectory::SyncedDirectory(Repository& store, const Key& scope, const std::string& directory)
-    : SyncedDirectory(store, scope, directory, nullptr) {}
-
-SyncedDirectory::SyncedDirectory(Repository& store, const Key& scope, SharedFolder& folder)
-    : SyncedDirectory(store, scope, folder.path(), &folder) {}
-
 SyncedDirectory::SyncedDirectory(Repository& store, const Key& scope, std::string directory,
                                  SharedFolder* folder)
     : store_(store), scope_(scope), directory_(std::move(directory)), folder_(folder) {

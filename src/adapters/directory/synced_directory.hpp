@@ -15,10 +15,10 @@ namespace hotstart::directory {
 /// and then publishes what the tool finishes there. A fault after the start is only a warning.
 class SyncedDirectory {
  public:
-  /// For a directory that is the caller's alone. Throws os::Error if it cannot be used.
-  SyncedDirectory(Repository& store, const Key& scope, const std::string& directory);
-  /// For a directory that jobs share. It ends the site's turn.
-  SyncedDirectory(Repository& store, const Key& scope, SharedFolder& folder);
+  /// The directory is the caller's alone, unless it is that of `folder`, whose turn this ends.
+  /// Throws os::Error if it cannot be used.
+  SyncedDirectory(Repository& store, const Key& scope, std::string directory,
+                  SharedFolder* folder = nullptr);
 
   /// Publishes for the last time.
   void finish(Writer writer) noexcept;
@@ -29,8 +29,6 @@ class SyncedDirectory {
   [[nodiscard]] std::size_t published() const noexcept { return published_; }
 
  private:
-  SyncedDirectory(Repository& store, const Key& scope, std::string directory, SharedFolder* folder);
-
   void publish(Writer writer) noexcept;
 
   Repository& store_;

@@ -142,12 +142,12 @@ std::string compiles_card(const Summary& summary) {
 
 std::string savings_card(const Summary& summary) {
   Ranking ranking;
-  for (const auto& [adapter, tally] : summary.counts.by_adapter()) {
-    const double saved = tally.seconds(Counter::microseconds_saved);
+  for (const auto& [adapter, totals] : summary.counts.by_adapter()) {
+    const double saved = totals.seconds(Counter::microseconds_saved);
     ranking.add(
         saved, fmt::format("<td>{}</td>", adapter),
-        figures("td", {time_text(saved), time_text(tally.seconds(Counter::microseconds_compiling)),
-                       readable_count(tally[Counter::hits]), readable_count(tally.misses())}));
+        figures("td", {time_text(saved), time_text(totals.seconds(Counter::microseconds_compiling)),
+                       readable_count(totals[Counter::hits]), readable_count(totals.misses())}));
   }
   return card(
       "savings", "Time saved by adapter",

@@ -38,7 +38,7 @@ struct RunEvent {
   Kind kind = Kind::unfinished;
 };
 
-// These add to the tally that this process inherited. Outside a run they do nothing.
+// These add to the run that this process inherited. Outside a run they do nothing.
 void add_to_run(const RunCounts& counts) noexcept;
 /// For an event of a run inside this one.
 void add_to_run(const RunEvent& event) noexcept;
@@ -58,7 +58,7 @@ class RunLog {
   /// Throws os::Error.
   RunLog();
 
-  /// From now on, the events that end in this very process count here too, in place of the tally
+  /// From now on, the events that end in this very process count here too, in place of the run
   /// that it inherited. Throws os::Error.
   void take_own_events() const;
 

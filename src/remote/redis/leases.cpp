@@ -40,9 +40,9 @@ constexpr milliseconds kLongestHeartbeatInterval = 5s;
 constexpr int kMessagesToSkip = 16;
 
 /// What a lease shares with its heartbeat.
-class Ticket {
+class LeaseRequest {
  public:
-  Ticket(std::shared_ptr<Client> client, Name name, os::Duration silence)
+  LeaseRequest(std::shared_ptr<Client> client, Name name, os::Duration silence)
       : client_(std::move(client)),
         name_(std::move(name)),
         life_(std::max(std::chrono::floor<milliseconds>(silence), 1ms)),
@@ -89,7 +89,7 @@ class Ticket {
 
 class ExpiringLease final : public lease::Lease {
  public:
-  explicit ExpiringLease(std::shared_ptr<Ticket> ticket) : ticket_(std::move(ticket)) {}
+  explicit ExpiringLease(std::shared_ptr<LeaseRequest> request) : request_(std::move(request)) {}
   ExpiringLease(const ExpiringLease&) = delete;
   ExpiringLease& operator=(const ExpiringLease&) = delete;
 
@@ -97,7 +97,7 @@ class ExpiringLease final : public lease::Lease {
     const bool held = heartbeat_.has_value();
     heartbeat_.reset();
     if (fork_generation_ != os::fork_generation()) return;
-    if (held) os::attempt([&] { ticket_->release(); });
+    if (held) os::attempt([&] { request_->release(); });
     unsubscribe();
   }
 
@@ -131,19 +131,19 @@ class ExpiringLease final : public lease::Lease {
 
  private:
   Poll ask() {
-    auto held_by = ticket_->take();
-    if (held_by && !subscription_ && subscribe()) held_by = ticket_->take();
+    auto held_by = request_->take();
+    if (held_by && !subscription_ && subscribe()) held_by = request_->take();
     if (held_by) {
       const auto record = lease::HolderRecord::parse(*held_by);
-      if (record && record->known_dead()) held_by = ticket_->take(*held_by);
+      if (record && record->known_dead()) held_by = request_->take(*held_by);
     }
     if (held_by) {
       const bool is_same = std::exchange(held_by_, held_by) == held_by;
       return is_same ? Poll::busy : Poll::changed_hands;
     }
     heartbeat_
-        .emplace(ticket_->interval(),
-                 [ticket = ticket_, needs = needs()] { ticket->beat(needs->get()); })
+        .emplace(request_->interval(),
+                 [request = request_, needs = needs()] { request->beat(needs->get()); })
         .follow(*needs());
     unsubscribe();
     return Poll::acquired;
@@ -152,8 +152,8 @@ class ExpiringLease final : public lease::Lease {
   bool subscribe() {
     if (!may_subscribe_) return false;
     try {
-      const Name& name = ticket_->name();
-      subscription_ = ticket_->client().run_and_keep(
+      const Name& name = request_->name();
+      subscription_ = request_->client().run_and_keep(
           name.slot, [&](Connection& connection) { connection.call({"SUBSCRIBE", name.text}); });
     } catch (const ErrorReply& reply) {
       may_subscribe_ = reply.kind() == Fault::Kind::transient;
@@ -164,21 +164,21 @@ class ExpiringLease final : public lease::Lease {
   /// Saves the connection for other work, which over TLS is worth a round trip.
   void unsubscribe() noexcept {
     auto connection = std::move(subscription_);
-    if (!connection || ticket_->client().silent()) return;
+    if (!connection || request_->client().silent()) return;
     os::attempt([&] {
       Reply reply = connection->call({"UNSUBSCRIBE"});
       for (int skipped = 0; reply.items.empty() || reply.items[0].text != "unsubscribe";) {
         if (++skipped > kMessagesToSkip ||
-            !connection->await_message(ticket_->client().timeout())) {
+            !connection->await_message(request_->client().timeout())) {
           return;
         }
         reply = connection->receive();
       }
-      ticket_->client().give_back(std::move(connection));
+      request_->client().give_back(std::move(connection));
     });
   }
 
-  std::shared_ptr<Ticket> ticket_;
+  std::shared_ptr<LeaseRequest> request_;
   std::uint64_t fork_generation_ = os::fork_generation();
   std::optional<lease::Heartbeat> heartbeat_;
 
@@ -193,7 +193,7 @@ class ExpiringLease final : public lease::Lease {
 
 std::unique_ptr<lease::Lease> Leases::request_lease(const Digest& key) const {
   return std::make_unique<ExpiringLease>(
-      std::make_shared<Ticket>(client_, names_.of(key, kLeaseSuffix), silence_));
+      std::make_shared<LeaseRequest>(client_, names_.of(key, kLeaseSuffix), silence_));
 }
 
 std::optional<std::vector<lease::Holding>> Leases::holdings() const {

@@ -81,9 +81,9 @@ class GuardedObject {
 };
 
 /// The holder's side, which its heartbeats share.
-class S3Tenure {
+class S3Holder {
  public:
-  S3Tenure(GuardedObject object, lease::HolderRecord record, std::string version)
+  S3Holder(GuardedObject object, lease::HolderRecord record, std::string version)
       : object_(std::move(object)), record_(std::move(record)), version_(std::move(version)) {}
 
   void renew(lease::KeyChain needs) {
@@ -141,14 +141,14 @@ class S3Lease final : public lease::Lease {
 
   ~S3Lease() override {
     heartbeat_.reset();
-    if (tenure_ && fork_generation_ == os::fork_generation()) {
-      os::attempt([&] { tenure_->give_up(); });
+    if (held_ && fork_generation_ == os::fork_generation()) {
+      os::attempt([&] { held_->give_up(); });
     }
   }
 
   // It reads before it writes, as a read costs a twelfth as much and is not rationed.
   Poll poll() override {
-    if (tenure_) return Poll::acquired;
+    if (held_) return Poll::acquired;
     const auto before = holder_;
     if (look()) return Poll::acquired;
     if (holder_ && is_alive()) {
@@ -186,7 +186,7 @@ class S3Lease final : public lease::Lease {
       vain_takes_ = 0;
     }
     if (holder_ && holder_->token == record_.token) hold(version_);
-    return tenure_ != nullptr;
+    return held_ != nullptr;
   }
 
   /// A holder with a longer `lease` setting than ours is judged by its own.
@@ -202,19 +202,18 @@ class S3Lease final : public lease::Lease {
     } catch (const Fault& fault) {
       if (fault.kind() == Fault::Kind::refused || !look()) throw;
     }
-    if (!tenure_ && ++vain_takes_ == kMostVainTakes) {
+    if (!held_ && ++vain_takes_ == kMostVainTakes) {
       throw Fault(Fault::Kind::refused,
                   "cannot take a lease: the server refuses conditions that are true");
     }
-    return tenure_ != nullptr;
+    return held_ != nullptr;
   }
 
   void hold(const std::string& version) {
     fork_generation_ = os::fork_generation();
-    tenure_ = std::make_shared<S3Tenure>(object_, record_, version);
+    held_ = std::make_shared<S3Holder>(object_, record_, version);
     heartbeat_
-        .emplace(record_.interval,
-                 [tenure = tenure_, needs = needs()] { tenure->renew(needs->get()); })
+        .emplace(record_.interval, [held = held_, needs = needs()] { held->renew(needs->get()); })
         .follow(*needs());
   }
 
@@ -228,7 +227,7 @@ class S3Lease final : public lease::Lease {
   int vain_takes_ = 0;
 
   std::uint64_t fork_generation_ = 0;
-  std::shared_ptr<S3Tenure> tenure_;
+  std::shared_ptr<S3Holder> held_;
   std::optional<lease::Heartbeat> heartbeat_;
 };
 
