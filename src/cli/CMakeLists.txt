@@ -11,7 +11,6 @@ add_executable(hotstart_cli
   doctor_command.cpp
   exec_command.cpp
   keygen_command.cpp
-  load_settings.cpp
   main.cpp
   progress_bar.cpp
   prometheus.cpp

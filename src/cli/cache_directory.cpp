@@ -7,10 +7,11 @@
 
 #include <set>
 #include "base/encoding/wire.hpp"
-#include "cli/load_settings.hpp"
+#include "cli/terminal.hpp"
 #include "core/disk/disk_tier.hpp"
 #include "core/entry/variants.hpp"
 #include "core/key/key_data.hpp"
+#include "core/settings/directory.hpp"
 #include "core/settings/units.hpp"
 #include "hotstart/error.hpp"
 
@@ -25,24 +26,33 @@ std::uint64_t at_least_zero(std::int64_t number) { return std::max<std::int64_t>
 
 }  // namespace
 
-CacheDirectory CacheDirectory::for_reading() { return of(load_settings()); }
-
-CacheDirectory CacheDirectory::of(const settings::Config& config) {
-  if (!config.dir) throw Error("the cache has no directory. Name one with HOTSTART_DIR");
-  if (const auto found = os::status(*config.dir); found && !found->is_directory()) {
-    throw Error(fmt::format("{} is no directory. See hotstart config", config.dir->native()));
-  }
-  return {.layout = {*config.dir, config.file_mode()},
-          .budget = {.bytes = config.max_size, .entries = config.max_entries}};
+void print_warnings(const settings::Config& config) {
+  if (config.log > LogLevel::warning) return;
+  for (const std::string& warning : config.warnings) print_message(warning);
 }
 
-CacheDirectory CacheDirectory::for_removing() {
-  CacheDirectory cache = for_reading();
-  if (!cache.layout.writable()) {
-    throw Error(fmt::format("cannot change {} while readonly is set. See hotstart config",
-                            cache.layout.dir()));
+settings::Config load_settings() {
+  settings::Config config = settings::load_config();
+  const settings::DirectoryChoice choice = settings::choose_directory(config, /*create=*/false);
+  config.dir = choice.dir;
+  if (!choice.warning.empty()) config.warnings.push_back(choice.warning);
+  print_warnings(config);
+  return config;
+}
+
+Report::Table settings_table(const settings::Config& config) {
+  Report::Table table{"settings", {{"name", "SETTING"}, {"value", "VALUE"}, {"origin", "FROM"}}};
+  for (const settings::Config::Row& row : config.rows) {
+    const std::string& value = row.name == "dir" && config.dir ? config.dir->native() : row.value;
+    table.rows.push_back({std::string(row.name), text_or_none(value), row.origin});
   }
-  return cache;
+  return table;
+}
+
+CacheDirectory CacheDirectory::of(const settings::Config& config, bool to_change) {
+  settings::require_directory(config.dir, to_change && config.readonly);
+  return {.layout = {*config.dir, config.file_mode()},
+          .budget = {.bytes = config.max_size, .entries = config.max_entries}};
 }
 
 std::string key_digits(std::string_view prefix) {

@@ -10,13 +10,23 @@
 
 namespace hotstart::cli {
 
+/// Those that `log` lets through.
+void print_warnings(const settings::Config& config);
+
+/// The settings in force, with `dir` set to where a Cache would keep its entries, if anywhere.
+/// Prints the warnings that a Cache would, and creates nothing.
+settings::Config load_settings();
+
+/// Each setting, its value and its origin.
+Report::Table settings_table(const settings::Config& config);
+
 /// The directory that the settings name, which need not exist. Making this creates nothing.
 struct CacheDirectory {
-  /// Throws if the cache has no directory, or if something else has its name.
-  static CacheDirectory for_reading();
-  static CacheDirectory of(const settings::Config& config);
-  /// Also throws under `readonly`.
-  static CacheDirectory for_removing();
+  /// Throws if the cache has no directory, or if something else has its name. `to_change` it, also
+  /// under `readonly`.
+  static CacheDirectory of(const settings::Config& config, bool to_change = false);
+  static CacheDirectory for_reading() { return of(load_settings()); }
+  static CacheDirectory for_removing() { return of(load_settings(), true); }
 
   /// The entry of the one key that starts with those digits, then its variants from the latest on.
   /// Throws unless there is at least one.

@@ -1,8 +1,8 @@
 #include <memory>
 #include <string>
 
+#include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
-#include "cli/load_settings.hpp"
 #include "cli/report.hpp"
 #include "cli/xla_report.hpp"
 #include "hotstart/error.hpp"

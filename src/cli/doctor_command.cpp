@@ -1,9 +1,9 @@
 #include <memory>
 #include <string>
 
+#include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor_text.hpp"
-#include "cli/load_settings.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
 #include "insight/doctor/diagnosis.hpp"

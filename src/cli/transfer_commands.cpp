@@ -12,7 +12,6 @@
 #include "base/encoding/readable.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
-#include "cli/load_settings.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
 #include "core/settings/units.hpp"

@@ -7,7 +7,6 @@
 #include "base/encoding/text.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
-#include "cli/load_settings.hpp"
 #include "cli/terminal.hpp"
 #include "insight/why/explainer.hpp"
 

@@ -5,7 +5,6 @@ add_library(hotstart_transfer STATIC
   intake.cpp
   label.cpp
   label_keeper.cpp
-  sets.cpp
   push.cpp
   selection.cpp
   endpoints.cpp

@@ -4,8 +4,12 @@
 
 #include <utility>
 
+#include "adapters/directory/listing_entry.hpp"
+#include "core/entry/variants.hpp"
+#include "core/key/encoding.hpp"
+#include "core/key/key_data.hpp"
 #include "hotstart/error.hpp"
-#include "transfer/sets.hpp"
+#include "transfer/label.hpp"
 
 namespace hotstart::transfer {
 namespace {
@@ -13,14 +17,7 @@ namespace {
 settings::DirectoryChoice choose_place(const settings::Config& config, Endpoints::Use use) {
   const bool writing = use != Endpoints::Use::reading;
   settings::DirectoryChoice place = settings::choose_directory(config, writing && !config.readonly);
-  if (!place.dir) throw Error("the cache has no directory. Name one with HOTSTART_DIR");
-  if (const auto found = os::status(*place.dir); found && !found->is_directory()) {
-    throw Error(fmt::format("{} is no directory. See hotstart config", place.dir->native()));
-  }
-  if (writing && config.readonly) {
-    throw Error(fmt::format("cannot change {} while readonly is set. See hotstart config",
-                            place.dir->native()));
-  }
+  settings::require_directory(place.dir, writing && config.readonly);
   return place;
 }
 
@@ -33,6 +30,14 @@ settings::Config enabled(settings::Config config, Endpoints::Use use) {
 }
 
 }  // namespace
+
+entry::Merge merge_for(const entry::Head& head) noexcept {
+  key::Record key;
+  os::attempt([&] { key = key::parse_record(head.key_record); });
+  if (key.name == Label::kKeyName && Label::has_rows(head)) return Label::merge;
+  if (key.name == key::kVariantListName && !key.variant.empty()) return entry::Variants::merge;
+  return directory::is_listing(key.name, head) ? directory::merge_listings : nullptr;
+}
 
 Endpoints::Endpoints(settings::Config config, Use use)
     : config_(enabled(std::move(config), use)),
@@ -58,11 +63,16 @@ bool Endpoints::store(const entry::BlobPtr& blob) const {
   }
   // The variants of one key share a lane, as they share a list.
   const std::lock_guard lane(write_lanes_[blob->head().base()[0] % write_lanes_.size()]);
-  return copy_to(disk(), blob, context_.store.timeout / 4);
+  store_in(disk(), blob, context_.store.timeout / 4);
+  return true;
 }
 
 bool Endpoints::send(entry::Tier& tier, const entry::BlobPtr& blob) const {
-  return copy_to(tier, blob, context_.store.timeout / 2);
+  const os::Duration patience = context_.store.timeout / 2;
+  if (const entry::Merge merge = merge_for(blob->head()))
+    return entry::Set{blob, merge}.add_to(tier, patience);
+  store_in(tier, blob, patience);
+  return true;
 }
 
 }  // namespace hotstart::transfer

@@ -4,12 +4,19 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "api/wiring.hpp"
+#include "core/entry/shared_set.hpp"
 #include "transfer/label.hpp"
 
 namespace hotstart::transfer {
+
+// Sets grow on many hosts. So they are merged where any other entry is copied.
+
+/// Null unless it is a label, a directory's listing or a list of variants.
+entry::Merge merge_for(const entry::Head& head) noexcept;
 
 /// This machine's directory and the tiers outside it, for work by digest and in bulk. Unlike a
 /// Cache, it counts no hits and hides no faults. Thread-safe.

@@ -15,7 +15,7 @@
 #include "core/entry/travel.hpp"
 #include "core/entry/variants.hpp"
 #include "hotstart/error.hpp"
-#include "transfer/sets.hpp"
+#include "transfer/endpoints.hpp"
 
 namespace hotstart::transfer {
 namespace {

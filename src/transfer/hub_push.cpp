@@ -20,7 +20,6 @@
 #include "remote/net_module.hpp"
 #include "transfer/export.hpp"
 #include "transfer/push.hpp"
-#include "transfer/sets.hpp"
 
 namespace hotstart::transfer {
 namespace {
@@ -30,6 +29,7 @@ using remote::HubIndex;
 
 constexpr std::string_view kCommitScript =
 #include "hub_commit.inc"
+#include "transfer/endpoints.hpp"
     ;
 constexpr int kConflictStatus = 75;
 /// Each conflict is another's success, so this many hosts can push at once.

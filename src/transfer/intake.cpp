@@ -12,8 +12,8 @@
 #include "core/pack/pack.hpp"
 #include "hotstart/error.hpp"
 #include "insight/why/remote_index.hpp"
+#include "transfer/endpoints.hpp"
 #include "transfer/selection.hpp"
-#include "transfer/sets.hpp"
 
 namespace hotstart::transfer {
 namespace {

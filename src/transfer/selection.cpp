@@ -9,7 +9,7 @@
 #include "core/disk/maintenance.hpp"
 #include "core/entry/variants.hpp"
 #include "hotstart/error.hpp"
-#include "transfer/sets.hpp"
+#include "transfer/endpoints.hpp"
 
 namespace hotstart::transfer {
 namespace {

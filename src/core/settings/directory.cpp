@@ -8,6 +8,7 @@
 #include "base/os/identity.hpp"
 #include "base/os/scratch.hpp"
 #include "core/settings/settings_file.hpp"
+#include "hotstart/error.hpp"
 
 namespace hotstart::settings {
 namespace {
@@ -88,6 +89,16 @@ class Chooser {
 DirectoryChoice choose_directory(const Config& config, bool create) {
   if (config.dir) return {config.dir, {}, {}};
   return Chooser(config, create).choose();
+}
+
+void require_directory(const std::optional<fs::path>& dir, bool defies_readonly) {
+  if (!dir) throw Error("the cache has no directory. Name one with HOTSTART_DIR");
+  if (const auto found = os::status(*dir); found && !found->is_directory()) {
+    throw Error(fmt::format("{} is no directory. See hotstart config", dir->native()));
+  }
+  if (!defies_readonly) return;
+  throw Error(
+      fmt::format("cannot change {} while readonly is set. See hotstart config", dir->native()));
 }
 
 }  // namespace hotstart::settings

@@ -23,4 +23,8 @@ struct DirectoryChoice {
 /// Without `create`, it tells where the cache is or would be, and makes nothing.
 DirectoryChoice choose_directory(const Config& config, bool create);
 
+/// For a command, which cannot go on from memory. Throws Error if there is no `dir`, if something
+/// else has its name, or if the command `defies_readonly`.
+void require_directory(const std::optional<std::filesystem::path>& dir, bool defies_readonly);
+
 }  // namespace hotstart::settings
