@@ -18,9 +18,6 @@ add_executable(hotstart_cli
   removing_commands.cpp
   report.cpp
   report_command.cpp
-  report_json.cpp
-  report_text.cpp
-  run_directories.cpp
   run_command.cpp
   transfer_commands.cpp
   stats_command.cpp

@@ -53,12 +53,6 @@ struct Command {
   std::function<int()> run;
   /// For the help, as lines of a shell script: a comment, then the command that it describes.
   std::string_view examples{};
-
-  /// `lines` must be a literal.
-  Command with_examples(std::string_view lines) && {
-    examples = lines;
-    return std::move(*this);
-  }
 };
 
 }  // namespace hotstart::cli

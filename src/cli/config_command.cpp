@@ -25,16 +25,17 @@ Report show_config(const ConfigOptions& options) {
 
 Command config_command() {
   auto options = std::make_shared<ConfigOptions>();
-  return reporting_command("config", "Show each setting and where it came from",
-                           {{"--xla", "Show instead what configure_xla() would set", &options->xla},
-                            {"--python", "The interpreter that --xla asks, if not python3",
-                             &options->python, "PROGRAM"}},
-                           [options] { return show_config(*options); })
-      .with_examples(
-          "# See which variable or file decides each setting\n"
-          "hotstart config\n"
-          "# See how a virtual environment's XLA runtime would be set up\n"
-          "hotstart config --xla --python .venv/bin/python\n");
+  return reporting_command(
+      "config", "Show each setting and where it came from",
+      {{"--xla", "Show instead what configure_xla() would set", &options->xla},
+       {"--python", "The interpreter that --xla asks, if not python3", &options->python,
+        "PROGRAM"}},
+      [options] { return show_config(*options); },
+
+      "# See which variable or file decides each setting\n"
+      "hotstart config\n"
+      "# See how a virtual environment's XLA runtime would be set up\n"
+      "hotstart config --xla --python .venv/bin/python\n");
 }
 
 }  // namespace hotstart::cli

@@ -60,13 +60,13 @@ Report keygen(const KeygenOptions& options) {
 Command keygen_command() {
   const auto options = std::make_shared<KeygenOptions>();
   return reporting_command(
-             "keygen", "Make a key to sign entries with, and print its public half",
-             {{"FILE", "Where the secret key goes", &options->path},
-              {"--show", "Only print the public half of the key that FILE holds", &options->show}},
-             [options] { return keygen(*options); })
-      .with_examples(
-          "# Make the key of a build host. Other hosts set trusted_keys to what this prints\n"
-          "hotstart keygen ~/.config/hotstart/signing.key\n");
+      "keygen", "Make a key to sign entries with, and print its public half",
+      {{"FILE", "Where the secret key goes", &options->path},
+       {"--show", "Only print the public half of the key that FILE holds", &options->show}},
+      [options] { return keygen(*options); },
+
+      "# Make the key of a build host. Other hosts set trusted_keys to what this prints\n"
+      "hotstart keygen ~/.config/hotstart/signing.key\n");
 }
 
 }  // namespace hotstart::cli

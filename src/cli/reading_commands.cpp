@@ -119,22 +119,23 @@ Report show_entry(std::string_view prefix) {
 }  // namespace
 
 Command ls_command() {
-  return reporting_command("ls", "List the entries, last used first", {}, list_entries)
-      .with_examples(
-          "# The ten entries that were used last\n"
-          "hotstart ls | head -n 11\n"
-          "# The whole keys of one name\n"
-          "hotstart ls --json | jq -r '.entries[] | select(.name == \"matmul\") | .key'\n");
+  return reporting_command(
+      "ls", "List the entries, last used first", {}, list_entries,
+
+      "# The ten entries that were used last\n"
+      "hotstart ls | head -n 11\n"
+      "# The whole keys of one name\n"
+      "hotstart ls --json | jq -r '.entries[] | select(.name == \"matmul\") | .key'\n");
 }
 
 Command show_command() {
   const auto key = std::make_shared<std::string>();
-  return reporting_command("show", "Show an entry's key fields, members and inputs",
-                           {{"KEY", "A key, or its first digits", key.get()}},
-                           [key] { return show_entry(*key); })
-      .with_examples(
-          "# Name an entry by the first digits that ls shows\n"
-          "hotstart show 656f4d2a\n");
+  return reporting_command(
+      "show", "Show an entry's key fields, members and inputs",
+      {{"KEY", "A key, or its first digits", key.get()}}, [key] { return show_entry(*key); },
+
+      "# Name an entry by the first digits that ls shows\n"
+      "hotstart show 656f4d2a\n");
 }
 
 }  // namespace hotstart::cli

@@ -69,6 +69,6 @@ std::string as_json(const Report& report);
 
 /// A command that prints what `make` returns, and that also takes `--json`.
 Command reporting_command(std::string name, std::string summary, std::vector<Parameter> parameters,
-                          std::function<Report()> make);
+                          std::function<Report()> make, std::string_view examples);
 
 }  // namespace hotstart::cli

@@ -26,13 +26,14 @@ Report write_page(const std::string& path) {
 
 Command report_command() {
   const auto path = std::make_shared<std::string>("hotstart-report.html");
-  return reporting_command("report", "Write a web page of time saved, misses and the last runs",
-                           {{"[FILE]", "Where to, if not to hotstart-report.html", path.get()}},
-                           [path] { return write_page(*path); })
-      .with_examples(
-          "# Run a job, then see which of its processes compiled, waited and fetched\n"
-          "hotstart run -- python train.py\n"
-          "hotstart report train.html\n");
+  return reporting_command(
+      "report", "Write a web page of time saved, misses and the last runs",
+      {{"[FILE]", "Where to, if not to hotstart-report.html", path.get()}},
+      [path] { return write_page(*path); },
+
+      "# Run a job, then see which of its processes compiled, waited and fetched\n"
+      "hotstart run -- python train.py\n"
+      "hotstart report train.html\n");
 }
 
 }  // namespace hotstart::cli

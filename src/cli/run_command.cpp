@@ -1,7 +1,10 @@
+#include <fmt/core.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,12 +12,14 @@
 #include <system_error>
 #include <vector>
 
+#include "adapters/directory/packages.hpp"
+#include "adapters/directory/synced_directory.hpp"
 #include "base/encoding/readable.hpp"
+#include "base/encoding/text.hpp"
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/stand_in.hpp"
 #include "cli/commands.hpp"
-#include "cli/run_directories.hpp"
 #include "cli/terminal.hpp"
 #include "core/settings/config.hpp"
 #include "insight/report/recorder.hpp"
@@ -23,6 +28,76 @@
 
 namespace hotstart::cli {
 namespace {
+
+/// Each change of packages leaves a directory behind, and one is quickly filled again.
+constexpr auto kIdleFoldersLast = std::chrono::hours(24);
+constexpr std::size_t kLongestVariable = 200;
+
+void check_variable_name(const std::string& name) {
+  if (name.empty() || name.size() > kLongestVariable || !consists_of(name, "_") ||
+      (name[0] >= '0' && name[0] <= '9')) {
+    throw UsageError(
+        "--dir takes the name of a variable, not a path or a value: --dir CUPY_CACHE_DIR");
+  }
+}
+
+struct SyncedVariable {
+  SyncedVariable(directory::Repository& store, const std::string& variable, const Key& scope)
+      : name(variable),
+        folder(store,
+               fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
+        synced(store, scope, folder.path(), &folder) {}
+
+  std::string name;
+  directory::SharedFolder folder;
+  directory::SyncedDirectory synced;
+};
+
+/// The directories of `--dir`.
+class RunDirectories {
+ public:
+  /// Fills a directory for each variable, and sets the variable in `launch`. A directory that
+  /// cannot be had is a warning.
+  RunDirectories(const std::vector<std::string>& variables, const std::string& label,
+                 os::Launch& launch) {
+    if (variables.empty()) return;
+    store_.emplace();
+    const Key job("directory", {{"label", label},
+                                {"host", host()},
+                                {"packages", directory::installed_packages(launch.words.front())}});
+    for (const std::string& variable : std::set(variables.begin(), variables.end())) {
+      try {
+        const SyncedVariable& added =
+            variables_.emplace_back(*store_, variable, job.with("variable", variable));
+        launch.environment.push_back(fmt::format("{}={}", variable, added.folder.path()));
+      } catch (const std::exception& error) {
+        store_->warn(variable, fmt::format("{} is left as it is: {}", variable, error.what()));
+      }
+    }
+  }
+
+  /// Publishes what the command has left. Unless `quiet`, says what was done.
+  void finish(const os::Outcome& outcome, bool quiet) {
+    if (!store_) return;
+    for (SyncedVariable& variable : variables_) {
+      variable.synced.finish(outcome.status == 0 ? directory::Writer::succeeded
+                                                 : directory::Writer::failed);
+      if (quiet) continue;
+      const std::size_t restored = variable.synced.restored();
+      print_message(fmt::format("{}: {} file{} restored, {} published", variable.name, restored,
+                                restored == 1 ? "" : "s", variable.synced.published()));
+    }
+    directory::remove_idle_folders(store_->config(), kIdleFoldersLast);
+    // A signal that is passed on next would skip the destructors.
+    variables_.clear();
+    store_.reset();
+  }
+
+ private:
+  /// Unset if there are no directories.
+  std::optional<directory::Repository> store_;
+  std::list<SyncedVariable> variables_;
+};
 
 struct RunOptions {
   bool quiet = false;
@@ -75,7 +150,7 @@ int report_failed_start(const os::Error& error) {
 int run(const RunOptions& options) {
   // A bad setting is an error now, and not a warning in each process.
   const settings::Config config = settings::load_config();
-  RunDirectories::check_names(options.directories);
+  std::ranges::for_each(options.directories, check_variable_name);
   os::Launch launch{.words = options.command, .inherit_input = true, .inherit_output = true};
   try {
     if (config.disable) os::become(launch);

@@ -22,16 +22,14 @@ struct StatsOptions {
 
 /// A column of the tables by adapter and by tier.
 struct StatsColumn {
-  enum class Unit : std::uint8_t { count, misses, bytes, microseconds };
-
   Report::Name name;
-  Unit unit;
   Counter counter;
 
   [[nodiscard]] Report::Datum of(const sinks::Totals& totals) const {
-    if (unit == Unit::misses) return totals.misses();
-    if (unit == Unit::bytes) return Report::Size{totals[counter]};
-    if (unit == Unit::microseconds) return Report::Seconds(totals.seconds(counter));
+    using enum Counter;
+    if (counter == first_miss) return totals.misses();
+    if (counter == bytes_read || counter == bytes_written) return Report::Size{totals[counter]};
+    if (name.json.starts_with("seconds")) return Report::Seconds(totals.seconds(counter));
     return totals[counter];
   }
 };
@@ -44,16 +42,14 @@ template <class Group>
 Report::Table totals_table(std::string_view json, Report::Name first,
                            const std::map<Group, sinks::Totals>& groups,
                            const std::vector<StatsColumn>& own) {
-  using enum StatsColumn::Unit;
-  std::vector<StatsColumn> columns{
-      {{"hits", "HITS"}, count, Counter::hits},
-      {{"misses", "MISSES"}, misses, Counter::first_miss},
-      {{"waits", "WAITS"}, count, Counter::waits},
-      {{"evictions", "EVICTED"}, count, Counter::evictions},
-      {{"bytes_read", "READ"}, bytes, Counter::bytes_read},
-      {{"bytes_written", "WRITTEN"}, bytes, Counter::bytes_written},
-      {{"seconds_waiting", "WAITING"}, microseconds, Counter::microseconds_waiting},
-      {{"seconds_saved", "SAVED"}, microseconds, Counter::microseconds_saved}};
+  std::vector<StatsColumn> columns{{{"hits", "HITS"}, Counter::hits},
+                                   {{"misses", "MISSES"}, Counter::first_miss},
+                                   {{"waits", "WAITS"}, Counter::waits},
+                                   {{"evictions", "EVICTED"}, Counter::evictions},
+                                   {{"bytes_read", "READ"}, Counter::bytes_read},
+                                   {{"bytes_written", "WRITTEN"}, Counter::bytes_written},
+                                   {{"seconds_waiting", "WAITING"}, Counter::microseconds_waiting},
+                                   {{"seconds_saved", "SAVED"}, Counter::microseconds_saved}};
   columns.insert(columns.end(), own.begin(), own.end());
 
   Report::Table table{json, {first}};
@@ -92,7 +88,6 @@ Report::Table space_table(const std::map<std::string, disk::Usage>& space) {
 
 Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                   const disk::Usage& usage) {
-  using enum StatsColumn::Unit;
   const Stats stats = counts.total().stats();
   Report::Datum hit_rate;
   if (const std::uint64_t lookups = stats.hits + stats.misses; lookups != 0) {
@@ -117,14 +112,13 @@ Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                 {{"seconds_compiling", "Time compiling"}, Report::Seconds(stats.seconds_compiling)},
                 {{"seconds_waiting", "Time waiting"}, Report::Seconds(stats.seconds_waiting)},
                 {{"seconds_saved", "Time saved"}, Report::Seconds(stats.seconds_saved)}},
-      .tables = {totals_table("adapters", {"adapter", "ADAPTER"}, counts.by_adapter(),
-                              {{{"compiles", "COMPILES"}, count, Counter::compiles},
-                               {{"seconds_compiling", "COMPILING"},
-                                microseconds,
-                                Counter::microseconds_compiling}}),
-                 totals_table("tiers", {"tier", "TIER"}, counts.by_tier(),
-                              {{{"errors", "ERRORS"}, count, Counter::errors}}),
-                 reasons_table(counts)}};
+      .tables = {
+          totals_table("adapters", {"adapter", "ADAPTER"}, counts.by_adapter(),
+                       {{{"compiles", "COMPILES"}, Counter::compiles},
+                        {{"seconds_compiling", "COMPILING"}, Counter::microseconds_compiling}}),
+          totals_table("tiers", {"tier", "TIER"}, counts.by_tier(),
+                       {{{"errors", "ERRORS"}, Counter::errors}}),
+          reasons_table(counts)}};
 }
 
 int print_statistics(const StatsOptions& options) {

@@ -202,26 +202,16 @@ Parameters with_filters(TransferOptions& options, Parameters parameters) {
   return parameters;
 }
 
-Command transfer_command(std::string name, std::string summary,
-                         Report (*run)(const TransferOptions&),
-                         Parameters (*parameters)(TransferOptions&), const char* examples) {
-  const auto options = std::make_shared<TransferOptions>();
-  return reporting_command(std::move(name), std::move(summary), parameters(*options),
-                           [options, run] { return run(*options); })
-      .with_examples(examples);
-}
-
 }  // namespace
 
 Command export_command() {
-  return transfer_command(
-      "export", "Write entries to one file, a pack", export_entries,
-      [](TransferOptions& options) -> Parameters {
-        return with_filters(
-            options,
-            {{"FILE", "The pack, whose name ends with .hotpack", &options.path},
-             {"--compress", "Make it smaller, but not usable in place", &options.compress}});
-      },
+  const auto options = std::make_shared<TransferOptions>();
+  return reporting_command(
+      "export", "Write entries to one file, a pack",
+      with_filters(*options, {{"FILE", "The pack, whose name ends with .hotpack", &options->path},
+                              {"--compress", "Make it smaller, but not usable in place",
+                               &options->compress}}),
+      [options] { return export_entries(*options); },
       "# Pack all that is cached, for a container image\n"
       "hotstart export kernels.hotpack\n"
       "# Pack what one kind of job uses, for a release\n"
@@ -229,24 +219,24 @@ Command export_command() {
 }
 
 Command import_command() {
-  return transfer_command(
-      "import", "Copy a pack's entries into the cache", import_entries,
-      [](TransferOptions& options) -> Parameters {
-        return {{"FILE", "The pack, or a directory that Proteus has cached in", &options.path},
-                replace_parameter(options),
-                {"--toolchain", "What made Proteus's objects", &options.toolchain, "TEXT"},
-                {"--target", "What they run on, if not this host", &options.target, "TEXT"}};
-      },
+  const auto options = std::make_shared<TransferOptions>();
+  return reporting_command(
+      "import", "Copy a pack's entries into the cache",
+      {{"FILE", "The pack, or a directory that Proteus has cached in", &options->path},
+       replace_parameter(*options),
+       {"--toolchain", "What made Proteus's objects", &options->toolchain, "TEXT"},
+       {"--target", "What they run on, if not this host", &options->target, "TEXT"}},
+      [options] { return import_entries(*options); },
       "# Fill the cache from a release\n"
       "hotstart import serve.hotpack\n");
 }
 
 Command push_command() {
-  return transfer_command(
-      "push", "Send the remotes the entries that they lack", push_entries,
-      [](TransferOptions& options) -> Parameters {
-        return with_filters(options, {remote_parameter(options), replace_parameter(options)});
-      },
+  const auto options = std::make_shared<TransferOptions>();
+  return reporting_command(
+      "push", "Send the remotes the entries that they lack",
+      with_filters(*options, {remote_parameter(*options), replace_parameter(*options)}),
+      [options] { return push_entries(*options); },
       "# Send what uploads have left behind\n"
       "hotstart push\n"
       "# Publish one job's kernels on the Hugging Face Hub\n"
@@ -254,11 +244,11 @@ Command push_command() {
 }
 
 Command pull_command() {
-  return transfer_command(
-      "pull", "Fetch the remotes' entries into the cache", pull_entries,
-      [](TransferOptions& options) -> Parameters {
-        return {remote_parameter(options), replace_parameter(options), label_parameter(options)};
-      },
+  const auto options = std::make_shared<TransferOptions>();
+  return reporting_command(
+      "pull", "Fetch the remotes' entries into the cache",
+      {remote_parameter(*options), replace_parameter(*options), label_parameter(*options)},
+      [options] { return pull_entries(*options); },
       "# Warm this machine up for one kind of job\n"
       "hotstart pull --label serve\n");
 }
