@@ -1,3 +1,4 @@
+find_package(nlohmann_json REQUIRED)
 add_library(hotstart_report STATIC
   history.cpp
   output_file.cpp
@@ -7,7 +8,7 @@ add_library(hotstart_report STATIC
   timeline.cpp
   trace.cpp
 )
-target_link_libraries(hotstart_report PUBLIC hotstart_core)
+target_link_libraries(hotstart_report PUBLIC hotstart_core PRIVATE nlohmann_json::nlohmann_json)
 
 # The style sheet becomes a string in the program.
 file(READ page.css style)

@@ -1,6 +1,7 @@
 #include "insight/report/trace.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <map>
 #include <set>
@@ -13,14 +14,7 @@
 namespace hotstart::report {
 namespace {
 
-std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
-  }
-  return quoted + '"';
-}
+std::string json_string(std::string_view text) { return nlohmann::json(printable(text)).dump(); }
 
 /// Exactly, so that what nests here nests for the reader.
 std::string in_microseconds(os::Duration time) {

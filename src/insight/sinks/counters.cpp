@@ -139,7 +139,9 @@ std::uint64_t microseconds(os::Duration time) noexcept {
 Counters::Counters(std::optional<disk::Layout> layout)
     : layout_(layout && layout->writable() ? std::move(layout) : std::nullopt),
       flushes_(layout_ && layout_->mount().network ? RateLimit(5s, 1) : RateLimit(20ms, 100)),
-      fork_generation_(os::fork_generation()) {}
+      fork_generation_(os::fork_generation()) {
+  std::ranges::copy(kKnownAdapters, names_.begin());
+}
 
 // What a child inherits is the parent's to flush.
 void Counters::forget_parent() noexcept {
@@ -155,28 +157,24 @@ void Counters::forget_parent() noexcept {
 }
 
 std::size_t Counters::number_of(std::string_view adapter) {
-  const auto* const known = std::ranges::find(kKnownAdapters, adapter);
-  if (known != kKnownAdapters.end()) return known - kKnownAdapters.begin();
   const auto find = [&] {
     const std::span named = std::span(names_).first(named_.load());
     return static_cast<std::size_t>(std::ranges::find(named, adapter) - named.begin());
   };
   std::size_t number = find();
-  if (number < named_.load() && names_[number] == adapter) return kKnownAdapters.size() + number;
+  if (number < named_.load() && names_[number] == adapter) return number;
   const std::lock_guard lock(naming_);
   number = find();
-  if (number == kOwnNames) return 0;
+  if (number == kNames) return 0;
   if (number == named_.load()) {
     names_[number] = adapter;
     named_.store(number + 1);
   }
-  return kKnownAdapters.size() + number;
+  return number;
 }
 
 Account Counters::account_at(std::size_t index) const {
-  const std::size_t number = index / kTierNames.size();
-  return {plain_name(number < kKnownAdapters.size() ? kKnownAdapters[number]
-                                                    : names_[number - kKnownAdapters.size()]),
+  return {plain_name(names_[index / kTierNames.size()]),
           static_cast<entry::TierKind>(index % kTierNames.size())};
 }
 

@@ -36,8 +36,8 @@ class Counters final : public events::Sink {
 
  private:
   /// Any further adapter of one process counts as `other`.
-  static constexpr std::size_t kOwnNames = 16;
-  static constexpr std::size_t kAccounts = (kKnownAdapters.size() + kOwnNames) * kTierNames.size();
+  static constexpr std::size_t kNames = kKnownAdapters.size() + 16;
+  static constexpr std::size_t kAccounts = kNames * kTierNames.size();
 
   std::size_t number_of(std::string_view adapter);
   [[nodiscard]] Account account_at(std::size_t index) const;
@@ -52,9 +52,9 @@ class Counters final : public events::Sink {
   std::array<std::array<std::atomic<std::uint64_t>, kCounters>, kAccounts> values_{};
   /// A process uses few of the accounts, and a flush looks at no others.
   std::array<std::atomic<bool>, kAccounts> used_{};
-  /// The first `named_` never change.
-  std::array<std::string, kOwnNames> names_;
-  std::atomic<std::size_t> named_{0};
+  /// The known adapters, then those that it has met. The first `named_` never change.
+  std::array<std::string, kNames> names_;
+  std::atomic<std::size_t> named_{kKnownAdapters.size()};
   detail::Mutex naming_;
   RateLimit flushes_;
   std::atomic<std::uint64_t> fork_generation_;

@@ -30,10 +30,8 @@ std::optional<Catalog::Stored> read_whole_entry(entry::Tier& tier, const Digest&
 
 class DirectoryCatalog final : public Catalog {
  public:
-  explicit DirectoryCatalog(disk::Layout layout) : layout_(std::move(layout)) {}
-
-  [[nodiscard]] const std::string& name() const noexcept override { return layout_.dir(); }
-  [[nodiscard]] std::size_t reads() const noexcept override { return 16; }
+  explicit DirectoryCatalog(disk::Layout layout)
+      : Catalog(layout.dir(), 16), layout_(std::move(layout)) {}
 
   const std::vector<Trace>& traces(std::uint32_t /*family*/) override {
     if (!history_) history_ = read_history(layout_);
@@ -54,10 +52,8 @@ class DirectoryCatalog final : public Catalog {
 
 class RemoteCatalog final : public Catalog {
  public:
-  explicit RemoteCatalog(std::shared_ptr<remote::Remote> remote) : remote_(std::move(remote)) {}
-
-  [[nodiscard]] const std::string& name() const noexcept override { return remote_->name(); }
-  [[nodiscard]] std::size_t reads() const noexcept override { return 3; }
+  explicit RemoteCatalog(std::shared_ptr<remote::Remote> remote)
+      : Catalog(remote->name(), 3), remote_(std::move(remote)) {}
 
   const std::vector<Trace>& traces(std::uint32_t family) override {
     if (!indexes_.contains(family)) indexes_[family] = read_index(*remote_, family);
@@ -88,10 +84,8 @@ class RemoteCatalog final : public Catalog {
 /// A pack keeps no traces, so they are made from its entries, as far as that is quick.
 class PackCatalog final : public Catalog {
  public:
-  explicit PackCatalog(std::shared_ptr<pack::Pack> pack) : pack_(std::move(pack)) {}
-
-  [[nodiscard]] const std::string& name() const noexcept override { return pack_->name(); }
-  [[nodiscard]] std::size_t reads() const noexcept override { return 16; }
+  explicit PackCatalog(std::shared_ptr<pack::Pack> pack)
+      : Catalog(pack->name(), 16), pack_(std::move(pack)) {}
 
   const std::vector<Trace>& traces(std::uint32_t /*family*/) override {
     if (traces_) return *traces_;

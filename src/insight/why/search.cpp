@@ -43,8 +43,7 @@ class Search {
   /// Returns whether the catalog once had the wanted key itself.
   bool look_in(Catalog& catalog) {
     bool had_it = false;
-    const std::size_t limit = kCandidatesPerRead * catalog.reads();
-    std::vector<Candidate> best;  // A heap, with the worst on top.
+    std::vector<Candidate> all;
     for (const Trace& trace : catalog.traces(family_)) {
       if (trace.family != family_ || trace.fate != Fate::stored || trace.time() >= until_) {
         continue;
@@ -52,15 +51,12 @@ class Search {
       const Candidate candidate{distance(trace.sketch, sketch_), -trace.time(), &trace};
       if (candidate.distance == 0 && trace.key == miss_.key) {
         had_it = true;
-      } else if (best.size() < limit || candidate < best.front()) {
-        best.push_back(candidate);
-        std::ranges::push_heap(best);
-        if (best.size() <= limit) continue;
-        std::ranges::pop_heap(best);
-        best.pop_back();
+      } else {
+        all.push_back(candidate);
       }
     }
-    std::ranges::sort_heap(best);
+    std::vector<Candidate> best(std::min(all.size(), kCandidatesPerRead * catalog.reads()));
+    std::ranges::partial_sort_copy(all, best);
     std::size_t reads = 0;
     for (auto next = best.begin(); next != best.end() && reads < catalog.reads(); ++next) {
       reads += add_relative(catalog, *next->trace) ? 1 : 0;
