@@ -6,7 +6,6 @@ target_link_libraries(hotstart_cli_text PUBLIC hotstart_core)
 
 add_executable(hotstart_cli
   cache_directory.cpp
-  command_line.cpp
   config_command.cpp
   doctor_command.cpp
   exec_command.cpp
@@ -22,7 +21,6 @@ add_executable(hotstart_cli
   transfer_commands.cpp
   stats_command.cpp
   why_command.cpp
-  xla_report.cpp
 )
 target_link_libraries(hotstart_cli PRIVATE
   hotstart_cli_text hotstart_doctor hotstart_exec hotstart_directory hotstart_report hotstart_transfer

@@ -1,17 +1,111 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
 #include <exception>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/os/spawning.hpp"
-#include "cli/command_line.hpp"
+#include "cli/command.hpp"
 #include "cli/commands.hpp"
+#include "cli/help.hpp"
 #include "cli/terminal.hpp"
 #include "hotstart/error.hpp"
 #include "hotstart/log.hpp"
 
 namespace hotstart::cli {
 namespace {
+
+void add_parameter(CLI::App& app, const Parameter& parameter) {
+  if (bool* const* flag = std::get_if<bool*>(&parameter.target)) {
+    app.add_flag_callback(parameter.name, [flag] { **flag = true; });
+    return;
+  }
+  const auto store = [&parameter](const CLI::results_t& values) {
+    if (std::string* const* one = std::get_if<std::string*>(&parameter.target)) {
+      **one = values.front();
+    } else {
+      *std::get<std::vector<std::string>*>(parameter.target) = values;
+    }
+    return true;
+  };
+  CLI::Option* option =
+      app.add_option(parameter.is_operand() ? parameter.placeholder() : parameter.name, store);
+  option->type_name(parameter.value_name);
+  option->required(parameter.is_required());
+  if (parameter.repeats()) option->take_all();
+  if (parameter.repeats() && parameter.is_operand()) option->expected(1, -1)->allow_extra_args();
+}
+
+/// For a first word that is no command.
+void answer_without_command(std::span<const Command> commands,
+                            const std::vector<std::string>& arguments) {
+  const std::string& first = arguments.front();
+  if (first == "--version") return print_output("hotstart " HOTSTART_VERSION "\n");
+  const bool wants_help = first == "help" || first == "--help" || first == "-h";
+  if (wants_help && arguments.size() == 1) return print_output(help_of(commands));
+
+  const std::string& word = wants_help ? arguments[1] : first;
+  const auto named = std::ranges::find(commands, word, &Command::name);
+  if (named != commands.end()) return print_output(help_of(*named));
+  std::string problem = unknown_option({&word, 1}, nullptr);
+  if (problem.empty()) {
+    problem = unknown_command(word, commands);
+  } else if (std::ranges::find_first_of(arguments, commands, {}, {}, &Command::name) !=
+             arguments.end()) {
+    problem = "the command must come first, before " + word;
+  }
+  throw UsageError(problem + ". See hotstart --help");
+}
+
+/// Fills in the options of the command that `arguments` name, and returns that command. Returns
+/// null once it has printed the help or the version. Throws UsageError.
+const Command* parse_command_line(std::span<const Command> commands,
+                                  std::vector<std::string> arguments) {
+  if (arguments.empty()) throw UsageError("no command was given. See hotstart --help");
+  const auto command = std::ranges::find(commands, arguments.front(), &Command::name);
+  if (command == commands.end()) {
+    answer_without_command(commands, arguments);
+    return nullptr;
+  }
+  arguments.erase(arguments.begin());
+  const auto refusal = [&](const std::string& problem) {
+    return UsageError(problem + ". See hotstart " + command->name + " --help");
+  };
+
+  CLI::App app;
+  for (const Parameter& parameter : command->parameters) add_parameter(app, parameter);
+
+  // The parser never sees the wrapped command: it would read `[a,b]` and `++` as its own syntax.
+  const bool wraps = command->wrapped != nullptr;
+  if (const auto dashes = std::ranges::find(arguments, "--"); wraps && dashes != arguments.end()) {
+    command->wrapped->assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  const auto require_wrapped = [&] {
+    if (wraps && command->wrapped->empty()) {
+      throw refusal(command->name + " needs a command to run, after --");
+    }
+  };
+
+  try {
+    // The parser takes a vector from its end.
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success&) {
+    print_output(help_of(*command));
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    require_wrapped();
+    const std::string unknown = unknown_option(arguments, &*command);
+    throw refusal(unknown.empty() ? error.what() : unknown);
+  }
+  require_wrapped();
+  return &*command;
+}
 
 int run(std::vector<std::string> arguments) {
   std::vector<Command> commands;

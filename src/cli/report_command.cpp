@@ -6,7 +6,7 @@
 #include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
 #include "insight/report/output_file.hpp"
-#include "insight/report/page.hpp"
+#include "insight/report/summary.hpp"
 
 namespace hotstart::cli {
 namespace {

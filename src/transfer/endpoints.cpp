@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "adapters/directory/listing_entry.hpp"
+#include "adapters/directory/listing.hpp"
 #include "core/entry/variants.hpp"
 #include "core/key/encoding.hpp"
 #include "core/key/key_data.hpp"

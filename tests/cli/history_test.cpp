@@ -5,8 +5,7 @@
 
 #include <filesystem>
 
-#include "insight/report/timeline.hpp"
-#include "insight/report/trace.hpp"
+#include "insight/report/run.hpp"
 #include "support/temp_dir.hpp"
 
 namespace hotstart::report {

@@ -1,7 +1,6 @@
 # Keeps a tool's own cache directory in a Cache. For the command line and the Python module.
 add_library(hotstart_directory STATIC EXCLUDE_FROM_ALL
   listing.cpp
-  listing_entry.cpp
   synced_directory.cpp
   ninja_builds.cpp
   packages.cpp

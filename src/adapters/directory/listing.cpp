@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "base/encoding/sha256.hpp"
@@ -110,6 +111,34 @@ bool stays_inside(std::string_view path, std::string_view target) {
 std::string_view parent_of(std::string_view path) noexcept {
   const std::size_t slash = path.rfind('/');
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+constexpr std::string_view kListingMember = "listing";
+
+bool is_listing(std::string_view name, const entry::Head& head) noexcept {
+  return (name == "directory" || name == "xla.directory") && head.members.size() == 1 &&
+         head.members.front().name == kListingMember;
+}
+
+Listing listing_in(std::string_view rows) {
+  try {
+    return decode(rows);
+  } catch (const wire::Malformed&) {
+    return {};
+  }
+}
+
+entry::Set set_of(const Key& scope, const Listing& listing) {
+  return entry::Set::make(scope, kListingMember, encode(listing), merge_listings);
+}
+
+std::optional<std::string> merge_listings(std::string_view stored, std::string_view added) {
+  Listing listing = listing_in(stored);
+  const std::string before = encode(listing);
+  merge_into(listing, decode(added));
+  trim(listing, os::wall_now());
+  std::string after = encode(listing);
+  return after != before ? std::optional(std::move(after)) : std::nullopt;
 }
 
 }  // namespace hotstart::directory

@@ -13,6 +13,8 @@
 #include <string_view>
 
 #include "base/os/clock.hpp"
+#include "core/entry/shared_set.hpp"
+#include "hotstart/key.hpp"
 
 namespace hotstart::directory {
 
@@ -55,5 +57,16 @@ bool stays_inside(std::string_view path, std::string_view target);
 
 /// Empty for a path at the top.
 std::string_view parent_of(std::string_view path) noexcept;
+
+// A listing as a set, whose key is the scope.
+
+/// `name` is that of the entry's key: `directory` for `run --dir`, or `xla.directory`.
+bool is_listing(std::string_view name, const entry::Head& head) noexcept;
+
+/// Empty if `rows` are no listing that can be used.
+Listing listing_in(std::string_view rows);
+
+entry::Set set_of(const Key& scope, const Listing& listing);
+std::optional<std::string> merge_listings(std::string_view stored, std::string_view added);
 
 }  // namespace hotstart::directory

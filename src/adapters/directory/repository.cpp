@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
 #include <set>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "adapters/directory/listing_entry.hpp"
+#include "adapters/directory/listing.hpp"
 #include "api/wired_cache.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/parallel.hpp"

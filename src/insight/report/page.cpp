@@ -1,4 +1,3 @@
-#include "insight/report/page.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +7,6 @@
 
 #include "base/encoding/readable.hpp"
 #include "insight/report/html.hpp"
-#include "insight/report/timeline.hpp"
 
 namespace hotstart::report {
 namespace {
@@ -16,6 +14,8 @@ namespace {
 using sinks::Counter;
 
 constexpr std::string_view kStyle =
+#include "insight/report/run.hpp"
+#include "insight/report/summary.hpp"
 #include "page_css.inc"
     ;
 

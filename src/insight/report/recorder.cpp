@@ -6,7 +6,7 @@
 #include "base/os/identity.hpp"
 #include "core/settings/directory.hpp"
 #include "insight/report/history.hpp"
-#include "insight/report/trace.hpp"
+#include "insight/report/run.hpp"
 
 namespace hotstart::report {
 namespace {

@@ -56,4 +56,10 @@ inline void keep_longest(Run& run, std::size_t count) {
   sort_events(run.events);
 }
 
+/// HTML: a row for each process, and the run's events along them.
+std::string timeline_of(Run run, bool open);
+
+/// In the JSON object form of the Trace Event Format, which Perfetto reads.
+std::string as_trace(const Run& run);
+
 }  // namespace hotstart::report

@@ -37,4 +37,7 @@ struct Summary {
 Summary summarize(const disk::Layout& layout, const disk::Budget& budget,
                   const disk::Watcher& watcher);
 
+/// One HTML file that has no script and refers to nothing outside itself.
+std::string as_page(const Summary& summary);
+
 }  // namespace hotstart::report

@@ -1,4 +1,3 @@
-#include "insight/report/timeline.hpp"
 
 #include <fmt/core.h>
 
@@ -11,6 +10,7 @@
 
 #include "base/encoding/readable.hpp"
 #include "insight/report/html.hpp"
+#include "insight/report/run.hpp"
 
 namespace hotstart::report {
 namespace {

@@ -1,4 +1,3 @@
-#include "insight/report/trace.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -10,6 +9,7 @@
 
 #include "base/encoding/readable.hpp"
 #include "base/encoding/wire.hpp"
+#include "insight/report/run.hpp"
 
 namespace hotstart::report {
 namespace {
