@@ -36,7 +36,7 @@ inline Contents contents_of(const fs::path& directory) {
 /// One `hotstart run --dir`, whose tool is the test itself.
 struct Job {
   explicit Job(const Settings& settings)
-      : store(settings), site(store, "tool"), mirror(store, Key("tool"), site) {}
+      : store(settings), site(store, "tool"), synced(store, Key("tool"), site.path(), &site) {}
 
   [[nodiscard]] fs::path path(std::string_view name) const { return fs::path(site.path()) / name; }
   [[nodiscard]] Contents contents() const { return contents_of(site.path()); }
@@ -47,13 +47,13 @@ struct Job {
 
   /// Returns how many files it has published.
   std::size_t finish(Writer writer = Writer::succeeded) {
-    mirror.finish(writer);
-    return mirror.published();
+    synced.finish(writer);
+    return synced.published();
   }
 
   Repository store;
   SharedFolder site;
-  SyncedDirectory mirror;
+  SyncedDirectory synced;
 };
 
 class MirrorTest : public ::testing::Test {

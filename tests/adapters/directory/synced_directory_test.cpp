@@ -231,7 +231,7 @@ TEST_F(MirrorTest, AFullDiskLeavesNoPartOfAFileAndOneWarning) {
   Repository store(here());
   test::Faults faults;
   faults.fail(os::Call::write, ENOSPC);
-  const SyncedDirectory mirror(store, Key("tool"), directory.path());
+  const SyncedDirectory synced(store, Key("tool"), directory.path());
   EXPECT_TRUE(fs::is_empty(directory.path()));
   EXPECT_THAT(log.warnings(), ElementsAre(HasSubstr("No space left")));
 }
