@@ -67,7 +67,6 @@ Command config_command() {
        {"--python", "The interpreter that --xla asks, if not python3", &options->python,
         "PROGRAM"}},
       [options] { return show_config(*options); },
-
       "# See which variable or file decides each setting\n"
       "hotstart config\n"
       "# See how a virtual environment's XLA runtime would be set up\n"

@@ -64,7 +64,6 @@ Command keygen_command() {
       {{"FILE", "Where the secret key goes", &options->path},
        {"--show", "Only print the public half of the key that FILE holds", &options->show}},
       [options] { return keygen(*options); },
-
       "# Make the key of a build host. Other hosts set trusted_keys to what this prints\n"
       "hotstart keygen ~/.config/hotstart/signing.key\n");
 }

@@ -121,7 +121,6 @@ Report show_entry(std::string_view prefix) {
 Command ls_command() {
   return reporting_command(
       "ls", "List the entries, last used first", {}, list_entries,
-
       "# The ten entries that were used last\n"
       "hotstart ls | head -n 11\n"
       "# The whole keys of one name\n"
@@ -133,7 +132,6 @@ Command show_command() {
   return reporting_command(
       "show", "Show an entry's key fields, members and inputs",
       {{"KEY", "A key, or its first digits", key.get()}}, [key] { return show_entry(*key); },
-
       "# Name an entry by the first digits that ls shows\n"
       "hotstart show 656f4d2a\n");
 }

@@ -127,7 +127,6 @@ Command verify_command() {
       "verify", "Check every byte of every entry",
       {{"--repair", "Remove the damaged entries", repair.get()}},
       [repair] { return verify(*repair); },
-
       "# Check a cache that was copied from another machine\n"
       "HOTSTART_DIR=/scratch/kernels hotstart verify\n"
       "# Drop what is damaged, so that it is compiled again\n"
@@ -140,7 +139,6 @@ Command gc_command() {
       "gc", "Remove leftovers, and evict down to the budgets",
       {{"--dry-run", "Only tell how much would go", dry_run.get()}},
       [dry_run] { return collect_garbage(*dry_run); },
-
       "# See what would go\n"
       "hotstart gc --dry-run\n"
       "# Shrink the cache once\n"
@@ -152,14 +150,12 @@ Command rm_command() {
   return reporting_command(
       "rm", "Remove entries", {{"KEY", "A key, or its first digits", keys.get()}},
       [keys] { return remove_entries(*keys); },
-
       "# Have two things compiled again\n"
       "hotstart rm 656f4d2a 39cb622b\n");
 }
 
 Command clear_command() {
   return reporting_command("clear", "Remove every entry, and reset the counters", {}, clear,
-
                            "# Start cold on this machine. Remotes keep what they have\n"
                            "hotstart clear\n");
 }

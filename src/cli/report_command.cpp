@@ -30,7 +30,6 @@ Command report_command() {
       "report", "Write a web page of time saved, misses and the last runs",
       {{"[FILE]", "Where to, if not to hotstart-report.html", path.get()}},
       [path] { return write_page(*path); },
-
       "# Run a job, then see which of its processes compiled, waited and fetched\n"
       "hotstart run -- python train.py\n"
       "hotstart report train.html\n");

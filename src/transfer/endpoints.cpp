@@ -69,8 +69,9 @@ bool Endpoints::store(const entry::BlobPtr& blob) const {
 
 bool Endpoints::send(entry::Tier& tier, const entry::BlobPtr& blob) const {
   const os::Duration patience = context_.store.timeout / 2;
-  if (const entry::Merge merge = merge_for(blob->head()))
+  if (const entry::Merge merge = merge_for(blob->head())) {
     return entry::Set{blob, merge}.add_to(tier, patience);
+  }
   store_in(tier, blob, patience);
   return true;
 }

@@ -1,4 +1,3 @@
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,8 @@
 
 #include "base/encoding/readable.hpp"
 #include "insight/report/html.hpp"
+#include "insight/report/run.hpp"
+#include "insight/report/summary.hpp"
 
 namespace hotstart::report {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 using sinks::Counter;
 
 constexpr std::string_view kStyle =
-#include "insight/report/run.hpp"
-#include "insight/report/summary.hpp"
 #include "page_css.inc"
     ;
 
