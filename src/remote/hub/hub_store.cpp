@@ -205,10 +205,7 @@ class HubStore final : public remote::HubRepository {
     request.headers = {fmt::format("Range: bytes={}-{}", row.extent.offset,
                                    row.extent.offset + row.extent.size - 1)};
     request.sink = std::cref(sink);
-    request.inspect = [](const Response& response) {
-      if (response.status == 206) return;
-      throw Fault(Fault::Kind::refused, "the server does not honour requests for a range");
-    };
+    request.needs_range = true;
     if (request.url = shortcut(row.pack); !request.url.empty()) {
       if (client_.send(request).ok()) return {};
       remember(row.pack, {});  // Such an address is signed, and expires.

@@ -46,7 +46,7 @@ class Exchange {
     if (thrown_) std::rethrow_exception(thrown_);
     if (code != CURLE_OK && !cut_short_) throw curl_.fault(code, action_);
     response_.status = status();
-    if (response_.ok()) inspect();
+    if (response_.ok()) require_range();
     return std::move(response_);
   }
 
@@ -118,8 +118,9 @@ class Exchange {
     return request_.grace + std::chrono::milliseconds(sent_ / kBytesStoredPerMillisecond);
   }
 
-  void inspect() {
-    if (request_.inspect && !std::exchange(inspected_, true)) request_.inspect(response_);
+  void require_range() const {
+    if (!request_.needs_range || response_.status == 206) return;
+    throw Fault(Fault::Kind::refused, "the server does not honour requests for a range");
   }
 
   bool take_header(std::string_view line) {
@@ -139,7 +140,7 @@ class Exchange {
       cut_short_ = response_.body.size() > kLargestErrorBody;
       return !cut_short_;
     }
-    inspect();
+    require_range();
     if (request_.sink) {
       request_.sink(bytes);
     } else if (response_.body.append(bytes).size() > kLargestKeptBody) {
@@ -180,7 +181,6 @@ class Exchange {
   curl_slist* headers_ = nullptr;
   std::size_t sent_ = 0;
   Response response_;
-  bool inspected_ = false;
   bool cut_short_ = false;
   std::exception_ptr thrown_;
 };

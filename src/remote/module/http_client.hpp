@@ -35,8 +35,8 @@ struct Request {
   std::string_view body{};
   /// Receives the body of a 2xx response as it arrives. What it throws passes through `send`.
   remote::Store::Sink sink{};
-  /// Sees the status and headers of a 2xx response before `sink` gets a byte. It may throw too.
-  std::function<void(const struct Response&)> inspect{};
+  /// Refuses a success other than 206, before `sink` gets a byte.
+  bool needs_range = false;
   /// Sees each redirect that is followed, and where it leads.
   std::function<void(const struct Response&, const std::string& target)> on_redirect{};
   /// How much longer than the timeout the server may think, once it has the whole request.
