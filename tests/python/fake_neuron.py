@@ -117,5 +117,13 @@ def hub(sdk):
     server = Server()
     os.environ["HF_ENDPOINT"] = server.url
     del os.environ["HF_HUB_OFFLINE"]
+    _forget_huggingface_hub()
     yield server
     server.stop()
+    _forget_huggingface_hub()
+
+
+def _forget_huggingface_hub():
+    """It reads its variables as it is imported."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "huggingface_hub"]:
+        del sys.modules[name]

@@ -2,13 +2,11 @@
 
 import contextlib
 import hashlib
-import itertools
 import json
 import os
 import shutil
+import sys
 import threading
-import time
-import types
 from pathlib import Path
 
 import pytest
@@ -19,7 +17,7 @@ from fake_neuron import sdk as sdk
 
 import hotstart
 from hotstart import _native
-from hotstart.adapters._neuron import existing, paced_http
+from hotstart.adapters._neuron import existing
 from hotstart.adapters._neuron import hub as hub_client
 from hotstart.adapters.neuron import neff_cache
 
@@ -232,11 +230,15 @@ def test_a_private_repo_gets_the_token_and_its_file_server_does_not(
     [
         ("model.done", lambda it: it.answer(401, {"X-Error-Code": "RepoNotFound"}), "HF_TOKEN"),
         ("model.done", lambda it: it.answer(429), "HTTP 429"),
-        ("model.done", lambda it: it.wfile.write(b"nonsense\r\n"), "BadStatusLine"),
-        ("model.neff", lambda it: it.answer(200, {"Content-Length": 9}, b"cut"), "IncompleteRead"),
+        ("model.done", lambda it: it.wfile.write(b"nonsense\r\n"), "RemoteProtocolError"),
+        (
+            "model.neff",
+            lambda it: it.answer(200, {"Content-Length": 9}, b"cut"),
+            "complete",
+        ),
         ("model.neff", redirect("/other", b"old NEFF"), "checksum"),
-        ("model.neff", lambda it: it.answer(302, {"Location": it.path}), "too many redirects"),
-        ("model.neff", redirect("file:model.neff"), "over file"),
+        ("model.neff", lambda it: it.answer(302, {"Location": it.path}), "TooManyRedirects"),
+        ("model.neff", redirect("file:model.neff"), "Invalid URL"),
         ("wrapped_neff.hlo", lambda it: it.answer(500), "HTTP 500"),
     ],
 )
@@ -292,18 +294,41 @@ def test_a_hub_that_trickles_is_a_miss(sdk, hub, caplog, monkeypatch):
     def trickle(handler):
         with contextlib.suppress(OSError):
             handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000000\r\n\r\n")
-            while True:
+            while not over.wait(0.01):
                 handler.wfile.write(b"x")
-                time.sleep(0.01)
 
-    seconds = itertools.count(step=5)
-    monkeypatch.setattr(paced_http, "time", types.SimpleNamespace(monotonic=lambda: next(seconds)))
-    hub.files[f"{serve(hub)}/model.neff"] = trickle
+    over = threading.Event()
+    monkeypatch.setattr(hub_client, "_DEADLINE_SECONDS", 0.5)
+    hub.files[f"{serve(hub)}/model.done"] = trickle
 
     with neff_cache():
         assert sdk.trace("a", FLAGS) == NEW
 
-    assert "less than a kibibyte" in caplog.text
+    over.set()
+    assert "had not arrived after 0.5 s" in caplog.text
+
+
+def test_nothing_is_left_in_the_hubs_own_directory(sdk, hub, tmp_path):
+    os.environ["HF_HOME"] = str(tmp_path / "hf")
+    serve(hub)
+
+    with neff_cache():
+        assert sdk.trace("a", FLAGS) == OLD
+
+    assert not (tmp_path / "hf").exists()
+
+
+def test_without_huggingface_hub_there_is_one_warning(sdk, hub, caplog):
+    sys.modules["huggingface_hub"] = None
+    serve(hub)
+
+    with neff_cache():
+        assert sdk.trace("a", FLAGS) == NEW
+        sdk.trace("b", FLAGS)
+
+    (warning,) = caplog.messages
+    assert "pip install 'hotstart[hub]'" in warning
+    assert hub.requests == []
 
 
 def test_a_malformed_token_is_neither_sent_nor_shown(sdk, hub, caplog):

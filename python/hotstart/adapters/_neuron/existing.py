@@ -17,13 +17,12 @@ from typing import Any
 
 from hotstart.adapters._neuron import hub, scopes
 from hotstart.adapters._neuron.request import FLAGS, HLO, NEFF, STUB, Request
-from hotstart.adapters.kit.process import is_set
+from hotstart.adapters.kit.process import is_set, log
 from hotstart.adapters.kit.xla import canonical_flags
 
 _DEFAULT_DIRECTORY = "/var/tmp/neuron-compile-cache"
 _DONE = "model.done"
 
-_log = logging.getLogger("hotstart")
 _warned: set[str] = set()
 
 
@@ -70,8 +69,8 @@ def find(
             )
     if is_for_target and (repo := hub.find_repo(scope.default_repo)):
         return _attempt(
-            f"the Hub repo {repo.name}",
-            lambda: _read_entry(lambda name: repo.read(f"{entry()}/{name}"), wanted),
+            f"the Hub repo {repo}",
+            lambda: _read_entry(lambda name: hub.read(repo, f"{entry()}/{name}"), wanted),
         )
     return None
 
@@ -93,7 +92,7 @@ def _attempt(source: str, read: Callable[[], dict[str, bytes] | None]) -> dict[s
         _warn_once(source, f"cannot use {source}, so Neuron will compile: {error}")
         return None
     if found:
-        _log.info("hotstart: took a NEFF from %s", source)
+        log.info("hotstart: took a NEFF from %s", source)
     return found
 
 
@@ -133,5 +132,5 @@ def _read_entry(read: Callable[[str], bytes | None], wanted: Wanted) -> dict[str
 
 
 def _warn_once(source: str, message: str) -> None:
-    _log.log(logging.DEBUG if source in _warned else logging.WARNING, "hotstart: %s", message)
+    log.log(logging.DEBUG if source in _warned else logging.WARNING, "hotstart: %s", message)
     _warned.add(source)
