@@ -10,6 +10,8 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any
 
 from hotstart._fingerprint.scopes import package_of
+from hotstart._native import File, Key
+from hotstart._records import distributions, recorded
 
 _SITE = re.compile(r"(.*/(?:site|dist)-packages)/([^/.]+)")
 STANDARD = ""
@@ -64,21 +66,15 @@ def _installed(site: str, package: str) -> str:
 
 def _recorded(site: str, package: str) -> list[bytes]:
     """The names and digests of the package's files, as its installer recorded them."""
-    records = sorted(name for name in _names_in(site) if name.endswith(".dist-info"))
+    names = distributions(site)
     # A namespace package has no __init__.py, and any distribution may add to it.
     has_one_owner = os.path.exists(f"{site}/{package}/__init__.py")
-    namesakes = [name for name in records if name.lower().startswith(f"{package.lower()}-")]
-    starts = (os.fsencode(f"{package}/"), os.fsencode(f"{package}."))
-    lines: list[bytes] = []
-    for name in namesakes if has_one_owner and namesakes else records:
-        try:
-            with open(f"{site}/{name}/RECORD", "rb") as record:
-                rows = record.read().splitlines()
-        except OSError:
-            continue
-        lines += [row for row in rows if row.startswith(starts) and not row.endswith(b",,")]
+    namesakes = [name for name in names if name.lower().startswith(f"{package.lower()}-")]
+    owners = namesakes if has_one_owner and namesakes else names
+    files = recorded(site, owners, f"{package}/", f"{package}.")
     # Compiled bytecode comes and goes. Most installers list it without a digest.
-    return sorted(line for line in lines if b".pyc," not in line)
+    kept = (file for file in files if (file.digest or file.size) and file.path[-4:] != b".pyc")
+    return sorted(b",".join(file[:3]) for file in kept)
 
 
 def _listed(directory: str, package: str | None = None) -> Iterator[bytes]:
@@ -86,20 +82,15 @@ def _listed(directory: str, package: str | None = None) -> Iterator[bytes]:
 
     Sizes and times would not do: they differ between machines, or are fixed by an image's build.
     """
-    import hotstart
-
-    for name in _names_in(directory):
+    try:
+        names = os.listdir(directory)
+    except OSError:
+        return
+    for name in names:
         if name == "__pycache__" or package not in (None, name.partition(".")[0]):
             continue
         path = f"{directory}/{name}"
         if os.path.isdir(path):
             yield from (os.fsencode(f"{name}/") + line for line in _listed(path))
         elif os.path.isfile(path) and os.access(path, os.R_OK):
-            yield os.fsencode(f"{name},{hotstart.Key('file', file=hotstart.File(path)).hex()}")
-
-
-def _names_in(directory: str) -> list[str]:
-    try:
-        return os.listdir(directory)
-    except OSError:
-        return []
+            yield os.fsencode(f"{name},{Key('file', file=File(path)).hex()}")

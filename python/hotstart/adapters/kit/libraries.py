@@ -7,6 +7,7 @@ import hashlib
 import os
 
 import hotstart
+from hotstart._records import distributions, recorded
 from hotstart.adapters.kit.probes import remember
 
 # How far below site-packages a wheel's library is looked for.
@@ -34,21 +35,13 @@ def _recorded(path: str) -> bytes | None:
     for _level in range(_DEPTH):
         site, package_name = os.path.split(package)
         prefix = package_name.partition("_")[0]
-        row_start = b"\n" + os.fsencode(path[len(site) + 1 :]) + b",sha256="
-        try:
-            for name in os.listdir(site):
-                if name.startswith(prefix) and name.endswith(".dist-info"):
-                    with open(f"{site}/{name}/RECORD", "rb") as file:
-                        record = os.fstat(file.fileno())
-                        row = (b"\n" + file.read()).partition(row_start)[2].partition(b"\n")[0]
-                    digest, _, size = row.strip().partition(b",")
-                    if (
-                        size == b"%d" % library.st_size
-                        and library.st_mtime_ns <= record.st_mtime_ns
-                        and library.st_ctime_ns <= record.st_ctime_ns
-                    ):
-                        return digest
-        except OSError:
-            return None
+        names = (name for name in distributions(site) if name.startswith(prefix))
+        for file in recorded(site, names, f"{path[len(site) + 1 :]},sha256="):
+            if (
+                file.size == b"%d" % library.st_size
+                and library.st_mtime_ns <= file.record.st_mtime_ns
+                and library.st_ctime_ns <= file.record.st_ctime_ns
+            ):
+                return file.digest.removeprefix(b"sha256=")
         package = site
     return None
