@@ -16,6 +16,7 @@ nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WAR
   bindings/module.cpp
   bindings/parameters.cpp
   bindings/result_table.cpp
+  bindings/toolchain.cpp
   bindings/value.cpp
   bindings/workers.cpp
 )

@@ -14,5 +14,6 @@ NB_MODULE(_native, module) {
   python::bind_entry(module);
   python::bind_cache(module);
   python::bind_directory(module);
+  python::bind_toolchain(module);
   python::bind_workers(module);
 }

@@ -14,6 +14,7 @@ void bind_errors(nb::module_& module);
 void bind_key(nb::module_& module);
 void bind_log();
 void bind_directory(nb::module_& module);
+void bind_toolchain(nb::module_& module);
 void bind_workers(nb::module_& module);
 
 }  // namespace hotstart::python

@@ -12,7 +12,7 @@ import pytest
 
 import hotstart
 from hotstart.adapters.kit import probes
-from hotstart.adapters.kit.compiler import compiler_identity
+from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
 from hotstart.adapters.kit.files import ensure_file
 from hotstart.adapters.kit.given_warnings import recording
 from hotstart.adapters.kit.leases import Leases
@@ -146,6 +146,18 @@ def test_a_compilers_identity_follows_the_programs_that_it_runs(cache, tmp_path,
 
     monkeypatch.setenv("COMPILER_PATH", str(tmp_path / "parts"))
     assert identity(b"one build") == identity(b"one build") != identity(b"another build")
+
+
+def test_a_compilers_variables_are_those_that_change_what_it_writes(monkeypatch):
+    counted = [
+        *("C_INCLUDE_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
+        *("COMPILER_PATH", "GCC_EXEC_PREFIX", "GNUTARGET", "LDEMULATION", "SOURCE_DATE_EPOCH"),
+        *("CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS"),
+    ]
+    for name in [*counted, "LD_LIBRARY_PATH", "LD_PRELOAD", "NVCC_PREPEND_FLAGS", "EDITOR"]:
+        monkeypatch.setenv(name, "/a:/b")
+
+    assert compiler_variables("g++") == dict.fromkeys(counted, "/a:/b")
 
 
 @pytest.mark.parametrize("damage", [b"", b"cod", b"c0de", b"code and more"])

@@ -36,14 +36,10 @@ class Toolchain:
 
     def identity(self, compiler: str) -> dict[str, Any]:
         """The key field for a compiler, which may follow a launcher and have flags of its own."""
-        place = (compiler, os.environ.get("PATH"), *compiler_variables().items())
+        command, flags = _program_and_flags(shlex.split(compiler))
+        place = (compiler, os.environ.get("PATH"), *compiler_variables(command).items())
         if place not in self._identities:
-            words = shlex.split(compiler)
-            last = max((i for i, word in enumerate(words) if shutil.which(word)), default=0)
-            flags = words[last + 1 :]
-            identity = compiler_identity(
-                self._hooks.cache, words[last], language="c++", flags=flags
-            )
+            identity = compiler_identity(self._hooks.cache, command, language="c++", flags=flags)
             self._identities[place] = {**identity, "flags": flags}
         return self._identities[place]
 
@@ -61,7 +57,7 @@ class Toolchain:
         return hotstart.Key(
             name,
             flags=flags,
-            variables=compiler_variables(),
+            variables=compiler_variables(_program_and_flags(compiler)[0]),
             toolkits=_toolkit_versions(flags, roots),
             compiler=self.identity(shlex.join(compiler)),
             host=hotstart.host(),
@@ -102,6 +98,11 @@ class Toolchain:
             ("<python>", sys.base_prefix),
         ]
         return [(name, os.path.normpath(root)) for name, root in roots if root]
+
+
+def _program_and_flags(words: list[str]) -> tuple[str, list[str]]:
+    last = max((i for i, word in enumerate(words) if shutil.which(word)), default=0)
+    return words[last], words[last + 1 :]
 
 
 def _toolkit_versions(flags: list[str], roots: list[tuple[str, str]]) -> list[hotstart.File]:

@@ -82,7 +82,7 @@ def _key(hooks: Hooks, build: Any, arguments: dict[str, Any]) -> hotstart.Key | 
         language=language,
         libraries=list(libraries),
         compiler=compiler,
-        variables=compiler_variables(),
+        variables=compiler_variables(command),
         libc=list(platform.libc_ver()),
         python=[platform.python_version(), sys.abiflags, sysconfig.get_config_var("EXT_SUFFIX")],
         **triton_fields(hooks),

@@ -9,19 +9,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import hotstart
+from hotstart import _native
 from hotstart.adapters.kit.probes import remember
 
-# All that the manuals of gcc, clang and ld name as changing what they write.
-_VARIABLES = (
-    *("C_INCLUDE_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
-    *("COMPILER_PATH", "GCC_EXEC_PREFIX", "GNUTARGET", "LDEMULATION", "SOURCE_DATE_EPOCH"),
-    *("CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS"),
-)
+# Of those that `hotstart exec` counts, these are for the loader and nvcc, and differ by host.
+_IDLE = ("LD_LIBRARY_PATH", "LD_PRELOAD", "NVCC_")
 
 
-def compiler_variables() -> dict[str, str]:
-    """A key field for the environment of a compiler that is started now."""
-    return {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+def compiler_variables(command: str) -> dict[str, str]:
+    """A key field for the environment of the compiler that `command` would start now.
+
+    Raises FileNotFoundError if there is none.
+    """
+    names = _native.compiler_variables(command)
+    if names is None:
+        raise FileNotFoundError(f"there is no compiler named {command!r}")
+    return {name: os.environ.get(name, "") for name in names if not name.startswith(_IDLE)}
 
 
 def compiler_identity(
@@ -32,9 +35,7 @@ def compiler_identity(
     It holds no path, and starts the compiler only once per machine. Raises OSError or
     CalledProcessError if the compiler cannot be run.
     """
-    program = shutil.which(command)
-    if program is None:
-        raise FileNotFoundError(f"there is no compiler named {command!r}")
+    variables, program = compiler_variables(command), shutil.which(command) or command
     # A wrapper such as ccache runs the next program of its name on PATH.
     name = os.path.basename(program)
     namesakes = filter(None, (shutil.which(name, path=place) for place in os.get_exec_path()))
@@ -51,7 +52,7 @@ def compiler_identity(
         places = (ask(f"-print-prog-name={part}", check=False) for part in parts)
         return b"\n".join([ask("--version"), ask("-dumpmachine"), *places])
 
-    question = {"parts": parts, "flags": list(flags), "variables": compiler_variables()}
+    question = {"parts": parts, "flags": list(flags), "variables": variables}
     answers = remember(cache, "compiler.identity", [program, *namesakes], ask_all, **question)
     version, target, *places = answers.split(b"\n")
     # clang has no cc1plus, and both give a bare name for what they will look for on PATH.
