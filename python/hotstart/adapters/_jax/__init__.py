@@ -21,6 +21,7 @@ from hotstart.adapters._jax.loaded import LoadedExecutables
 from hotstart.adapters._jax.ranks import Ranks
 from hotstart.adapters._jax.request import Request
 from hotstart.adapters.kit.leases import Leases
+from hotstart.adapters.kit.scoped import set_attribute, set_variable
 
 _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]
@@ -90,20 +91,14 @@ class _Adapter:
         key_for = functools.cache(functools.partial(self._keys.make, request))
         ours = _Compile(request, key_for if self._is_cacheable(request) else None)
         # Whoever asks JAX to check its cache against fresh compiles means its own cache.
-        checking = getattr(self._config, "compilation_cache_check_contents", None)
-        token = self._compile.set(None if getattr(checking, "value", False) else ours)
-        try:
-            with self._leases.scope():
-                return original(*args, **kwargs)
-        finally:
-            self._compile.reset(token)
+        setting = getattr(self._config, "compilation_cache_check_contents", None)
+        is_checking = getattr(setting, "value", False)
+        with set_variable(self._compile, None if is_checking else ours), self._leases.scope():
+            return original(*args, **kwargs)
 
     def make_options(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
-        token = self._making_options.set(True)
-        try:
+        with set_variable(self._making_options, True):
             return original(*args, **kwargs)
-        finally:
-            self._making_options.reset(token)
 
     def is_enabled(self, original: _Original) -> Any:
         # If it were true as JAX makes a compile's options, XLA would keep unverified files in JAX's

@@ -12,6 +12,7 @@ from typing import Any
 import hotstart
 from hotstart.adapters import Hooks, MisfitError
 from hotstart.adapters.kit.rebind import rebind
+from hotstart.adapters.kit.scoped import set_attribute
 
 
 class _Thread(threading.local):
@@ -50,11 +51,8 @@ def route(
         call.apply_defaults()
         if prepare is not None:
             prepare(call.arguments)
-        _thread.routed = True
-        try:
+        with set_attribute(_thread, "routed", True):
             outcome = guarded(**call.arguments)
-        finally:
-            _thread.routed = False
         if isinstance(outcome, hotstart.Error):
             raise outcome
         return outcome

@@ -19,6 +19,7 @@ from hotstart.adapters._numba.known import hold
 from hotstart.adapters._numba.linking import lower_recursive_call
 from hotstart.adapters._numba.lookup import FunctionLookup, Lookup, WrapperLookup
 from hotstart.adapters._numba.store import Store
+from hotstart.adapters.kit.scoped import set_attribute, set_variable
 
 # What the adapter uses of Numba, apart from what it wraps.
 _REQUIRED = {
@@ -220,10 +221,6 @@ class _Adapter:
             self.store.scope(),
             lookup.cleanup,
         ):
-            previous = getattr(owner, attribute)
-            lookup.cache_path = previous.cache_path
-            setattr(owner, attribute, lookup)
-            try:
+            lookup.cache_path = getattr(owner, attribute).cache_path
+            with set_attribute(owner, attribute, lookup):
                 yield
-            finally:
-                setattr(owner, attribute, previous)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import hotstart
 from hotstart.adapters._torch.inductor import CODECACHE, Original, caches_are_disabled
+from hotstart.adapters.kit.scoped import set_variable
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -86,18 +87,12 @@ class _Timings:
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        token = self._question.set(self._key(cache, op, inputs))
-        try:
+        with set_variable(self._question, self._key(cache, op, inputs)):
             return original(cache, choices, op, inputs, *args, **kwargs)
-        finally:
-            self._question.reset(token)
 
     def _use_value(self, original: Original, cache: Any, *keys: str, **kwargs: Any) -> Any:
-        token = self._question.set(self._key(cache, "value", str(keys[0])))
-        try:
+        with set_variable(self._question, self._key(cache, "value", str(keys[0]))):
             return original(cache, *keys, **kwargs)
-        finally:
-            self._question.reset(token)
 
     def _read(self, original: Original, cache: object) -> Any:
         if (key := self._question.get()) is None:

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, Original
+from hotstart.adapters.kit.scoped import set_attribute
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -53,13 +54,10 @@ class Backwards:
         )
 
     def _trace(self, original: Original, *args: Any, **kwargs: Any) -> Any:
-        thread, outer = self._thread, self._thread.compiler
-        thread.compiler = kwargs.get("bw_compiler") or kwargs.get("fw_compiler") or args[2:4][-1]
-        thread.compiled_with = None
-        try:
+        compiler = kwargs.get("bw_compiler") or kwargs.get("fw_compiler") or args[2:4][-1]
+        self._thread.compiled_with = None
+        with set_attribute(self._thread, "compiler", compiler):
             return original(*args, **kwargs)
-        finally:
-            thread.compiler = outer
 
     def _compile(self, original: Original, gm: Any, *args: Any, **kwargs: Any) -> Any:
         if self._thread.compiler is not None:  # With its forward, and so under that one's key.

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import hotstart
 from hotstart.adapters._torch.graph_fields import UNDESCRIBED, GraphFields, digest
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, Original
+from hotstart.adapters.kit.scoped import set_attribute
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -78,12 +79,9 @@ class GraphKeys:
 
     def _compile_fx(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         """A hit of AOTAutograd's spares the function that the caller gives to compile with."""
-        outer = self._latest.compilers
-        self._latest.compilers = (*outer, *args[2:3], kwargs.get("inner_compile"))
-        try:
+        compilers = (*self._latest.compilers, *args[2:3], kwargs.get("inner_compile"))
+        with set_attribute(self._latest, "compilers", compilers):
             return original(*args, **kwargs)
-        finally:
-            self._latest.compilers = outer
 
     def _package_key(self, original: Original, fn: object) -> str:
         """`caching_precompile` names a package after its function alone, yet it holds C++."""

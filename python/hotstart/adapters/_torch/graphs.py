@@ -7,7 +7,6 @@ the program first calls `backward`.
 
 from __future__ import annotations
 
-import contextlib
 import contextvars
 import functools
 import pickle
@@ -20,6 +19,7 @@ import hotstart
 from hotstart.adapters._torch.collectives import may_meet_other_ranks
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CONFIG, Original
 from hotstart.adapters.kit.leases import Leases
+from hotstart.adapters.kit.scoped import set_variable
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -87,7 +87,7 @@ class Graphs:
             key, since = self._tracing_since.popitem()
             self._tracing_seconds[key] = time.perf_counter() - since
         must_not_wait = may_meet_other_ranks(gm, self._hooks.module(CONFIG))
-        with _set(_compile, _Compile(0 if must_not_wait else None)), self._leases.scope():
+        with set_variable(_compile, _Compile(0 if must_not_wait else None)), self._leases.scope():
             return original(gm, *args, **kwargs)
 
     def _find(
@@ -100,7 +100,7 @@ class Graphs:
         evaluate_guards: Callable[[str, Any], bool],
         hints: Any,
     ) -> Any:
-        with _set(_holds, lambda guards: evaluate_guards(guards, hints)):
+        with set_variable(_holds, lambda guards: evaluate_guards(guards, hints)):
             return original(cls, key, local, remote_cache, evaluate_guards, hints)
 
     def _candidates(
@@ -146,7 +146,7 @@ class Graphs:
         return not isa or isa == self._isas.picked()
 
     def _save(self, original: Original, key: str, graph: object, *args: Any, **kwargs: Any) -> Any:
-        with _set(_saving, graph):
+        with set_variable(_saving, graph):
             return original(key, graph, *args, **kwargs)
 
     def _write(self, original: Original, key: str, content: bytes) -> None:
@@ -186,12 +186,3 @@ class Graphs:
         Only Inductor's directory can answer that.
         """
         return not self._hooks.module("torch._functorch.config").enable_autograd_cache
-
-
-@contextlib.contextmanager
-def _set(variable: contextvars.ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)

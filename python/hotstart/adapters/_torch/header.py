@@ -12,13 +12,14 @@ import contextvars
 import functools
 import importlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hotstart
 from hotstart.adapters._torch.inductor import CODECACHE, Original
 from hotstart.adapters.kit.files import ensure_file
+from hotstart.adapters.kit.scoped import set_variable
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
@@ -43,14 +44,9 @@ class Headers:
     def attach(self) -> None:
         self._hooks.when_imported(CODECACHE, self._hook)
 
-    @contextlib.contextmanager
-    def deferred(self) -> Iterator[None]:
+    def deferred(self) -> contextlib.AbstractContextManager[None]:
         """Inside, a header that Inductor asks for is not precompiled until `resolve`."""
-        token = _deferring.set(True)
-        try:
-            yield
-        finally:
-            _deferring.reset(token)
+        return set_variable(_deferring, True)
 
     def resolve(self, builder: Any, command: list[str]) -> list[str]:
         """Precompiles the builder's header, if it was deferred, and puts it into the command."""

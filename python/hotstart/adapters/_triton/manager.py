@@ -10,11 +10,12 @@ import functools
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.leases import Leases
+from hotstart.adapters.kit.scoped import set_attribute
 
 if TYPE_CHECKING:
     import hotstart
@@ -156,7 +157,7 @@ class Interceptor:
         for _ in range(2):
             call = _Call(key, options)
             try:
-                with self._leases.scope(), self._entered(call), call.stack:
+                with self._leases.scope(), set_attribute(self._thread, "call", call), call.stack:
                     return function(), call.manager
             except Exception as error:
                 manager = call.manager
@@ -169,16 +170,8 @@ class Interceptor:
 
     def bypass(self, function: Callable[[], Any]) -> Any:
         """Calls `function` on Triton's own cache."""
-        with self._entered(None):
+        with set_attribute(self._thread, "call", None):
             return function()
-
-    @contextlib.contextmanager
-    def _entered(self, call: _Call | None) -> Iterator[None]:
-        outer, self._thread.call = self._thread.call, call
-        try:
-            yield
-        finally:
-            self._thread.call = outer
 
     def _get_cache_manager(self, original: Original, key: str) -> Any:
         call = self._thread.call

@@ -6,11 +6,12 @@ import contextlib
 import contextvars
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 from hotstart.adapters.kit.code import STANDARD, library_named
+from hotstart.adapters.kit.scoped import set_variable
 
 # torch, and what its compiler is written with. Their versions stand for their code.
 _TORCHS = frozenset(
@@ -24,14 +25,9 @@ _DATA = frozenset({bool, float, int, str, type(None)})
 _cleared = contextvars.ContextVar[dict[int, object] | None]("hotstart.torch.cleared", default=None)
 
 
-@contextlib.contextmanager
-def one_search() -> Iterator[None]:
+def one_search() -> contextlib.AbstractContextManager[None]:
     """No code changes within it, so what many of torch's wrappers share is looked at once."""
-    token = _cleared.set({})
-    try:
-        yield
-    finally:
-        _cleared.reset(token)
+    return set_variable(_cleared, {})
 
 
 @functools.cache

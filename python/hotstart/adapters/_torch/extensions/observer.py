@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
+from hotstart.adapters.kit.scoped import set_variable
+
 _EVENTS = frozenset(
     {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
     | {"os.fork", "os.posix_spawn", "os.system", "subprocess.Popen"}
@@ -40,11 +42,8 @@ _under_way = contextvars.ContextVar[tuple[Observation, ...]]("hotstart.observer"
 def observing(counts: Callable[[FrameType], bool]) -> Iterator[Observation]:
     """Observations nest, and each sees all the reads within it, once `listen` has been called."""
     observation = Observation(counts)
-    token = _under_way.set((*_under_way.get(), observation))
-    try:
+    with set_variable(_under_way, (*_under_way.get(), observation)):
         yield observation
-    finally:
-        _under_way.reset(token)
 
 
 def innermost() -> Observation | None:
@@ -63,10 +62,7 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and arguments[2] & _WRITING:
         return
     frame = sys._getframe(1)
-    token = _under_way.set(())  # `counts` may read too.
-    try:
+    with set_variable(_under_way, ()):  # `counts` may read too.
         for observation in observations:
             if observation.read is None and observation.counts(frame):
                 observation.read = f"{event}({', '.join(map(repr, arguments[:1]))})"
-    finally:
-        _under_way.reset(token)

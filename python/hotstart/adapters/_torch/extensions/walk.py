@@ -12,6 +12,7 @@ from typing import Any
 from hotstart.adapters import Hooks
 from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of, settle
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
+from hotstart.adapters.kit.scoped import set_attribute
 from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
 
 # Past either, describing the code would take about as long as tracing it again.
@@ -97,13 +98,10 @@ class GraphWalk(Walk):
         return value
 
     def _add_function(self, function: FunctionType) -> None:
-        is_librarys = is_foreign_module(function.__globals__.get("__name__")) and library_of(
-            function.__globals__
-        )
-        was_lenient = self._is_lenient
-        self._is_lenient |= bool(is_librarys)
-        super()._add_function(function)
-        self._is_lenient = was_lenient
+        namespace = function.__globals__
+        is_librarys = is_foreign_module(namespace.get("__name__")) and bool(library_of(namespace))
+        with set_attribute(self, "_is_lenient", self._is_lenient or is_librarys):
+            super()._add_function(function)
 
     def _is_librarys(self, cls: type) -> bool:
         package = str(cls.__module__).partition(".")[0]
