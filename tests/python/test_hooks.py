@@ -215,3 +215,21 @@ def test_a_feature_that_does_not_fit_takes_along_only_those_that_need_it(
         "for fourth: there is no module parts.renamed",
         "for first: there is no parts.late.a",
     ]
+
+
+def test_a_method_is_wrapped_once_its_module_has_been_imported(hooks, load):
+    hooks.wrap_later("app", "Compiler.run", shout, ("self", "source"))
+
+    app = load("class Compiler:\n  def run(self, source): return source")
+
+    assert app.Compiler().run("a") == "A"
+    hooks.detach()
+    assert app.Compiler().run("a") == "a"
+
+
+def test_a_class_that_a_later_module_lacks_is_a_misfit(hooks, load, caplog):
+    hooks.wrap_later("app", "Compiler.run", shout)
+
+    load("")
+
+    assert "there is no app.Compiler" in caplog.text

@@ -84,7 +84,7 @@ class _Installation:
 
         from hotstart.adapters import Hooks
 
-        def attach_unless_disabled() -> None:
+        def attach_unless_disabled(hooks: Hooks) -> None:
             # A process may have other settings than the one that passed the adapters on.
             if _is_disabled():
                 inheritance.withdraw_xla_path()
@@ -94,7 +94,7 @@ class _Installation:
         # The keys of the built-in adapters say whose they are.
         is_built_in = self._target.startswith("hotstart.")
         hooks = self._hooks = Hooks(self._name, counted_as="" if is_built_in else self._name)
-        hooks._attempt(attach_unless_disabled)
+        hooks._attempt(attach_unless_disabled, hooks)
 
     def cancel(self) -> None:
         _imports.unwatch(self._name, self.attach)

@@ -66,7 +66,7 @@ class Hooks:
         self.on_detach(hooks.detach)
         for needed in needs:
             needed.on_detach(functools.partial(hooks._lose, needed))
-        hooks._attempt(lambda: attach(hooks))
+        hooks._attempt(attach, hooks)
         return hooks
 
     def module(self, name: str) -> Any:
@@ -152,13 +152,20 @@ class Hooks:
             finally:
                 call.error = None  # Its traceback holds this frame.
 
-        if isinstance(descriptor, classmethod):
-            self.replace(owner, name, classmethod(hooked))
-        elif isinstance(descriptor, staticmethod):
-            self.replace(owner, name, staticmethod(hooked))
-        else:
-            self.replace(owner, name, hooked)
+        is_decorated = isinstance(descriptor, classmethod | staticmethod)
+        self.replace(owner, name, type(descriptor)(hooked) if is_decorated else hooked)
         return hooked
+
+    def wrap_later(
+        self, module: str, path: str, wrapper: Callable[..., Any], parameters: Sequence[str] = ()
+    ) -> None:
+        """`wrap`, once that module has been imported. `path` is `function` or `Class.method`."""
+        *owners, name = path.split(".")
+
+        def attach(imported: ModuleType) -> None:
+            self.wrap(functools.reduce(self.expect, owners, imported), name, wrapper, parameters)
+
+        self.when_imported(module, attach)
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -181,10 +188,7 @@ class Hooks:
         """
         if self._feature and _is_missing(module):
             raise MisfitError(f"there is no module {module}")
-
-        def stage(imported: ModuleType) -> None:
-            self._attempt(lambda: attach(imported))
-
+        stage = functools.partial(self._attempt, attach)
         self.on_detach(lambda: _imports.unwatch(module, stage))
         _imports.watch(module, stage)
 
@@ -192,10 +196,7 @@ class Hooks:
         self, is_wanted: Callable[[str], bool], attach: Callable[[Any], object]
     ) -> None:
         """`when_imported`, for every module whose name is wanted."""
-
-        def stage(imported: ModuleType) -> None:
-            self._attempt(lambda: attach(imported))
-
+        stage = functools.partial(self._attempt, attach)
         self.on_detach(lambda: _imports.unwatch("", stage))
         _imports.watch_each(is_wanted, stage)
 
@@ -205,11 +206,11 @@ class Hooks:
         if not self._attached:
             self.detach()
 
-    def _attempt(self, attach: Callable[[], object]) -> None:
+    def _attempt(self, attach: Callable[[Any], object], argument: object) -> None:
         if not self._attached:
             return
         try:
-            attach()
+            attach(argument)
         except Exception as error:
             if not self._attached:
                 return

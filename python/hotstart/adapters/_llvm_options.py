@@ -17,7 +17,4 @@ def attach(hooks: Hooks) -> None:
             given.append(option)
         return original(name, option)
 
-    hooks.when_imported(
-        "llvmlite.binding",
-        lambda binding: hooks.wrap(binding, "set_option", set_option, ("name", "option")),
-    )
+    hooks.wrap_later("llvmlite.binding", "set_option", set_option, ("name", "option"))

@@ -21,7 +21,7 @@ from hotstart.adapters._jax.loaded import LoadedExecutables
 from hotstart.adapters._jax.ranks import Ranks
 from hotstart.adapters._jax.request import Request
 from hotstart.adapters.kit.leases import Leases
-from hotstart.adapters.kit.scoped import set_attribute, set_variable
+from hotstart.adapters.kit.scoped import set_variable
 
 _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]

@@ -19,7 +19,7 @@ from hotstart.adapters._numba.known import hold
 from hotstart.adapters._numba.linking import lower_recursive_call
 from hotstart.adapters._numba.lookup import FunctionLookup, Lookup, WrapperLookup
 from hotstart.adapters._numba.store import Store
-from hotstart.adapters.kit.scoped import set_attribute, set_variable
+from hotstart.adapters.kit.scoped import set_attribute
 
 # What the adapter uses of Numba, apart from what it wraps.
 _REQUIRED = {
@@ -71,10 +71,7 @@ def _attach(hooks: Hooks) -> None:
         adapter.compile_wrapper,
         ("self", "wrapper_name"),
     )
-    hooks.when_imported(
-        "numba.core.ccallback",
-        lambda module: hooks.wrap(module.CFunc, "compile", adapter.compile_cfunc, ("self",)),
-    )
+    hooks.wrap_later("numba.core.ccallback", "CFunc.compile", adapter.compile_cfunc, ("self",))
     for kind in (ufunc.dufunc.DUFunc, ufunc.gufunc.GUFunc):
         hooks.wrap(kind, "_compile_for_argtys", adapter.add_loop, ("self", "argtys"))
     hooks.wrap(

@@ -32,25 +32,21 @@ def attach(hooks: Hooks) -> None:
     toolchain = Toolchain(hooks)
 
     def kernels(hooks: Hooks) -> None:
-        headers = Headers(hooks)
-        headers.attach()
-        Kernels(hooks, toolchain, headers).attach()
+        Kernels(hooks, toolchain, Headers(hooks))
 
     def graphs(hooks: Hooks) -> None:
         triton_patches.attach(hooks)
         isas = IsaList(hooks)
-        isas.attach()
         fields = GraphFields(hooks, toolchain)
-        Backwards(hooks, fields).attach()
+        Backwards(hooks, fields)
         keys = GraphKeys(hooks, fields)
-        keys.attach()
-        Graphs(hooks, keys, isas, toolchain.stopwatch).attach()
-        Reads(hooks, keys).attach()
+        Graphs(hooks, keys, isas, toolchain.stopwatch)
+        Reads(hooks, keys)
 
     hooks.feature("source hash", source_hash.attach, tested=_TESTED)
     files = hooks.feature("written files", healing.attach, tested=_TESTED)
     hooks.feature("autotuning", autotuning.attach, tested=_TESTED)
-    hooks.feature("ISA probes", lambda own: IsaProbes(own, toolchain).attach(), tested=_TESTED)
+    hooks.feature("ISA probes", lambda own: IsaProbes(own, toolchain), tested=_TESTED)
     # A damaged source in Inductor's directory must not be built and then shared.
     hooks.feature("kernels", kernels, tested=_TESTED, needs=[files])
     hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])

@@ -7,6 +7,7 @@ operators are timed inside their graph's lease.
 from __future__ import annotations
 
 import contextvars
+import functools
 import json
 import os
 from typing import TYPE_CHECKING, Any
@@ -22,8 +23,8 @@ _RESULT = "result.json"
 
 
 def attach(hooks: Hooks) -> None:
-    hooks.when_imported("torch._inductor.runtime.autotune_cache", _BestConfigs(hooks).hook)
-    hooks.when_imported(CODECACHE, _Timings(hooks).hook)
+    _BestConfigs(hooks)
+    _Timings(hooks)
 
 
 class _BestConfigs:
@@ -34,11 +35,9 @@ class _BestConfigs:
 
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
-
-    def hook(self, module: Any) -> None:
-        cache = module.LocalAutotuneCache
-        self._hooks.wrap(cache, "_backend_get", self._get, ("self", "key"))
-        self._hooks.wrap(cache, "_backend_put", self._put, ("self", "key", "data"))
+        wrap = functools.partial(hooks.wrap_later, "torch._inductor.runtime.autotune_cache")
+        wrap("LocalAutotuneCache._backend_get", self._get, ("self", "key"))
+        wrap("LocalAutotuneCache._backend_put", self._put, ("self", "key", "data"))
 
     def _get(self, original: Original, cache: object, key: str) -> object:
         if (entry := self._hooks.cache.get(self._key(key))) is not None:
@@ -67,15 +66,12 @@ class _Timings:
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
         self._question = contextvars.ContextVar[hotstart.Key | None]("question", default=None)
-
-    def hook(self, codecache: Any) -> None:
-        wrap = self._hooks.wrap
-        parameters = ("self", "choices", "op", "inputs")
-        wrap(codecache.PersistentCache, "lookup", self._look_up_choices, parameters)
-        wrap(codecache.LocalCache, "lookup", self._use_value, ("self", "keys"))
-        wrap(codecache.LocalCache, "set_value", self._use_value, ("self", "keys", "value"))
-        wrap(codecache.CacheBase, "get_local_cache", self._read, ("self",))
-        wrap(codecache.CacheBase, "update_local_cache", self._write, ("self", "local_cache"))
+        wrap = functools.partial(hooks.wrap_later, CODECACHE)
+        wrap("PersistentCache.lookup", self._look_up_choices, ("self", "choices", "op", "inputs"))
+        wrap("LocalCache.lookup", self._use_value, ("self", "keys"))
+        wrap("LocalCache.set_value", self._use_value, ("self", "keys", "value"))
+        wrap("CacheBase.get_local_cache", self._read, ("self",))
+        wrap("CacheBase.update_local_cache", self._write, ("self", "local_cache"))
 
     def _look_up_choices(
         self,

@@ -13,12 +13,14 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, Original
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, COMPILE_FX, TRACERS, Original
 from hotstart.adapters.kit.scoped import set_attribute
 
 if TYPE_CHECKING:
     from hotstart.adapters import Hooks
     from hotstart.adapters._torch.graph_fields import GraphFields
+
+_RESULTS = "torch._functorch._aot_autograd.aot_autograd_result"
 
 _Graph = Callable[[list[Any]], Any]
 
@@ -32,26 +34,14 @@ class _Thread(threading.local):
 
 class Backwards:
     def __init__(self, hooks: Hooks, fields: GraphFields) -> None:
-        self._hooks = hooks
         self._fields = fields
         self._thread = _Thread()
-
-    def attach(self) -> None:
-        wrap, when_imported = self._hooks.wrap, self._hooks.when_imported
-        # The second has imported the function by name, perhaps before it was hooked.
-        for name in ("torch._functorch.aot_autograd", "torch._dynamo.backends.common"):
-            when_imported(name, lambda m: wrap(m, "aot_module_simplified", self._trace, ("mod",)))
-        when_imported(
-            "torch._inductor.compile_fx",
-            lambda m: wrap(m, "compile_fx_backward", self._compile, ("gm",)),
-        )
-        when_imported(
-            AUTOGRAD_CACHE, lambda m: wrap(m.AOTAutogradCache, "save", self._save, ("key", "entry"))
-        )
-        when_imported(
-            "torch._functorch._aot_autograd.aot_autograd_result",
-            lambda m: wrap(m.GenericAOTAutogradResult, "wrap_post_compile", self._load, ("self",)),
-        )
+        wrap = hooks.wrap_later
+        for module in TRACERS:
+            wrap(module, "aot_module_simplified", self._trace, ("mod",))
+        wrap(COMPILE_FX, "compile_fx_backward", self._compile, ("gm",))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.save", self._save, ("key", "entry"))
+        wrap(_RESULTS, "GenericAOTAutogradResult.wrap_post_compile", self._load, ("self",))
 
     def _trace(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         compiler = kwargs.get("bw_compiler") or kwargs.get("fw_compiler") or args[2:4][-1]

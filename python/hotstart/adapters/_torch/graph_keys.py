@@ -15,7 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 import hotstart
 from hotstart.adapters._torch.graph_fields import UNDESCRIBED, GraphFields, digest
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, Original
+from hotstart.adapters._torch.inductor import (
+    AUTOGRAD_CACHE,
+    CODECACHE,
+    COMPILE_FX,
+    Original,
+)
 from hotstart.adapters.kit.scoped import set_attribute
 
 if TYPE_CHECKING:
@@ -31,17 +36,18 @@ class _Latest(threading.local):
 
 class GraphKeys:
     def __init__(self, hooks: Hooks, fields: GraphFields) -> None:
-        self._hooks = hooks
         self._fields = fields
         self._latest = _Latest()
         self._keys: dict[str, hotstart.Key] = {}
         self._unrepeatable: set[str] = set()
-
-    def attach(self) -> None:
-        self._hooks.when_imported(CODECACHE, self._hook_graphs)
-        self._hooks.when_imported(AUTOGRAD_CACHE, self._hook_autograd)
-        self._hooks.when_imported("torch._inductor.compile_fx", self._hook_compile)
-        self._hooks.when_imported("torch._dynamo.package", self._hook_packages)
+        wrap = hooks.wrap_later
+        parameters = ("self", "gm", "example_inputs")
+        wrap(CODECACHE, "FxGraphHashDetails.__init__", self._describe, parameters)
+        wrap(CODECACHE, "FxGraphCache.load_with_key", self._load_with_key, ("key", "debug_lines"))
+        wrap(AUTOGRAD_CACHE, "autograd_cache_key", self._autograd_key)
+        parameters = ("model_", "example_inputs_", "inner_compile")
+        wrap(COMPILE_FX, "compile_fx", self._compile_fx, parameters)
+        wrap("torch._dynamo.package", "CompilePackage.source_id_from_fn", self._package_id, ("fn",))
 
     def is_unrepeatable(self, inductor_key: str) -> bool:
         """Whether it was made with a random number, in place of what could not be described."""
@@ -61,29 +67,13 @@ class GraphKeys:
         """None for a key that was made without Hotstart, or that came with no description."""
         return self._keys.get(inductor_key)
 
-    def _hook_graphs(self, codecache: Any) -> None:
-        wrap = self._hooks.wrap
-        parameters = ("self", "gm", "example_inputs")
-        wrap(codecache.FxGraphHashDetails, "__init__", self._describe, parameters)
-        wrap(codecache.FxGraphCache, "load_with_key", self._load_with_key, ("key", "debug_lines"))
-
-    def _hook_autograd(self, autograd_cache: Any) -> None:
-        self._hooks.wrap(autograd_cache, "autograd_cache_key", self._autograd_key)
-
-    def _hook_compile(self, compile_fx: Any) -> None:
-        parameters = ("model_", "example_inputs_", "inner_compile")
-        self._hooks.wrap(compile_fx, "compile_fx", self._compile_fx, parameters)
-
-    def _hook_packages(self, package: Any) -> None:
-        self._hooks.wrap(package.CompilePackage, "source_id_from_fn", self._package_key, ("fn",))
-
     def _compile_fx(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         """A hit of AOTAutograd's spares the function that the caller gives to compile with."""
         compilers = (*self._latest.compilers, *args[2:3], kwargs.get("inner_compile"))
         with set_attribute(self._latest, "compilers", compilers):
             return original(*args, **kwargs)
 
-    def _package_key(self, original: Original, fn: object) -> str:
+    def _package_id(self, original: Original, fn: object) -> str:
         """`caching_precompile` names a package after its function alone, yet it holds C++."""
         target = (self._fields.isa(), hotstart.host())
         return hotstart.Key("torch.package", function=original(fn), target=target).hex()

@@ -17,7 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 import hotstart
 from hotstart.adapters._torch.collectives import may_meet_other_ranks
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, CONFIG, Original
+from hotstart.adapters._torch.inductor import (
+    AUTOGRAD_CACHE,
+    CODECACHE,
+    COMPILE_FX,
+    CONFIG,
+    Original,
+)
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
 
@@ -59,28 +65,16 @@ class Graphs:
         self._leases = Leases()
         self._tracing_since: dict[str, float] = {}
         self._tracing_seconds: dict[str, float] = {}
-
-    def attach(self) -> None:
-        self._hooks.when_imported(CODECACHE, self._hook_graphs)
-        self._hooks.when_imported(AUTOGRAD_CACHE, self._hook_autograd)
-        self._hooks.when_imported("torch._inductor.compile_fx", self._hook_compile)
-
-    def _hook_graphs(self, codecache: Any) -> None:
-        wrap, graphs = self._hooks.wrap, codecache.FxGraphCache
+        wrap = hooks.wrap_later
         parameters: tuple[str, ...] = ("cls", "local", "remote_cache", "key")
-        wrap(codecache.GuardedCache, "iterate_over_candidates", self._candidates, parameters)
+        wrap(CODECACHE, "GuardedCache.iterate_over_candidates", self._candidates, parameters)
         parameters = ("cls", "key", "local", "remote_cache", "evaluate_guards", "hints")
-        wrap(codecache.GuardedCache, "find_guarded_entry", self._find, parameters)
-        wrap(graphs, "_save_graph", self._save, ("key", "compiled_graph"))
-        wrap(graphs, "_write_to_local_cache", self._write, ("key", "content"))
-
-    def _hook_autograd(self, autograd_cache: Any) -> None:
-        wrap, entries = self._hooks.wrap, autograd_cache.AOTAutogradCache
-        wrap(entries, "save", self._save, ("key", "entry"))
-        wrap(entries, "_write_to_local_cache", self._write, ("key", "content"))
-
-    def _hook_compile(self, compile_fx: Any) -> None:
-        self._hooks.wrap(compile_fx, "_compile_fx_inner", self._compile, ("gm", "example_inputs"))
+        wrap(CODECACHE, "GuardedCache.find_guarded_entry", self._find, parameters)
+        wrap(CODECACHE, "FxGraphCache._save_graph", self._save, ("key", "compiled_graph"))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.save", self._save, ("key", "entry"))
+        for module, cache in ((CODECACHE, "FxGraphCache"), (AUTOGRAD_CACHE, "AOTAutogradCache")):
+            wrap(module, f"{cache}._write_to_local_cache", self._write, ("key", "content"))
+        wrap(COMPILE_FX, "_compile_fx_inner", self._compile, ("gm", "example_inputs"))
 
     def _compile(self, original: Original, gm: Any, *args: Any, **kwargs: Any) -> Any:
         while self._tracing_since:

@@ -40,9 +40,7 @@ class Headers:
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
         self._one_at_a_time = threading.Lock()
-
-    def attach(self) -> None:
-        self._hooks.when_imported(CODECACHE, self._hook)
+        hooks.wrap_later(CODECACHE, "_precompile_header", self._precompile, ("header",))
 
     def deferred(self) -> contextlib.AbstractContextManager[None]:
         """Inside, a header that Inductor asks for is not precompiled until `resolve`."""
@@ -73,9 +71,6 @@ class Headers:
             ensure_file(record, _digest(target))
         with contextlib.suppress(OSError):  # Another process may be at it too.
             _remove_oldest(target.parent)
-
-    def _hook(self, codecache: Any) -> None:
-        self._hooks.wrap(codecache, "_precompile_header", self._precompile, ("header",))
 
     def _precompile(self, original: Original, header: str, *args: Any, **kwargs: Any) -> str:
         precompile = functools.partial(original, header, *args, **kwargs)

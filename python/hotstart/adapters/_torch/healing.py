@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hotstart.adapters import Hooks
 
 _BUNDLER = "torch._inductor.triton_bundler"
+_MULTI_KERNEL = "torch._inductor.codegen.multi_kernel"
 
 
 def attach(hooks: Hooks) -> None:
@@ -59,18 +60,11 @@ def attach(hooks: Hooks) -> None:
         except ValueError:
             call.cache_file_path().unlink(missing_ok=True)
 
-    hooks.when_imported(CODECACHE, lambda m: hooks.wrap(m, "write", write, ("content",)))
-    hooks.when_imported(
-        "torch._inductor.output_code",
-        lambda m: hooks.wrap(m.CompiledFxGraph, "write_to_disk", write_to_disk, ("self",)),
-    )
-    hooks.when_imported(
-        _BUNDLER, lambda m: hooks.wrap(m.TritonBundler, "read_and_emit", read_and_emit, ("bundle",))
-    )
-    hooks.when_imported(
-        "torch._inductor.codegen.multi_kernel",
-        lambda m: hooks.wrap(m.MultiKernelCall, "load_cache", load_cache, ("self",)),
-    )
+    wrap = hooks.wrap_later
+    wrap(CODECACHE, "write", write, ("content",))
+    wrap("torch._inductor.output_code", "CompiledFxGraph.write_to_disk", write_to_disk, ("self",))
+    wrap(_BUNDLER, "TritonBundler.read_and_emit", read_and_emit, ("bundle",))
+    wrap(_MULTI_KERNEL, "MultiKernelCall.load_cache", load_cache, ("self",))
 
 
 def _holds(path: str, text: str) -> bool:

@@ -34,9 +34,7 @@ class IsaProbes:
     def __init__(self, hooks: Hooks, toolchain: Toolchain) -> None:
         self._hooks = hooks
         self._toolchain = toolchain
-
-    def attach(self) -> None:
-        self._hooks.when_imported(VEC_ISA, self._hook)
+        hooks.when_imported(VEC_ISA, self._hook)
 
     def _hook(self, module: Any) -> None:
         self._hooks.expect(module.VecISA, "_avx_py_load")

@@ -20,9 +20,7 @@ class IsaList:
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
         self._valid: Sequence[Any] | None = None
-
-    def attach(self) -> None:
-        self._hooks.when_imported(VEC_ISA, self._hook)
+        hooks.when_imported(VEC_ISA, self._hook)
 
     @property
     def was_asked_for(self) -> bool:

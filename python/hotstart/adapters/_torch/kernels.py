@@ -56,9 +56,7 @@ class Kernels:
         self._headers = headers
         self._awaiting_load: dict[str, _Library] = {}
         self._handover = _Handover()
-
-    def attach(self) -> None:
-        self._hooks.when_imported(CODECACHE, self._hook)
+        hooks.when_imported(CODECACHE, self._hook)
 
     def _hook(self, codecache: Any) -> None:
         hooks, code_cache = self._hooks, codecache.CppCodeCache

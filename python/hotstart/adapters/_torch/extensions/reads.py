@@ -11,7 +11,13 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters._torch.extensions.observer import Observation, innermost, listen, observing
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, Original
+from hotstart.adapters._torch.inductor import (
+    AUTOGRAD_CACHE,
+    CODECACHE,
+    COMPILE_FX,
+    TRACERS,
+    Original,
+)
 from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.process import log
 
@@ -33,37 +39,19 @@ class _Latest(threading.local):
 
 class Reads:
     def __init__(self, hooks: Hooks, keys: GraphKeys) -> None:
-        self._hooks = hooks
         self._keys = keys
         self._latest = _Latest()
         # By AOTAutograd's key. Its entry is saved after the trace, at the first `backward`.
         self._traces: dict[str, list[Observation]] = {}
-
-    def attach(self) -> None:
-        when_imported = self._hooks.when_imported
-        when_imported(CODECACHE, self._hook_graphs)
-        when_imported(AUTOGRAD_CACHE, self._hook_autograd)
-        when_imported("torch._inductor.compile_fx", self._hook_compile)
-        # The second has imported the function by name, perhaps before it was hooked.
-        when_imported("torch._functorch.aot_autograd", self._hook_trace)
-        when_imported("torch._dynamo.backends.common", self._hook_trace)
-
-    def _hook_graphs(self, codecache: Any) -> None:
-        wrap, graphs = self._hooks.wrap, codecache.FxGraphCache
-        wrap(graphs, "load_with_key", self._load, ("key",))
-        wrap(graphs, "_save_graph", self._save_graph, ("key", "compiled_graph"))
-
-    def _hook_autograd(self, autograd_cache: Any) -> None:
-        wrap = self._hooks.wrap
-        wrap(autograd_cache, "autograd_cache_key", self._autograd_key)
-        wrap(autograd_cache.AOTAutogradCache, "try_load", self._load, ("mod",))
-        wrap(autograd_cache.AOTAutogradCache, "save", self._save_trace, ("key", "entry"))
-
-    def _hook_compile(self, compile_fx: Any) -> None:
-        self._hooks.wrap(compile_fx, "_compile_fx_inner", self._lower, ("gm", "example_inputs"))
-
-    def _hook_trace(self, module: Any) -> None:
-        self._hooks.wrap(module, "aot_module_simplified", self._trace, ("mod", "args"))
+        wrap = hooks.wrap_later
+        wrap(CODECACHE, "FxGraphCache.load_with_key", self._load, ("key",))
+        wrap(CODECACHE, "FxGraphCache._save_graph", self._save_graph, ("key", "compiled_graph"))
+        wrap(AUTOGRAD_CACHE, "autograd_cache_key", self._autograd_key)
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.try_load", self._load, ("mod",))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.save", self._save_trace, ("key", "entry"))
+        wrap(COMPILE_FX, "_compile_fx_inner", self._lower, ("gm", "example_inputs"))
+        for module in TRACERS:
+            wrap(module, "aot_module_simplified", self._trace, ("mod", "args"))
 
     def _trace(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         with observing(_is_for_foreign_code):
