@@ -1,5 +1,6 @@
 """The state of an object that is neither code nor a built-in container."""
 
+import contextlib
 import copyreg
 import enum
 import functools
@@ -16,6 +17,7 @@ from hotstart._fingerprint.wrappers import (
     state_of_wrapper,
     wrapped_by,
 )
+from hotstart._native import Key
 
 _SHARED = INERT | CONTENTS.keys()
 
@@ -54,7 +56,9 @@ def state_of(value: Any, *, is_own: bool) -> object:
     if "_thread._local" in lineage:
         return vars(value), _slots(value)
     if "_contextvars.ContextVar" in lineage:
-        return value.get() if _has_value(value) else None
+        with contextlib.suppress(LookupError):
+            return value.get()
+        return None
     if isinstance(value, io.StringIO | io.BytesIO):
         return None if value.closed else value.getvalue()
     if shared := [base for base in kind.__mro__ if _name_of(base) in _SHARED]:
@@ -121,23 +125,12 @@ def _name_of(cls: type) -> str:
     return f"{str(cls.__module__).partition('.')[0]}.{cls.__name__}"
 
 
-def _has_value(variable: Any) -> bool:
-    try:
-        variable.get()
-    except LookupError:
-        return False
-    return True
-
-
 def _key_digest(value: object) -> object:
     """What a File, a Key or `host()` would put in a key."""
-    import hotstart
-
-    package: Any = hotstart
-    if isinstance(value, package.Key):
+    if isinstance(value, Key):
         return value.digest
     try:
-        return package.Key("fingerprint", value=value).digest
+        return Key("fingerprint", value=value).digest
     except TypeError:
         raise NoStateError from None
 

@@ -4,7 +4,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from hotstart._fingerprint.bytecode import Import, Summary, Use, Write, summarize
 from hotstart._fingerprint.reflection import (
@@ -17,15 +17,8 @@ from hotstart._fingerprint.reflection import (
 from hotstart._fingerprint.scopes import UNBOUND, cells_of, module_of
 from hotstart._fingerprint.writes import seen_by_write
 
-
-class Rules(Protocol):
-    """Where a walk stops. See `Walk`."""
-
-    counts_writes: bool
-
-    def library_of_import(self, package: str) -> str | None: ...
-
-    def follows_attributes(self, module: ModuleType) -> bool: ...
+if TYPE_CHECKING:
+    from hotstart._fingerprint.walk import Walk
 
 
 class Reached(NamedTuple):
@@ -38,10 +31,10 @@ class Reached(NamedTuple):
 class Reach:
     """Iterate over it first: that fills `reads` and `unbounded`."""
 
-    def __init__(self, function: FunctionType, rules: Rules) -> None:
+    def __init__(self, function: FunctionType, walk: "Walk") -> None:
         self._function = function
         self._namespace = function.__globals__
-        self._rules = rules
+        self._walk = walk
         self._cells = cells_of(function)
         self._imported: list[tuple[str, object]] = []
         self.reads: set[str] = set()
@@ -84,11 +77,11 @@ class Reach:
     def _use(self, use: Use, value: object) -> Iterator[Reached]:
         """As much of a variable's value as this use can see."""
         name, rest = ".".join((use.name, *use.attributes)), list(use.attributes)
-        write = None if self._rules.counts_writes else use.write
+        write = None if self._walk.counts_writes else use.write
         if (seen := seen_by_write(value, rest, write)) is not None:
             yield Reached(f"{name} =", seen)
             return
-        while rest and isinstance(value, ModuleType) and self._rules.follows_attributes(value):
+        while rest and isinstance(value, ModuleType) and self._walk.follows_attributes(value):
             if len(rest) == 1 and use.write is Write.SET_ATTRIBUTE:
                 break  # The module's class has a say in it.
             value = getattr(value, rest.pop(0), UNBOUND)
@@ -154,7 +147,7 @@ class Reach:
             yield Reached(name, value)
 
     def _library(self, module: str) -> str | None:
-        return self._rules.library_of_import(module.partition(".")[0])
+        return self._walk.library_of_import(module.partition(".")[0])
 
     def _import(self, statement: Import) -> object:
         """What an import inside a function gives. A library that is imported late stays so."""

@@ -75,13 +75,22 @@ class Walk(ValueHasher):
         """Whether it has met what a memo, a queue or the like happens to hold now."""
 
     @classmethod
-    def digest_of(cls, value: object) -> bytes:
+    def digest_of(cls, value: object, *arguments: Any) -> bytes:
+        """`arguments` are for a subclass's constructor."""
+
         def start() -> Walk:
-            walk = cls()
+            walk = cls(*arguments)
             walk.add(value)
             return walk
 
         return settle(start)[0]
+
+    @classmethod
+    def field_of(cls, value: object) -> Any:
+        """A key field: plain data as it is, so that it can explain a miss, or else its digest."""
+        if value is None or type(value) in (bool, int, float, str):
+            return value
+        return list(map(cls.field_of, value)) if type(value) is tuple else cls.digest_of(value)
 
     def add_entry_point(self, function: object) -> None:
         """Adds a function whose package is the user's own, even if it is installed."""

@@ -28,19 +28,12 @@ def function_fields(
         "code": graph.code.hex(),
         "versions": _versions(),
         "target": list(codegen.magic_tuple()),
-        **{f"option.{each}": _option(getattr(flags, each)) for each in flags.options},
+        **{f"option.{each}": Walk.field_of(getattr(flags, each)) for each in flags.options},
     }
 
 
 def function_key(fields: dict[str, object]) -> hotstart.Key:
     return hotstart.Key("numba", **fields)
-
-
-def _option(value: object) -> object:
-    """Plain values stay as they are, so that a miss can be explained by them."""
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    return Walk.digest_of(value)
 
 
 def wrapper_key(kernel: hotstart.Key, name: str, symbol: str, layout: str) -> hotstart.Key:

@@ -16,20 +16,11 @@ from types import FunctionType
 from typing import Any
 
 from hotstart.adapters._triton.package import JIT, KNOBS
-from hotstart.adapters.kit.code import Walk, attributes_set_on
+from hotstart.adapters.kit.code import Walk, attributes_set_on, cells_of
 from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
 _READERS = SILENT_READERS | {"listdir", "open", "read_bytes", "read_text"}
-
-
-def describe(value: object) -> Any:
-    """A key field: `value` itself if it is plain data, else its fingerprint. Raises TypeError."""
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    if type(value) is tuple:
-        return [describe(item) for item in value]
-    return _KernelWalk.digest_of(value)
 
 
 class _KernelWalk(Walk):
@@ -64,13 +55,13 @@ class _KernelWalk(Walk):
         return tuple(parts)
 
 
+describe = _KernelWalk.field_of
+"""Raises TypeError for what no key can describe."""
+
+
 def _references(function: Any) -> Iterator[tuple[_Chain, object]]:
     """The globals and captured variables that the function's text names, with their values."""
-    captured = {}
-    cells = function.fn.__closure__ or ()
-    for name, cell in zip(function.fn.__code__.co_freevars, cells, strict=True):
-        with contextlib.suppress(ValueError):
-            captured[name] = cell.cell_contents
+    captured = cells_of(function.fn)
     for chain, is_shadowed in _chains(function.src):
         scope = captured if chain[0] in captured else function.__globals__
         if chain[0] not in scope:

@@ -64,7 +64,8 @@ class Extensions:
         def rules(operator: Any) -> object:
             return self._operators.describe(operator, by_operator, is_traced=is_traced)
 
-        digests = {name: GraphWalk.digest(values, rules) for name, values in parts.items()}
+        with sys.modules["torch._subclasses.fake_tensor"].unset_fake_temporarily():
+            digests = {name: GraphWalk.digest_of(values, rules) for name, values in parts.items()}
         return {name: f"#{digests[name].hex()[:32]}" for name in sorted(digests)}
 
     def _held(

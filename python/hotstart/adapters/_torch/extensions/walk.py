@@ -10,7 +10,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart.adapters import Hooks
-from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of, settle
+from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
 from hotstart.adapters.kit.scoped import set_attribute
 from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
@@ -28,22 +28,11 @@ class GraphWalk(Walk):
     """
 
     def __init__(self, operators: Callable[[Any], object]) -> None:
+        """`operators` gives what stands for an operator."""
         super().__init__()
         self._torch = sys.modules["torch"]
         self._operators = operators
         self._objects = [0]  # Shared with the branches.
-
-    @classmethod
-    def digest(cls, value: object, operators: Callable[[Any], object]) -> bytes:
-        """`operators` gives what stands for an operator. Raises TypeError."""
-
-        def start() -> GraphWalk:
-            walk = cls(operators)
-            walk.add(value)
-            return walk
-
-        with sys.modules["torch._subclasses.fake_tensor"].unset_fake_temporarily():
-            return settle(start)[0]
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
         name = str(namespace.get("__name__"))
@@ -78,9 +67,7 @@ class GraphWalk(Walk):
         if kind is torch._library.custom_ops.CustomOpDef:
             return (value._opoverload,)
         if kind in (torch._ops._Ops, torch._ops._OpNamespace):
-            return self._operators_in(
-                getattr(value, "name", None) if value is not torch.ops else None
-            )
+            return self._operators_in(None if value is torch.ops else getattr(value, "name", None))
         if is_mock(kind):  # The rest is its record of calls.
             return value.side_effect, value._mock_wraps, value._mock_return_value
         if kind is torch.library.Library:
@@ -114,13 +101,9 @@ class GraphWalk(Walk):
             return cls
         members = {name: v for name, v in vars(cls).items() if is_foreign(v) or name[:2] != "__"}
         members.pop("_abc_impl", None)
-        identity = (
-            cls.__module__,
-            cls.__qualname__,
-            library_named(cls.__module__.partition(".")[0]),
-        )
+        library = library_named(cls.__module__.partition(".")[0])
         self._add_if_possible(members)
-        return identity, cls.__bases__
+        return (cls.__module__, cls.__qualname__, library), cls.__bases__
 
     def _operators_in(self, namespace: str | None) -> object:
         """A whole namespace is handed around, so any of its operators may be called."""
