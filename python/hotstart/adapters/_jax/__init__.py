@@ -25,6 +25,8 @@ from hotstart.adapters.kit.scoped import set_variable
 
 _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]
+_READ = ("module_name", "cache_key", "compile_options")
+_WRITE = ("cache_key", "compile_time_secs", "module_name", "backend", "executable")
 
 _Original = Callable[..., Any]
 
@@ -38,16 +40,12 @@ def _attach(hooks: Hooks) -> None:
     adapter = _Adapter(hooks)
     compiler = hooks.module("jax._src.compiler")
     hooks.wrap(compiler, "compile_or_get_cached", adapter.compile)
-    hooks.wrap(compiler, "_is_executable_in_cache", adapter.contains, ("backend", "cache_key"))
-    hooks.wrap(
-        compiler, "_cache_read", adapter.read, ("module_name", "cache_key", "compile_options")
-    )
-    hooks.wrap(
-        compiler,
-        "_cache_write",
-        adapter.write,
-        ("cache_key", "compile_time_secs", "module_name", "backend", "executable"),
-    )
+    for name, method, if_uncached, parameters in (
+        ("_is_executable_in_cache", adapter.contains, False, ("backend", "cache_key")),
+        ("_cache_read", adapter.read, (None, None), _READ),
+        ("_cache_write", adapter.write, None, _WRITE),
+    ):
+        hooks.wrap(compiler, name, adapter.in_place_of_stock(method, if_uncached), parameters)
     hooks.wrap(compiler, "get_compile_options", adapter.make_options)
     stock_cache = hooks.module("jax._src.compilation_cache")
     hooks.wrap(stock_cache, "is_persistent_cache_enabled", adapter.is_enabled)
@@ -55,11 +53,9 @@ def _attach(hooks: Hooks) -> None:
 
 class _Compile(NamedTuple):
     request: Request
-    key_for: Callable[[str], hotstart.Key] | None
-    """Makes each key once, so that a result is stored under the key that was leased for it.
-
-    None if the compile must not be cached.
-    """
+    key_for: Callable[[str], hotstart.Key]
+    """Makes each key once, so that a result is stored under the key that was leased for it."""
+    is_cacheable: bool
 
 
 class _Adapter:
@@ -89,7 +85,7 @@ class _Adapter:
         given = dict(zip(self._parameters, args, strict=False)) | kwargs
         request = Request(*(given[name] for name in _REQUEST))
         key_for = functools.cache(functools.partial(self._keys.make, request))
-        ours = _Compile(request, key_for if self._is_cacheable(request) else None)
+        ours = _Compile(request, key_for, self._is_cacheable(request))
         # Whoever asks JAX to check its cache against fresh compiles means its own cache.
         setting = getattr(self._config, "compilation_cache_check_contents", None)
         is_checking = getattr(setting, "value", False)
@@ -105,31 +101,26 @@ class _Adapter:
         # directory, and that path would be a part of the key.
         return not self._making_options.get() and original()
 
-    def contains(self, original: _Original, backend: Any, cache_key: str) -> Any:
-        ours = self._compile.get()
-        if ours is None:
-            return original(backend, cache_key)
-        if ours.key_for is None:
-            return False
+    def in_place_of_stock(self, method: Callable[..., Any], if_uncached: object) -> _Original:
+        """A wrapper for a function of JAX's cache. `method` gets the compile and the arguments."""
+
+        def wrapper(original: _Original, *args: Any, **kwargs: Any) -> Any:
+            ours = self._compile.get()
+            if ours is None:
+                return original(*args, **kwargs)
+            return method(ours, *args, **kwargs) if ours.is_cacheable else if_uncached
+
+        return wrapper
+
+    def contains(self, ours: _Compile, backend: Any, cache_key: str) -> bool:
         entry = self._hooks.cache.get(ours.key_for(cache_key))
         if self._ranks.compile_together(ours.request):
             return self._ranks.agree(cache_key, _serialized(entry)) is not None
         return entry is not None
 
-    def read(
-        self,
-        original: _Original,
-        module_name: str,
-        cache_key: str,
-        compile_options: Any,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        ours = self._compile.get()
-        if ours is None:
-            return original(module_name, cache_key, compile_options, *args, **kwargs)
-        if ours.key_for is None:
-            return None, None
+    def read(self, ours: _Compile, *args: Any, **kwargs: Any) -> Any:
+        given = dict(zip(_READ, args, strict=False)) | kwargs
+        cache_key, compile_options = given["cache_key"], given["compile_options"]
         cache = self._hooks.cache
         request, key = ours.request, ours.key_for(cache_key)
         together = self._ranks.compile_together(request)
@@ -151,28 +142,10 @@ class _Adapter:
                 return executable, 0 if entry is None else entry.compile_time
         return None, None
 
-    def write(
-        self,
-        original: _Original,
-        cache_key: str,
-        compile_time_secs: float,
-        module_name: str,
-        backend: Any,
-        executable: Any,
-        *args: Any,
-        **kwargs: Any,
-    ) -> None:
-        ours = self._compile.get()
-        if ours is None:
-            original(
-                cache_key, compile_time_secs, module_name, backend, executable, *args, **kwargs
-            )
-            return
-        if ours.key_for is None:
-            return
-        files = hotstart.Files(
-            {_MEMBER: executable.serialize()}, compile_time=float(compile_time_secs)
-        )
+    def write(self, ours: _Compile, *args: Any, **kwargs: Any) -> None:
+        given = dict(zip(_WRITE, args, strict=False)) | kwargs
+        cache_key, seconds = given["cache_key"], float(given["compile_time_secs"])
+        files = hotstart.Files({_MEMBER: given["executable"].serialize()}, compile_time=seconds)
         self._leases.publish(self._hooks.cache, ours.key_for(cache_key), files)
         self._record_event("/jax/compilation_cache/cache_misses")
 
