@@ -41,6 +41,11 @@ def rewrite(path, content):
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+def write_program(path, content):
+    if ensure_file(path, content):
+        path.chmod(0o755)
+
+
 def counter():
     numbers = iter(range(100))
     return lambda: b"%d" % next(numbers)
@@ -124,14 +129,14 @@ def test_a_probe_runs_even_where_hits_are_required():
 def test_a_compilers_identity_follows_its_version_and_not_its_place(cache, tmp_path, monkeypatch):
     def identity(directory, version):
         script = f'#!/bin/sh\necho "cc {version} $1"\necho "InstalledDir: $0"\n'
-        ensure_file(tmp_path / directory / "cc", script.encode(), executable=True)
+        write_program(tmp_path / directory / "cc", script.encode())
         monkeypatch.setenv("PATH", f"{tmp_path}/wrapper:{tmp_path / directory}")
         return hotstart.Key("kernel", compiler=compiler_identity(cache, "cc"))
 
     assert identity("here", 12) == identity("there", 12) != identity("there", 130)
     # A wrapper stays the same while the compiler behind it changes.
     wrapper = b'#!/bin/sh\nPATH=${PATH#*:} exec cc "$@"\n'
-    ensure_file(tmp_path / "wrapper/cc", wrapper, executable=True)
+    write_program(tmp_path / "wrapper/cc", wrapper)
     assert identity("here", 12) != identity("here", 130)
     with pytest.raises(FileNotFoundError, match="absent"):
         compiler_identity(cache, "absent")
@@ -141,7 +146,7 @@ def test_a_compilers_identity_follows_its_version_and_not_its_place(cache, tmp_p
 @pytest.mark.parametrize("part", ["cc1plus", "as", "ld"])
 def test_a_compilers_identity_follows_the_programs_that_it_runs(cache, tmp_path, monkeypatch, part):
     def identity(content):
-        ensure_file(tmp_path / "parts" / part, content, executable=True)
+        write_program(tmp_path / "parts" / part, content)
         return hotstart.Key("kernel", compiler=compiler_identity(cache, "g++", language="c++"))
 
     monkeypatch.setenv("COMPILER_PATH", str(tmp_path / "parts"))
@@ -170,8 +175,6 @@ def test_a_damaged_file_is_replaced_without_disturbing_its_readers(tmp_path, dam
         assert reader.read() == damage
 
     assert not ensure_file(path, b"code")
-    assert ensure_file(path, b"code", executable=True)
-    assert os.access(path, os.X_OK)
     assert path.read_bytes() == b"code"
     assert list(tmp_path.iterdir()) == [path]
 
@@ -202,7 +205,7 @@ def test_a_scope_belongs_to_its_thread_and_a_waiter_gets_the_holders_entry(cache
     leases, seen = Leases(), []
 
     def wait():
-        seen.append(leases.in_scope)
+        seen.append(bool(leases._scopes))
         with leases.scope():
             seen.append(leases.look_up(cache, KEY).text("code"))
 

@@ -10,22 +10,19 @@ from pathlib import Path
 _CHUNK = 1 << 20
 
 
-def ensure_file(
-    path: str | os.PathLike[str], content: bytes | memoryview, *, executable: bool = False
-) -> bool:
+def ensure_file(path: str | os.PathLike[str], content: bytes | memoryview) -> bool:
     """Makes `path` hold exactly `content`, and returns whether it had to be written.
 
     A reader sees the old file or the new one, never a part, and a process that has the old one
     mapped is not disturbed. Raises OSError if the place cannot be written.
     """
     path = Path(path)
-    if _holds(path, memoryview(content), executable):
+    if _holds(path, memoryview(content)):
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".hotstart-{os.urandom(8).hex()}")
-    mode = 0o777 if executable else 0o666
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with temporary.open("xb") as file:
             file.write(content)
         temporary.replace(path)
     except BaseException:
@@ -35,12 +32,10 @@ def ensure_file(
     return True
 
 
-def _holds(path: Path, content: memoryview, executable: bool) -> bool:
+def _holds(path: Path, content: memoryview) -> bool:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or status.st_size != content.nbytes:
-            return False
-        if executable and not status.st_mode & stat.S_IXUSR:
             return False
         # Bytes compare by memcmp, while memoryviews compare item by item.
         with path.open("rb") as file:

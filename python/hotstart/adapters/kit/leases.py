@@ -20,11 +20,6 @@ class Leases(threading.local):
     def __init__(self) -> None:
         self._scopes: list[tuple[contextlib.ExitStack, dict[bytes, hotstart.Claim]]] = []
 
-    @property
-    def in_scope(self) -> bool:
-        """Whether this thread is inside `scope`."""
-        return bool(self._scopes)
-
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:
         """At its end, each lease that was taken inside and not published passes to a waiter."""
