@@ -8,7 +8,6 @@ programs go on setting afterwards.
 from __future__ import annotations
 
 import atexit
-import logging
 import multiprocessing.util
 import os
 import threading
@@ -18,15 +17,13 @@ from typing import Any
 import hotstart
 from hotstart import runtime
 from hotstart.adapters import Hooks
-from hotstart.adapters.kit.process import PrivateDirectory, add_to_run
+from hotstart.adapters.kit.process import PrivateDirectory, add_to_run, log
 from hotstart.adapters.kit.xla import (
     OUR_XLA_PATH,
     XLA_PATH,
     only_extracts_graphs,
     withdraw_xla_path,
 )
-
-_log = logging.getLogger("hotstart")
 
 _LABEL = "_HOTSTART_LABEL"
 _CANNOT_LOAD = ("2.8.", "2.9.")
@@ -54,15 +51,15 @@ def _attach(hooks: Hooks) -> None:
     version = hooks.expect(torch_xla, "__version__")
 
     if _is_users_choice():
-        _log.info("hotstart: PyTorch/XLA keeps the cache that %s names", XLA_PATH)
+        log.info("hotstart: PyTorch/XLA keeps the cache that %s names", XLA_PATH)
     elif version.startswith(_CANNOT_LOAD):
-        _log.warning(
+        log.warning(
             "hotstart: torch_xla %s cannot load the executables that it saves, so every process "
             "will compile its graphs. Version 2.7 can",
             version,
         )
     elif has_started():
-        _log.warning(
+        log.warning(
             "hotstart: PyTorch/XLA has already run a graph, and will cache none. "
             "Call hotstart.install() earlier"
         )
@@ -170,17 +167,11 @@ class _Session:
                 self._report()
 
     def _report(self) -> None:
-        hits, failures, compiles = (
-            self._native._xla_counter_value(name) or 0
-            for name in (
-                "PersistentCacheHit",
-                "PersistentCacheDeserializeFailure",
-                "UncachedCompile",
-            )
-        )
+        counters = ("PersistentCacheHit", "PersistentCacheDeserializeFailure", "UncachedCompile")
+        hits, failures, compiles = (self._native._xla_counter_value(name) or 0 for name in counters)
         add_to_run(hits, compiles)
         if failures:
-            _log.warning(
+            log.warning(
                 "hotstart: torch_xla %s refused %d of the %d executables that it had saved, and "
                 "compiled them again. If every run says so, this version cannot load its own",
                 self._version,

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import logging
 import os
 from typing import Literal, NamedTuple
 
 import hotstart
-
-_log = logging.getLogger("hotstart")
+from hotstart._log import log
 
 
 class Library(NamedTuple):
@@ -86,6 +84,6 @@ def _ask(module: str, function: str) -> Library | None:
     try:
         path = os.fspath(getattr(importlib.import_module(module), function)())
     except Exception:
-        _log.debug("%s.%s() failed", module, function, exc_info=True)
+        log.debug("%s.%s() failed", module, function, exc_info=True)
         return None
     return Library(path, "installed", package) if os.path.isfile(path) else None

@@ -44,12 +44,11 @@ class Extensions:
         self.universal: list[Extension] = []
         core = numba.core
         self.machinery = (
-            *(core.base.BaseContext, core.typing.context.BaseContext),
-            *(
-                core.datamodel.DataModelManager,
-                core.imputils.Registry,
-                core.typing.templates.Registry,
-            ),
+            core.base.BaseContext,
+            core.datamodel.DataModelManager,
+            core.imputils.Registry,
+            core.typing.context.BaseContext,
+            core.typing.templates.Registry,
         )
         """The classes of the objects that hold all registrations, and what was compiled so far."""
         self._tables: dict[str, list[str]] = {}

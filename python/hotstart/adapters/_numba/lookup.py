@@ -93,10 +93,8 @@ class FunctionLookup(Lookup):
         except (KeyError, NotImplementedError, TypeError, ValueError):
             return None  # Numba is about to tell the user what is wrong with these.
         self._note = note = Note(return_type, flags)
-        self._context, self._recompile = (
-            context,
-            Recompile(numba, self._unit, sig, flags, self._locals),
-        )
+        self._context = context
+        self._recompile = Recompile(numba, self._unit, sig, flags, self._locals)
         callers = list(store.compiling)
         store.compiling.append(progress := Compile(self._unit, note.calls, []))
         if self._due and (result := self._load_due(self._due)):
@@ -130,11 +128,8 @@ class FunctionLookup(Lookup):
     def _state(self) -> bytes | None:
         """Whoever writes cache=True expects a hit to run none of the compile's code."""
         assert self._graph
-        return (
-            None
-            if self.is_asked
-            else self._store.graphs.state_of_extensions(self._unit, self._graph)
-        )
+        graphs = self._store.graphs
+        return None if self.is_asked else graphs.state_of_extensions(self._unit, self._graph)
 
     def _reason_to_compile(self) -> str | None:
         if setting := self._store.settings.report_asked_for():

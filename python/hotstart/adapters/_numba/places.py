@@ -4,6 +4,7 @@ They are not in the key, so that a new comment or another checkout compiles noth
 """
 
 import dis
+import functools
 import os
 import re
 import weakref
@@ -85,17 +86,13 @@ class Places:
 
     def origin(self, known: Known, code: bytes, warnings: bytes) -> Origin:
         contents = code + warnings
-        is_named: dict[str, bool] = {}
 
+        @functools.cache
         def names(file: str) -> bool:
-            if file not in is_named:
-                is_named[file] = os.fsencode(os.path.basename(file)) in contents
-            return is_named[file]
+            return os.fsencode(os.path.basename(file)) in contents
 
         layouts, addresses = [], {}
-        for function in {
-            id(f): f for f in known.values.values() if type(f) is FunctionType
-        }.values():
+        for function in dict.fromkeys(f for f in known.values.values() if type(f) is FunctionType):
             found = [each for each in self._earlier.get(function, ()) if names(each.file)]
             if names(function.__code__.co_filename):
                 found.append(_layout(function.__code__))

@@ -19,22 +19,9 @@ _IGNORED = frozenset(
 )
 # With one of these, the user wants what the compile prints or writes on its way.
 _REPORTS = (
-    *(
-        "ANNOTATE",
-        "DEBUG_ARRAY_OPT_STATS",
-        "DEBUG_FRONTEND",
-        "DEBUG_INLINE_CLOSURE",
-        "DEBUG_PRINT_",
-    ),
-    *(
-        "DEBUG_TYPEINFER",
-        "DUMP_",
-        "HTML",
-        "JIT_COVERAGE",
-        "LLVM_PASS_TIMINGS",
-        "PARALLEL_DIAGNOSTICS",
-        "TRACE",
-    ),
+    *("ANNOTATE", "DEBUG_ARRAY_OPT_STATS", "DEBUG_FRONTEND", "DEBUG_INLINE_CLOSURE"),
+    *("DEBUG_PRINT_", "DEBUG_TYPEINFER", "DUMP_", "HTML", "JIT_COVERAGE", "LLVM_PASS_TIMINGS"),
+    *("PARALLEL_DIAGNOSTICS", "TRACE"),
 )
 
 

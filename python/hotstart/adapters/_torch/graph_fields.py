@@ -5,7 +5,6 @@ The function's name is not among them, since it would cost hits.
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
 import uuid
@@ -53,7 +52,7 @@ class GraphFields:
             "constants": _summary(_constants(gm)),
             "shapes": _summary(map(_shape, tensors)),
             "options": _options(plain, self._hooks.module(CONFIG)),
-            "settings": _text_digest(repr(plain)),
+            "settings": digest(repr(plain)),
             "default_dtype": str(torch.get_default_dtype()),
             "torch": f"{torch.__version__} #{details.torch_version.hex()[:12]}",
             "gpu": details.system_info.get("device", {}).get("name") or "",
@@ -158,11 +157,7 @@ def _summary(words: Iterable[str]) -> str:
     text = " ".join(words)
     if len(text) <= _SUMMARY_LENGTH:
         return text
-    return f"{text[:_SUMMARY_LENGTH]}... {_text_digest(text)}"
-
-
-def _text_digest(text: str) -> str:
-    return "#" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+    return f"{text[:_SUMMARY_LENGTH]}... {digest(text)}"
 
 
 def digest(value: Any) -> str:

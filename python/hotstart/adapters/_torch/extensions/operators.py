@@ -13,6 +13,7 @@ import re
 import sys
 import weakref
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from hotstart.adapters._torch.extensions.registries import Registration, python_kernels
@@ -209,7 +210,7 @@ class Operators:
             try:
                 return self._torch._library.utils.lookup_op(key)
             except (AttributeError, ValueError):  # A kernel may be registered before its operator.
-                return _Undefined(key)
+                return SimpleNamespace(_qualified_op_name=key)
         return key if isinstance(key, ops.OperatorBase | ops.OpOverloadPacket) else None
 
     def _overloads(self, operator: Any) -> list[Any]:
@@ -234,11 +235,6 @@ class Operators:
     def _source_tree(self) -> str:
         """Where torch was built."""
         return self._sites("aten::relu")["debug"].rpartition("/build/")[0] + "/torch/csrc/"
-
-
-class _Undefined:
-    def __init__(self, name: str) -> None:
-        self._qualified_op_name = name
 
 
 class _Unseen:

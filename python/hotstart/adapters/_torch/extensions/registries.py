@@ -94,9 +94,8 @@ class Registries:
         if api := sys.modules.get("torch.distributed.tensor._api"):
             dispatcher = api.DTensor._op_dispatcher
             for holder in (dispatcher, dispatcher.sharding_propagator):
-                yield from (
-                    Registration("DTensor", *each) for each in self._entries_in(vars(holder))
-                )
+                for key, value in self._entries_in(vars(holder)):
+                    yield Registration("DTensor", key, value)
 
 
 def _foreign_entries(table: str, value: object) -> Iterator[Registration]:
@@ -115,13 +114,13 @@ def python_kernels(operator: Any, read: Read) -> Iterator[tuple[object, object]]
 
 def _tables_in(module: object, read: Read) -> Iterator[tuple[str, object]]:
     for attribute, value in read(vars(module)).items():
-        if _is_table(value) and attribute[:2] != "__":
+        if _is_table(type(value)) and attribute[:2] != "__":
             yield attribute, value
 
 
 def _entries(value: Any, key: object, depth: int, read: Read) -> Iterator[tuple[object, object]]:
     """Each has the innermost key above it. A place in a list depends on what torch has loaded."""
-    if not _is_table(value):
+    if not _is_table(type(value)):
         if is_foreign(value):
             yield key, value
     elif hasattr(value, "patterns"):
@@ -135,13 +134,8 @@ def _entries(value: Any, key: object, depth: int, read: Read) -> Iterator[tuple[
             yield from _entries(item, inner_key, depth - 1, read)
 
 
-def _is_table(value: object) -> bool:
-    kind: Any = type(value)
-    return _is_table_type(kind)
-
-
 @functools.lru_cache(maxsize=4096)
-def _is_table_type(kind: Any) -> bool:
+def _is_table(kind: Any) -> bool:
     return kind in _CONTAINERS or any(base.__name__ in _TABLES for base in kind.__mro__)
 
 
