@@ -4,8 +4,6 @@ A null byte comes first, to set apart whatever else has been printed. Each row i
 that end in a null byte: its kind and four cells, of which those that it lacks are empty.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable

@@ -4,8 +4,6 @@ Each adapter is attached to its real framework, in a process of its own: an impo
 hang, and one framework may hide another's trouble.
 """
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import json

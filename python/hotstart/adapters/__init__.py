@@ -4,6 +4,6 @@ An adapter is a function ``attach(hooks: Hooks) -> None``, registered under the 
 called once that module has been imported.
 """
 
-from hotstart.adapters._hooks import Hooks, MisfitError
+from hotstart.adapters._hooks import Hooks, MisfitError, Original
 
-__all__ = ["Hooks", "MisfitError"]
+__all__ = ["Hooks", "MisfitError", "Original"]

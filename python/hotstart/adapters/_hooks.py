@@ -18,6 +18,9 @@ from hotstart._shared_cache import shared_cache
 
 _ABSENT: Any = object()
 
+Original = Callable[..., Any]
+"""The type of a wrapper's first argument."""
+
 
 class MisfitError(Exception):
     """The framework is not shaped as its adapter expects."""
@@ -130,7 +133,7 @@ class Hooks:
         Returns the new function, to `replace` copies that other modules imported by name.
         """
         original = self.expect(owner, name, parameters)
-        descriptor = inspect.getattr_static(owner, name, None) if isinstance(owner, type) else None
+        descriptor: Any = isinstance(owner, type) and inspect.getattr_static(owner, name, None)
         if isinstance(descriptor, classmethod):
             original = descriptor.__func__
 

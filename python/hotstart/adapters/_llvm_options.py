@@ -3,16 +3,15 @@
 LLVM cannot be asked for them, and programs set them before they import Numba.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, Original
 
 given: list[str] = []
 
 
 def attach(hooks: Hooks) -> None:
-    def set_option(original: Callable[..., Any], name: str, option: str) -> Any:
+    def set_option(original: Original, name: str, option: str) -> Any:
         if option not in given[-1:]:  # Both adapters may have made this patch.
             given.append(option)
         return original(name, option)

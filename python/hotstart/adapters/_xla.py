@@ -5,8 +5,6 @@ each process gets a path when torch_xla is imported, and the files there follow 
 programs go on setting afterwards.
 """
 
-from __future__ import annotations
-
 import atexit
 import multiprocessing.util
 import os

@@ -1,7 +1,5 @@
 """The adapter for AWS Neuron, as a context manager. See docs/neuron.md."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """One spelling for command lines that compile alike."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

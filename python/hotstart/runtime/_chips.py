@@ -3,8 +3,6 @@
 Asking a cloud's metadata server would put the network, and its timeouts, into every start.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -4,8 +4,6 @@ torch_xla's native module appends a record for each to the file that XLA_FNTRACK
 line `[TAG operation From Thread n]`, the Python frames, and the C++ frames.
 """
 
-from __future__ import annotations
-
 import atexit
 import collections
 import contextlib

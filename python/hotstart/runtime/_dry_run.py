@@ -1,7 +1,5 @@
 """The program behind `hotstart config --xla`. src/cli/xla_report.cpp reads its output."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """The flags and variables that a device's compiler may read."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

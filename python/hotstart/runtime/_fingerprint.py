@@ -1,7 +1,5 @@
 """All that a runtime's set-up contributes to the code that it compiles."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Flags in one string, spelled as XLA reads them from a variable."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping

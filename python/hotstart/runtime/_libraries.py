@@ -1,7 +1,5 @@
 """Finds a runtime's shared library."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import os

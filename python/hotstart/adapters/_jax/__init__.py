@@ -4,8 +4,6 @@ JAX's own flow stays in charge, so its logging, monitoring events and profile-gu
 work as before. A compile that cannot be cached safely is in neither cache.
 """
 
-from __future__ import annotations
-
 import contextvars
 import dataclasses
 import functools
@@ -14,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import hotstart
-from hotstart.adapters import Hooks, MisfitError
+from hotstart.adapters import Hooks, MisfitError, Original
 from hotstart.adapters._jax.extensions import Extensions
 from hotstart.adapters._jax.keys import Keys
 from hotstart.adapters._jax.loaded import LoadedExecutables
@@ -27,8 +25,6 @@ _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]
 _READ = ("module_name", "cache_key", "compile_options")
 _WRITE = ("cache_key", "compile_time_secs", "module_name", "backend", "executable")
-
-_Original = Callable[..., Any]
 
 
 def attach(hooks: Hooks) -> None:
@@ -80,7 +76,7 @@ class _Adapter:
         self._compile = contextvars.ContextVar[_Compile | None]("compile", default=None)
         self._making_options = contextvars.ContextVar("making options", default=False)
 
-    def compile(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
+    def compile(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         self._loaded.release_unused()
         given = dict(zip(self._parameters, args, strict=False)) | kwargs
         request = Request(*(given[name] for name in _REQUEST))
@@ -92,19 +88,19 @@ class _Adapter:
         with set_variable(self._compile, None if is_checking else ours), self._leases.scope():
             return original(*args, **kwargs)
 
-    def make_options(self, original: _Original, *args: Any, **kwargs: Any) -> Any:
+    def make_options(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         with set_variable(self._making_options, True):
             return original(*args, **kwargs)
 
-    def is_enabled(self, original: _Original) -> Any:
+    def is_enabled(self, original: Original) -> Any:
         # If it were true as JAX makes a compile's options, XLA would keep unverified files in JAX's
         # directory, and that path would be a part of the key.
         return not self._making_options.get() and original()
 
-    def in_place_of_stock(self, method: Callable[..., Any], if_uncached: object) -> _Original:
+    def in_place_of_stock(self, method: Callable[..., Any], if_uncached: object) -> Original:
         """A wrapper for a function of JAX's cache. `method` gets the compile and the arguments."""
 
-        def wrapper(original: _Original, *args: Any, **kwargs: Any) -> Any:
+        def wrapper(original: Original, *args: Any, **kwargs: Any) -> Any:
             ours = self._compile.get()
             if ours is None:
                 return original(*args, **kwargs)
@@ -158,7 +154,7 @@ class _Adapter:
         )
 
 
-def _parameters(function: _Original) -> list[str]:
+def _parameters(function: Original) -> list[str]:
     return list(inspect.signature(function).parameters)
 
 

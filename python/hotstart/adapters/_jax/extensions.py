@@ -1,7 +1,5 @@
 """What a program registers with XLA. It shapes the executable, and is in no module."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import os
@@ -9,11 +7,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._jax.request import Request
 from hotstart.adapters.kit.libraries import library_digest
-
-_Original = Callable[..., Any]
 
 _EMPTY_MODULE = "func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"
 
@@ -69,7 +65,7 @@ class Extensions:
 
     def _on_target(
         self,
-        original: _Original,
+        original: Original,
         name: str,
         fn: Any,
         platform: str = "cpu",
@@ -132,16 +128,16 @@ def _may_call_python(native: Callable[[], object]) -> bool:
     return None in callers or here in callers
 
 
-def _noting(names: set[str]) -> _Original:
-    def register(original: _Original, name: str, *args: Any, **kwargs: Any) -> Any:
+def _noting(names: set[str]) -> Original:
+    def register(original: Original, name: str, *args: Any, **kwargs: Any) -> Any:
         names.add(name)
         return original(name, *args, **kwargs)
 
     return register
 
 
-def _noting_pass(change: Callable[[tuple[str, int, bool]], None], in_plugin: bool) -> _Original:
-    def call(original: _Original, *args: Any, **kwargs: Any) -> Any:
+def _noting_pass(change: Callable[[tuple[str, int, bool]], None], in_plugin: bool) -> Original:
+    def call(original: Original, *args: Any, **kwargs: Any) -> Any:
         result = original(*args, **kwargs)
         name, stage = args[1:3] if in_plugin else args[:2]
         change((name, stage, in_plugin))

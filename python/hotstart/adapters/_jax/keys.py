@@ -1,17 +1,14 @@
 """The key of a JAX compile."""
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import os
 import re
 import shutil
-from collections.abc import Callable
 from typing import Any
 
 import hotstart
-from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._jax.extensions import Extensions
 from hotstart.adapters._jax.request import Request
 from hotstart.adapters.kit import xla
@@ -46,7 +43,7 @@ class Keys:
         self._at_start: dict[str, dict[str, Any]] = {}
         hooks.wrap(hooks.module("jax._src.xla_bridge"), "_init_backend", self._on_start)
 
-    def _on_start(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def _on_start(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         backend = original(*args, **kwargs)
         self._at_start[backend.platform] = _surroundings(backend.platform)
         return backend

@@ -1,12 +1,9 @@
 """The executables that were loaded for a CPU. XLA serializes such a one without its code."""
 
-from __future__ import annotations
-
 import sys
-from collections.abc import Callable
 from typing import Any
 
-from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, Original
 
 
 class LoadedExecutables:
@@ -31,10 +28,10 @@ class LoadedExecutables:
             if sys.getrefcount(pair[0]) == sys.getrefcount(unused[0]):
                 self._held.pop(address, None)
 
-    def _list(self, original: Callable[..., Any], client: object) -> Any:
+    def _list(self, original: Original, client: object) -> Any:
         self.release_unused()
         return original(client)
 
-    def _serialize(self, original: Callable[..., Any], *args: Any) -> Any:
+    def _serialize(self, original: Original, *args: Any) -> Any:
         held = self._held.get(id(args[-1]))
         return original(*args) if held is None else held[1]

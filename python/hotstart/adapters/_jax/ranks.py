@@ -1,7 +1,5 @@
 """Compiles that the ranks of a multi-process job must make together, or not at all."""
 
-from __future__ import annotations
-
 import contextlib
 
 from hotstart.adapters import Hooks

@@ -1,7 +1,5 @@
 """One compile that JAX asks for."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import io

@@ -4,8 +4,6 @@ An installation and any number of `neff_cache` blocks may overlap, and end in an
 share one set of patches for each package, which lasts while any of them holds it.
 """
 
-from __future__ import annotations
-
 import collections
 import os
 import threading

@@ -1,15 +1,12 @@
 """libneuronxla's `neuron_xla_compile_impl`, through which current stacks compile."""
 
-from __future__ import annotations
-
 import importlib
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import hotstart
-from hotstart.adapters import Hooks, MisfitError
+from hotstart.adapters import Hooks, MisfitError, Original
 from hotstart.adapters._neuron import existing, scopes
 from hotstart.adapters._neuron.request import STUB, Request, split_target, stable_hlo
 from hotstart.adapters._neuron.routing import route
@@ -31,7 +28,7 @@ def attach(hooks: Hooks, module: Any) -> None:
     route(hooks, module, "neuron_xla_compile_impl", _PARAMETERS, _compile_impl)
 
 
-def _compile_impl(original: Callable[..., Any], /, **arguments: Any) -> Any:
+def _compile_impl(original: Original, /, **arguments: Any) -> Any:
     if (
         not arguments.get("use_cache", True)
         # neuron_parallel_compile collects graphs in Neuron's layout, and compiles them there.

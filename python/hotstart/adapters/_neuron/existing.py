@@ -4,8 +4,6 @@ Their entries have no checksum, and their names leave things out. One is used on
 speaks against it, since it will be stored under a key that claims more.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import hashlib

@@ -1,7 +1,5 @@
 """One compile, and its key."""
 
-from __future__ import annotations
-
 import dataclasses
 import importlib
 import os

@@ -1,7 +1,5 @@
 """Sends a function's calls to the adapter, under every name that a module has for it."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import threading

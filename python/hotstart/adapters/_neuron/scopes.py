@@ -1,7 +1,5 @@
 """Where a compile is looked for and stored."""
 
-from __future__ import annotations
-
 import dataclasses
 
 import hotstart

@@ -1,7 +1,5 @@
 """Looks in Hotstart, then in Neuron's own caches, then compiles, all under one lease."""
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Callable, Mapping

@@ -1,19 +1,16 @@
 """torch_neuronx's `generate_neff`, which compiles a traced model."""
 
-from __future__ import annotations
-
 import atexit
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import hotstart
-from hotstart.adapters import Hooks, MisfitError
+from hotstart.adapters import Hooks, MisfitError, Original
 from hotstart.adapters._neuron import existing, scopes
 from hotstart.adapters._neuron.request import STUB, Request, split_target, stable_hlo
 from hotstart.adapters._neuron.routing import route
@@ -28,7 +25,7 @@ def attach(hooks: Hooks, trace: Any) -> None:
     hooks.expect(trace, "setup_compiler_dirs")
     hooks.expect(trace, "NeffArtifacts")
 
-    def generate_neff(original: Callable[..., Any], /, **arguments: Any) -> Any:
+    def generate_neff(original: Original, /, **arguments: Any) -> Any:
         # Inlined weights are in the NEFF but not in the HLO, and are not ours to spread.
         if arguments["inline_weights_to_neff"] or only_extracts_graphs() or is_set("disable"):
             return original(**arguments)
@@ -37,7 +34,7 @@ def attach(hooks: Hooks, trace: Any) -> None:
     route(hooks, trace, "generate_neff", _PARAMETERS, generate_neff, _provide_workdir)
 
 
-def _cached(trace: Any, original: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+def _cached(trace: Any, original: Original, arguments: dict[str, Any]) -> Any:
     artifacts, workdir, flags = (arguments[name] for name in _PARAMETERS[:3])
     module = artifacts.hlo_module
     named_target, other_flags = split_target(flags)

@@ -9,10 +9,10 @@ import contextlib
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from hotstart.adapters import Hooks, _llvm_options
+from hotstart.adapters import Hooks, Original, _llvm_options
 from hotstart.adapters._numba.callees import DueOverloads, Note, notes_of
 from hotstart.adapters._numba.inspection import add_timer
 from hotstart.adapters._numba.known import hold
@@ -112,7 +112,7 @@ class _UniqueIds:
 
 
 def _describe_generator(
-    original: Callable[..., Any], cls: type, func_ir: Any, fndesc: Any, *others: Any
+    original: Original, cls: type, func_ir: Any, fndesc: Any, *others: Any
 ) -> Any:
     """Numba tells these symbols apart by an address alone, which forked processes may share."""
     descriptor = original(cls, func_ir, fndesc, *others)
@@ -129,7 +129,7 @@ class _Adapter:
         hooks.on_detach(lambda: delattr(numba.core.dispatcher.Dispatcher, "overloads"))
         hooks.on_detach(self.store.due.forget)
 
-    def compile_jit(self, original: Callable[..., Any], dispatcher: Any, sig: Any) -> Any:
+    def compile_jit(self, original: Original, dispatcher: Any, sig: Any) -> Any:
         is_asked = self._is_asked(dispatcher._cache)
         # What Numba makes for an overload is covered by that overload's callers.
         is_overload = dispatcher.targetoptions.get("no_cpython_wrapper") and not is_asked
@@ -148,9 +148,7 @@ class _Adapter:
                     calls.overloads[weakref.ref(dispatcher), args] = None
             return entry_point
 
-    def add_loop(
-        self, original: Callable[..., Any], ufunc: Any, argtys: Any, *rest: Any, **more: Any
-    ) -> Any:
+    def add_loop(self, original: Original, ufunc: Any, argtys: Any, *rest: Any, **more: Any) -> Any:
         with self._numba.core.compiler_lock.global_compiler_lock:
             result = original(ufunc, argtys, *rest, **more)
             flags = self._numba.core.targetconfig.ConfigStack.top_or_none()
@@ -158,13 +156,13 @@ class _Adapter:
                 self.store.compiling[-1].calls.loops.append((hold(ufunc), argtys, flags))
             return result
 
-    def compile_cfunc(self, original: Callable[..., Any], cfunc: Any) -> Any:
+    def compile_cfunc(self, original: Original, cfunc: Any) -> Any:
         lookup = self._lookup(cfunc._compiler, self._is_asked(cfunc._cache))
         with self._lend(cfunc, "_cache", lookup):
             return original(cfunc)
 
     def compile_kernel(
-        self, original: Callable[..., Any], kernel: Any, sig: Any, flags: Any, locals: Any
+        self, original: Original, kernel: Any, sig: Any, flags: Any, locals: Any
     ) -> Any:
         # The loop that Numba builds around a kernel needs the whole compiler, even after a hit.
         kernel.targetdescr.target_context.refresh()
@@ -172,11 +170,11 @@ class _Adapter:
         with self._lend(kernel, "cache", lookup):
             return original(kernel, sig, flags, locals)
 
-    def compile_wrapper(self, original: Callable[..., Any], wrapper: Any, wrapper_name: str) -> Any:
+    def compile_wrapper(self, original: Original, wrapper: Any, wrapper_name: str) -> Any:
         with self._lend(wrapper, "cache", WrapperLookup(self.store, wrapper)):
             return original(wrapper, wrapper_name)
 
-    def open_stock_cache(self, original: Callable[..., Any], cache: Any, py_func: Any) -> None:
+    def open_stock_cache(self, original: Original, cache: Any, py_func: Any) -> None:
         """Numba refuses cache=True without a source file and a directory. We need neither."""
         try:
             original(cache, py_func)

@@ -6,10 +6,10 @@ Numba's own passes leave behind is in no entry, and is compiled when it is first
 
 import functools
 import warnings
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from hotstart.adapters import Original
 from hotstart.adapters._numba.unit import pipeline_of
 
 
@@ -37,7 +37,7 @@ class Recompile:
 
 
 def add_timer(
-    original: Callable[..., Any], dispatcher: Any, duration: float, cres: Any, lock_name: str
+    original: Original, dispatcher: Any, duration: float, cres: Any, lock_name: str
 ) -> Any:
     """Numba writes to the metadata after each hit, which must not start that compile."""
     if isinstance(cres, _Result):

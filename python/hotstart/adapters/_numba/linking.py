@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from hotstart.adapters import Original
+
 
 class MissingSymbolError(Exception):
     """The entry is intact, but this process cannot use it."""
@@ -29,7 +31,7 @@ class Symbols(NamedTuple):
 
 
 def lower_recursive_call(
-    original: Callable[..., Any], lower: Any, fnty: Any, expr: Any, signature: Any
+    original: Original, lower: Any, fnty: Any, expr: Any, signature: Any
 ) -> Any:
     """Links in a callee that is finished, as when a function calls itself with other types."""
     callee = fnty.dispatcher_type.dispatcher.overloads.get(signature.args)

@@ -8,10 +8,11 @@ import functools
 import os
 import re
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+from hotstart.adapters import Original
 from hotstart.adapters._numba.known import Known
 
 _QUOTED = re.compile(r'File "(.+?)", line (\d+)')
@@ -121,9 +122,7 @@ class Places:
             self._moved.append((code, moves))
         return moves
 
-    def unpickle(
-        self, original: Callable[..., Any], data: Any, /, *args: Any, **kwargs: Any
-    ) -> Any:
+    def unpickle(self, original: Original, data: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Compiled code keeps an exception as a pickle of its class, arguments and place."""
         value = original(data, *args, **kwargs)
         match value:

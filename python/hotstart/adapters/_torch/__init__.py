@@ -4,10 +4,7 @@ Each module hooks one layer of Inductor, as soon as the program has imported tha
 in one order only: a graph, then an ISA probe or a kernel, then the precompiled header's file lock.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from hotstart.adapters import Hooks
 from hotstart.adapters._torch import autotuning, healing, source_hash
 from hotstart.adapters._torch.backward import Backwards
 from hotstart.adapters._torch.extensions.reads import Reads
@@ -20,9 +17,6 @@ from hotstart.adapters._torch.isa_list import IsaList
 from hotstart.adapters._torch.kernels import Kernels
 from hotstart.adapters._torch.toolchain import Toolchain
 from hotstart.adapters._triton import patches as triton_patches
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _TESTED = ("2.11.0", "2.14.1", "2.16.0")
 

@@ -4,20 +4,16 @@ Neither takes a lease. A kernel is looked up when it is compiled but tuned at it
 operators are timed inside their graph's lease.
 """
 
-from __future__ import annotations
-
 import contextvars
 import functools
 import json
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
-from hotstart.adapters._torch.inductor import CODECACHE, Original, caches_are_disabled
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.inductor import CODECACHE, caches_are_disabled
 from hotstart.adapters.kit.scoped import set_variable
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _RESULT = "result.json"
 

@@ -1,7 +1,5 @@
 """Settings outside Inductor that tracing and lowering read, such as which attention to use."""
 
-from __future__ import annotations
-
 import sys
 
 # Reading the first can warn or raise, and `fp32_precision` says the same. The rest are no settings.

@@ -4,21 +4,17 @@ A hit brings the one that was compiled at another process's first call. This pro
 whether it retains the graph, and in what the program has done to the compiler since the forward.
 """
 
-from __future__ import annotations
-
 import copy
 import functools
 import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, COMPILE_FX, TRACERS, Original
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.graph_fields import GraphFields
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, COMPILE_FX, TRACERS
 from hotstart.adapters.kit.scoped import set_attribute
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._torch.graph_fields import GraphFields
 
 _RESULTS = "torch._functorch._aot_autograd.aot_autograd_result"
 

@@ -1,7 +1,5 @@
 """Whether compiling a graph may need the other ranks of the job to be compiling too."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from hotstart.adapters.kit.torch_state import has_process_group

@@ -3,25 +3,21 @@
 The function's name is not among them, since it would cost hits.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks
 from hotstart.adapters._torch.backends import backend_settings
 from hotstart.adapters._torch.extensions import Extensions
 from hotstart.adapters._torch.inductor import CONFIG, CPP_BUILDER
+from hotstart.adapters._torch.toolchain import Toolchain
 from hotstart.adapters._triton.patches import patches as triton_patches
 from hotstart.adapters._triton.settings import settings as triton_settings
 from hotstart.adapters.kit.process import log
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._torch.toolchain import Toolchain
 
 UNDESCRIBED = "undescribed"
 """The field that holds a random number, in place of what could not be described.

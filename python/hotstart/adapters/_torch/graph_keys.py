@@ -5,26 +5,17 @@ in its own caches too, and the fields come back in the debug lines that an AOTAu
 for each of its graphs.
 """
 
-from __future__ import annotations
-
 import json
 import threading
 import uuid
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.graph_fields import UNDESCRIBED, GraphFields, digest
-from hotstart.adapters._torch.inductor import (
-    AUTOGRAD_CACHE,
-    CODECACHE,
-    COMPILE_FX,
-    Original,
-)
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX
 from hotstart.adapters.kit.scoped import set_attribute
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _LINE_LABEL = "] hotstart: "
 

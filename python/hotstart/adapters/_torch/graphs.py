@@ -5,33 +5,23 @@ C++ may be written for. An AOTAutograd key is never leased, since its entry is n
 the program first calls `backward`.
 """
 
-from __future__ import annotations
-
 import contextvars
 import functools
 import pickle
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.collectives import may_meet_other_ranks
-from hotstart.adapters._torch.inductor import (
-    AUTOGRAD_CACHE,
-    CODECACHE,
-    COMPILE_FX,
-    CONFIG,
-    Original,
-)
+from hotstart.adapters._torch.graph_keys import GraphKeys
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, CONFIG
+from hotstart.adapters._torch.isa_list import IsaList
+from hotstart.adapters._torch.stopwatch import Stopwatch
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._torch.graph_keys import GraphKeys
-    from hotstart.adapters._torch.isa_list import IsaList
-    from hotstart.adapters._torch.stopwatch import Stopwatch
 
 _GRAPH = "graph.pickle"
 _GUARDS = "guards"

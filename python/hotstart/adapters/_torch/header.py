@@ -5,8 +5,6 @@ it would push out entries and travel to remotes for nothing. Inductor never remo
 build here removes those that were used longest ago.
 """
 
-from __future__ import annotations
-
 import contextlib
 import contextvars
 import functools
@@ -14,15 +12,13 @@ import importlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
-from hotstart.adapters._torch.inductor import CODECACHE, Original
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.inductor import CODECACHE
 from hotstart.adapters.kit.files import ensure_file
 from hotstart.adapters.kit.scoped import set_variable
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _deferring = contextvars.ContextVar("hotstart.torch.deferring", default=False)
 _RECORD = ".digest"

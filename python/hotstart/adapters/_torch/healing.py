@@ -3,17 +3,13 @@
 Whenever Inductor is about to use one, it also holds what the file should contain.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hotstart.adapters._torch.inductor import CODECACHE, Original
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.inductor import CODECACHE
 from hotstart.adapters.kit.files import ensure_file
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _BUNDLER = "torch._inductor.triton_bundler"
 _MULTI_KERNEL = "torch._inductor.codegen.multi_kernel"

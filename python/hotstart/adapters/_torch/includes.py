@@ -4,8 +4,6 @@ Kernels differ in their code, but nearly all have the same directives. So the pr
 once for each set of those, and its answer is an entry that depends on the files that it named.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess

@@ -1,12 +1,6 @@
 """The names of torch's modules, and the settings that several layers obey."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks
 
 AUTOGRAD_CACHE = "torch._functorch._aot_autograd.autograd_cache"
 CODECACHE = "torch._inductor.codecache"
@@ -16,8 +10,6 @@ CPP_BUILDER = "torch._inductor.cpp_builder"
 VEC_ISA = "torch._inductor.cpu_vec_isa"
 # Each has `aot_module_simplified`. The second imports it by name, perhaps before it was hooked.
 TRACERS = ("torch._functorch.aot_autograd", "torch._dynamo.backends.common")
-
-Original = Callable[..., Any]
 
 
 def caches_are_disabled(hooks: Hooks) -> bool:

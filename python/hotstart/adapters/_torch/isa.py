@@ -5,21 +5,17 @@ in Inductor, because Inductor hides why one failed: a passing fault, if stored, 
 machine that shares the store with scalar code.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
-from hotstart.adapters._torch.inductor import CPP_BUILDER, VEC_ISA, Original, caches_are_disabled
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._torch.toolchain import Toolchain
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.inductor import CPP_BUILDER, VEC_ISA, caches_are_disabled
+from hotstart.adapters._torch.toolchain import Toolchain
 
 _SOURCE = "probe.cpp"
 _LOAD_TIMEOUT = 60  # Seconds, as Inductor allows.

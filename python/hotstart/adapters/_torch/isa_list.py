@@ -3,17 +3,13 @@
 Inductor probes every ISA of the CPU, for seconds each, and then as a rule takes the first.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hotstart.adapters._torch.inductor import VEC_ISA, Original
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.inductor import VEC_ISA
 
 
 class IsaList:

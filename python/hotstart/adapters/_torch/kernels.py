@@ -4,8 +4,6 @@ A library is built in the claim's scratch directory and loaded from the store. I
 for it, where any file is trusted, is neither read nor written.
 """
 
-from __future__ import annotations
-
 import contextvars
 import functools
 import os
@@ -14,16 +12,14 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
-from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, Original, caches_are_disabled
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.header import Headers
+from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, caches_are_disabled
+from hotstart.adapters._torch.toolchain import Toolchain
 from hotstart.adapters.kit.torch_state import is_packaging_kernels
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._torch.header import Headers
-    from hotstart.adapters._torch.toolchain import Toolchain
 
 _LIBRARY = "kernel.so"
 

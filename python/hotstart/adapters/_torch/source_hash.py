@@ -1,15 +1,11 @@
 """`torch_key`, the hash of all of torch's Python source, which each process would compute anew."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hotstart.adapters._torch.inductor import CODECACHE, Original, caches_are_disabled
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.inductor import CODECACHE, caches_are_disabled
 from hotstart.adapters.kit.probes import remember
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 
 def attach(hooks: Hooks) -> None:

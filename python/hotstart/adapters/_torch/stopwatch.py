@@ -1,7 +1,5 @@
 """Time that several threads spend on one kind of work, counted once."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Iterator

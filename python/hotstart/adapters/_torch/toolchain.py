@@ -1,23 +1,19 @@
 """Inductor's C++ compiler and its command lines, as key fields that hold no path."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil
 import sys
 import sysconfig
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks
 from hotstart.adapters._torch.includes import digest_of_includes, directives
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER
 from hotstart.adapters._torch.stopwatch import Stopwatch
 from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _MOVABLE = ("<torch>", "<cuda>", "<rocm>", "<python>/include")
 _VERSION_FILES = ("version.json", "version.txt", ".info/version", "include/cuda.h")

@@ -1,13 +1,7 @@
 """Triton's kernels, launcher stubs and autotuning results. See docs/triton.md."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from hotstart.adapters import Hooks
 from hotstart.adapters._triton import autotuning, kernels, patches, probes, stubs
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _TESTED = ("3.6.0", "3.9.0")
 

@@ -1,19 +1,15 @@
 """The timings of `triton.autotune`, for kernels that ask for their results to be cached."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton.keys import report_undescribed, toolchain_fields
 from hotstart.adapters._triton.manager import Interceptor
-from hotstart.adapters._triton.package import COMPILER, JIT, Original, wants_own_cache
+from hotstart.adapters._triton.package import COMPILER, JIT, wants_own_cache
 from hotstart.adapters._triton.source import describe
 from hotstart.adapters.kit.torch_state import has_process_group
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _RANK_COUNTS = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS")
 

@@ -4,20 +4,16 @@ Its static launcher loads the binary there, long after the kernel's object has g
 cache and its packages keep a copy of the folder. So that folder is made as Triton would make it.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import hotstart
+from hotstart.adapters import Hooks
 from hotstart.adapters._triton.package import CACHE
 from hotstart.adapters.kit.files import ensure_file
-
-if TYPE_CHECKING:
-    import hotstart
-    from hotstart.adapters import Hooks
 
 # Entries whose own files Inductor was given. It does not say when it has done with them.
 _lent: dict[str, hotstart.Entry] = {}

@@ -7,23 +7,14 @@ import inspect
 import re
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import hotstart
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton import inductor
 from hotstart.adapters._triton.keys import kernel_key
 from hotstart.adapters._triton.manager import GroupManager, Interceptor
-from hotstart.adapters._triton.package import (
-    COMPILER,
-    JIT,
-    KNOBS,
-    Original,
-    wants_own_cache,
-    wrap_everywhere,
-)
-
-if TYPE_CHECKING:
-    import hotstart
-    from hotstart.adapters import Hooks
+from hotstart.adapters._triton.package import COMPILER, JIT, KNOBS, wants_own_cache, wrap_everywhere
 
 # What CUDA and HIP say of a binary, as against of the device's state, such as being out of memory.
 _REFUSAL = re.compile(r"kernel image|binary for gpu|ptx jit|symbol not found", re.IGNORECASE)

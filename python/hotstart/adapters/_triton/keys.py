@@ -1,20 +1,16 @@
 """The keys of kernels, and the fields that autotuning shares with them."""
 
-from __future__ import annotations
-
 import os
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks
 from hotstart.adapters._triton.package import CACHE, COMPILER
 from hotstart.adapters._triton.patches import patches
 from hotstart.adapters._triton.settings import settings
 from hotstart.adapters._triton.source import describe
 from hotstart.adapters.kit.process import log
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _reported: set[str] = set()
 

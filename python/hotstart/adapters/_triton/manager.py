@@ -3,24 +3,19 @@
 Triton has no callback for a failed compile, so the lease belongs to that call and ends with it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import pickle
 import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import hotstart
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_attribute
-
-if TYPE_CHECKING:
-    import hotstart
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._triton.package import Original
 
 _WARNINGS = "warnings.pickle"
 

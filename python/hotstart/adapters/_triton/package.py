@@ -1,24 +1,16 @@
 """The installed Triton: its modules, its files and its modes."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
 
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters.kit.rebind import rebind
 from hotstart.adapters.kit.torch_state import is_packaging_kernels
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 CACHE = "triton.runtime.cache"
 COMPILER = "triton.compiler.compiler"
 JIT = "triton.runtime.jit"
 KNOBS = "triton.knobs"
-
-Original = Callable[..., Any]
 
 
 def package_directory(hooks: Hooks) -> str:

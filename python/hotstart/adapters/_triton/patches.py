@@ -1,7 +1,5 @@
 """What the program has added to Triton's language and compiler, or replaced there."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from typing import Any

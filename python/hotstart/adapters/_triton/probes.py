@@ -1,22 +1,17 @@
 """What each process would work out anew: Triton's hash of itself, and the version of ptxas."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton.package import (
     CACHE,
     KNOBS,
-    Original,
     is_in_package,
     package_directory,
     wrap_everywhere,
 )
 from hotstart.adapters.kit.probes import remember
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _HASHED = ("_C", "backends", "compiler", "language", "runtime/cache.py")
 

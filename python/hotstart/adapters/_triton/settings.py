@@ -1,7 +1,5 @@
 """Triton's settings. Its own key has only some of the variables that its compiler reads."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

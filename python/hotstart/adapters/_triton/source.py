@@ -5,8 +5,6 @@ default of a callee's parameter, takes `1` and `"1"` for the same constant, and 
 addresses.
 """
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import functools

@@ -1,7 +1,5 @@
 """Stubs: the Python extensions that Triton builds to load kernels and to launch them."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os
@@ -11,22 +9,14 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton.keys import triton_fields
 from hotstart.adapters._triton.manager import Interceptor
-from hotstart.adapters._triton.package import (
-    KNOBS,
-    Original,
-    is_in_package,
-    wants_own_cache,
-    wrap_everywhere,
-)
+from hotstart.adapters._triton.package import KNOBS, is_in_package, wants_own_cache, wrap_everywhere
 from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _INPUTS = ("name", "library_dirs", "include_dirs", "libraries", "ccflags")
 

@@ -1,7 +1,5 @@
 """What tells one C or C++ compiler from another in a key."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

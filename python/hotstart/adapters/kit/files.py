@@ -1,7 +1,5 @@
 """Files that a framework wants at a path of its own."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import stat

@@ -1,7 +1,5 @@
 """Tells code that is neither torch's nor Triton's, however they have wrapped it."""
 
-from __future__ import annotations
-
 import contextlib
 import contextvars
 import functools

@@ -4,8 +4,6 @@ Such a framework skips its store after an error, and looks up just to probe. So 
 a scope around the framework's compile function, and ends with that scope at the latest.
 """
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from collections.abc import Iterator

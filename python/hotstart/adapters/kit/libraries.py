@@ -1,7 +1,5 @@
 """The digest of a large library, without reading it where its installer has done so."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import os

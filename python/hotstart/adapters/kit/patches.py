@@ -1,7 +1,5 @@
 """What a program has put in place of a compiler's own functions and constants."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSet

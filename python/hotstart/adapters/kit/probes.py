@@ -1,7 +1,5 @@
 """Costly probes and hashes, remembered for as long as the files behind them stay untouched."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time

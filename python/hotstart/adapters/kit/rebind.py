@@ -1,13 +1,9 @@
 """Hooks for functions that other modules import by name."""
 
-from __future__ import annotations
-
 import sys
 from types import ModuleType
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks
 
 
 def rebind(hooks: Hooks, old: object, new: object, *, name: str | None = None) -> None:

@@ -4,8 +4,6 @@ Each key of torch's must look at some 100,000 values. Python needs 0.1 s for tha
 tables with copies of them in a few milliseconds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 

@@ -1,7 +1,5 @@
 """What a function may read from outside the program, as far as the names in its code tell."""
 
-from __future__ import annotations
-
 import os
 from types import CodeType, FunctionType
 

@@ -11,12 +11,11 @@ What a custom operator has registered counts only for graphs that reach that ope
 such code reads are in no key: see `reads`.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hotstart.adapters import Hooks
 from hotstart.adapters._torch.extensions.operators import Operators
 from hotstart.adapters._torch.extensions.registries import (
     Registries,
@@ -26,9 +25,6 @@ from hotstart.adapters._torch.extensions.registries import (
 from hotstart.adapters._torch.extensions.walk import GraphWalk
 from hotstart.adapters.kit.foreign import is_foreign, one_search
 from hotstart.adapters.kit.patches import Patches, note_originals
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _PUBLIC = ("torch", "torch._tensor", "torch.functional", "torch.nn.functional")
 

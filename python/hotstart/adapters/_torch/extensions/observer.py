@@ -4,8 +4,6 @@ An observation covers the thread that began it, and starting another thread coun
 has no event for `os.stat`, for the environment, or for what native code opens.
 """
 
-from __future__ import annotations
-
 import contextlib
 import contextvars
 import functools

@@ -4,8 +4,6 @@ The dispatcher does not give a kernel back, so those that Python registers are n
 Of any other it tells only the file, and that must then be torch's or an installed library's.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import os
@@ -14,16 +12,13 @@ import sys
 import weakref
 from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.extensions.registries import Registration, python_kernels
-from hotstart.adapters._torch.inductor import Original
 from hotstart.adapters.kit.code import library_named, library_of
 from hotstart.adapters.kit.foreign import is_foreign
 from hotstart.adapters.kit.searches import Read, Searches
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
 
 _NOTES = "_hotstart_kernels"
 _SITE = re.compile(r"^(\w+)(?:\[alias\])?: registered at (.*?):\d+", re.MULTILINE)

@@ -4,26 +4,16 @@ That is known only once the key is made. So the graph is saved under a random on
 that could not be described: jobs that package their graphs need it to be saved.
 """
 
-from __future__ import annotations
-
 import threading
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.extensions.observer import Observation, innermost, listen, observing
-from hotstart.adapters._torch.inductor import (
-    AUTOGRAD_CACHE,
-    CODECACHE,
-    COMPILE_FX,
-    TRACERS,
-    Original,
-)
+from hotstart.adapters._torch.graph_keys import GraphKeys
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, TRACERS
 from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.process import log
-
-if TYPE_CHECKING:
-    from hotstart.adapters import Hooks
-    from hotstart.adapters._torch.graph_keys import GraphKeys
 
 # They read for their own ends, whoever calls them. Others, such as `torch.load`, read for a caller.
 _SELF_SERVING = (

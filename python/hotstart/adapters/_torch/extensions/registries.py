@@ -4,8 +4,6 @@ No table is named here. Each container that one of the compiler's modules holds 
 table that a later release adds is searched too.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import sys
@@ -114,13 +112,13 @@ def python_kernels(operator: Any, read: Read) -> Iterator[tuple[object, object]]
 
 def _tables_in(module: object, read: Read) -> Iterator[tuple[str, object]]:
     for attribute, value in read(vars(module)).items():
-        if _is_table(type(value)) and attribute[:2] != "__":
+        if _is_table(value) and attribute[:2] != "__":
             yield attribute, value
 
 
 def _entries(value: Any, key: object, depth: int, read: Read) -> Iterator[tuple[object, object]]:
     """Each has the innermost key above it. A place in a list depends on what torch has loaded."""
-    if not _is_table(type(value)):
+    if not _is_table(value):
         if is_foreign(value):
             yield key, value
     elif hasattr(value, "patterns"):
@@ -134,8 +132,13 @@ def _entries(value: Any, key: object, depth: int, read: Read) -> Iterator[tuple[
             yield from _entries(item, inner_key, depth - 1, read)
 
 
+def _is_table(value: object) -> bool:
+    kind: Any = type(value)
+    return _is_table_type(kind)
+
+
 @functools.lru_cache(maxsize=4096)
-def _is_table(kind: Any) -> bool:
+def _is_table_type(kind: Any) -> bool:
     return kind in _CONTAINERS or any(base.__name__ in _TABLES for base in kind.__mro__)
 
 

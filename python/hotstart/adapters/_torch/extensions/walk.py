@@ -1,7 +1,5 @@
 """The fingerprint of code that runs while a graph is traced or lowered."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys
