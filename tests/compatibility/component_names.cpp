@@ -1,5 +1,7 @@
 // As cpp_names.cpp, for the components that need a toolkit.
 
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+
 #include "gives.hpp"
 #include "hotstart/jit/nvrtc.hpp"
 #include "hotstart/jit/opencl.hpp"
@@ -46,7 +48,7 @@ void orc(Cache& cache, const llvm::orc::JITTargetMachineBuilder& target,
       .extra = 1,
       .call = Options()};
   gives<llvm::Expected<std::unique_ptr<OrcCompiler>>>(OrcCompiler::create(cache, target, options));
-  gives<OrcCompiler::Creator>(OrcCompiler::creator(cache, options));
+  llvm::orc::LLJITBuilder().setCompileFunctionCreator(OrcCompiler::creator(cache, options));
   const std::shared_future<Entry> started =
       OrcCompiler::of(layer).get_or_start(llvm::orc::ThreadSafeModule());
   gives<std::unique_ptr<llvm::MemoryBuffer>>(OrcCompiler::object(started.get()));

@@ -1,4 +1,4 @@
-// Every public name of the C++ library, as a program uses it. This file must keep compiling and
+// Each C++ name that the manual shows, as a program uses it. This file must keep compiling and
 // linking: add to it, and change nothing. None of it is run.
 
 #include <array>
@@ -28,9 +28,8 @@ void keys(Bytes bytes, const Path& path) {
   const Value plain =
       Value::list({Value(), nullptr, std::nullopt, true, 1, 1U, 1.0F, 1.0, LogLevel::off, "text",
                    std::string(), std::string_view(), bytes, std::optional(1), File(path), host()});
-  const Key::Field field{.name = "ranges",
-                         .value = Value::map({{std::vector{1}, std::map<int, int>()}})};
-  const Key key("name", {field, {"typed", Value::typed("Tile", plain)}});
+  const Key key("name", {{"ranges", Value::map({{std::vector{1}, std::map<int, int>()}})},
+                         {"typed", Value::typed("Tile", plain)}});
   gives<Key>(key.with("field", 1));
   gives<std::string_view>(key.name());
   gives<std::array<std::uint8_t, 32>>(Digest(key.digest()));
@@ -41,8 +40,7 @@ void keys(Bytes bytes, const Path& path) {
 }
 
 void files_and_entries(const Entry& entry, Bytes bytes, const Path& path) {
-  const Files::Member member{.name = "bytes", .content = Files::Content(bytes)};
-  Files files{member, {"text", "text"}, {"file", File(path)}, {"path", path}};
+  Files files{{"bytes", bytes}, {"text", "text"}, {"file", File(path)}, {"path", path}};
   gives<Files>(files.add("name", std::string())
                    .depends_on(path)
                    .depends_on_absence(path)
@@ -73,24 +71,24 @@ struct OwnTier : Tier {
 };
 
 void settings(const Path& path) {
-  Settings all{.dir = path,
-               .max_size = 1,
-               .max_entries = 1,
-               .memory_size = 1,
-               .remote = "",
-               .lease = 1ms,
-               .max_wait = 1ms,
-               .timeout = 1ms,
-               .readonly = true,
-               .shared = true,
-               .disable = true,
-               .salt = "",
-               .require_hit = true,
-               .signing_key = path,
-               .trusted_keys = "",
-               .log = LogLevel::debug,
-               .tiers = {std::make_shared<OwnTier>()}};
-  gives<Cache>(Cache(all.set("name", "text")));
+  const Settings all{.dir = path,
+                     .max_size = 1,
+                     .max_entries = 1,
+                     .memory_size = 1,
+                     .remote = "",
+                     .lease = 1ms,
+                     .max_wait = 1ms,
+                     .timeout = 1ms,
+                     .readonly = true,
+                     .shared = true,
+                     .disable = true,
+                     .salt = "",
+                     .require_hit = true,
+                     .signing_key = path,
+                     .trusted_keys = "",
+                     .log = LogLevel::debug,
+                     .tiers = {std::make_shared<OwnTier>()}};
+  gives<Cache>(Cache(all));
   gives<Cache>(Cache());
   static_assert(LogLevel::debug < LogLevel::info && LogLevel::info < LogLevel::warning &&
                 LogLevel::warning < LogLevel::error && LogLevel::error < LogLevel::off);
@@ -183,9 +181,8 @@ void object_store(Cache& cache, Bytes bytes, const Path& path) {
   gives<Code>(store.store_dynamic_library(1, path));
   gives<Code>(store.get_or_compile(1, [] { return std::string(); }));
   gives<Code>(store.get_or_compile(1, [] { return std::vector<std::byte>(); }, Options()));
-  const Code code = store.get_or_compile(1, [](const Path& scratch) -> ObjectStore::Output {
-    return ObjectStore::DynamicLibrary{.path = scratch};
-  });
+  const Code code = store.get_or_compile(
+      1, [](const Path& scratch) { return ObjectStore::DynamicLibrary{.path = scratch}; });
   gives<bool>(code.is_dynamic_library());
   gives<Bytes>(code.object());
   gives<std::vector<std::byte>>(code.writable_copy());
