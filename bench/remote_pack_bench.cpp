@@ -108,15 +108,24 @@ void hits(const fs::path& root, std::size_t kibibytes, std::size_t count) {
   std::size_t next = 0;
   const auto next_key = [&]() -> const Key& { return keys[next++ % count]; };
   // A round is short, so that many pass without the scheduler's interference.
-  const auto [tier, whole, theirs] = best_times(
+  const os::Fd raw = os::open_for_reading(file);
+  const std::uint64_t stride = raw.status().size / (count + 1);
+  std::string copy(kibibytes << 10, '\0');
+  const auto copy_and_hash = [&] {
+    raw.read_at(random() % count * stride, copy.data(), copy.size());
+    keep(checksum(copy).low);
+  };
+  const auto [tier, whole, floor, theirs] = best_times(
       2000, count / 100,
       [&] { keep(entry::make_entry(pack.get(next_key().digest()), nullptr)["out"].data()); },
-      [&] { keep(cache.get(next_key()).value()["out"].data()); },
+      [&] { keep(cache.get(next_key()).value()["out"].data()); }, copy_and_hash,
       [&] { keep(lmdb.get_and_hash(next_key().digest()).low); });
   report({fmt::format("Verified pack hit, {} KiB", kibibytes), "us", tier / 1e3,
           "LMDB get and XXH3", theirs / 1e3, 1.2});
   report({fmt::format("The same after misses in memory and on disk, {} KiB", kibibytes), "us",
           whole / 1e3, "LMDB get and XXH3", theirs / 1e3});
+  report({fmt::format("Only one read and XXH3, {} KiB", kibibytes), "us", floor / 1e3,
+          "LMDB get and XXH3", theirs / 1e3});
 }
 
 }  // namespace

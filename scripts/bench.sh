@@ -38,7 +38,7 @@ run_benchmarks() {
   done
   if ((${#names[@]} == 0)); then
     for name in $(benchmark_names); do
-      needs_frameworks "$name" || names+=("$name")
+      needs_frameworks "$name" || [[ $name == cmake && -z ${CMAKE_PROJECT:-} ]] || names+=("$name")
     done
   fi
 

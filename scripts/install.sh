@@ -1,10 +1,12 @@
 # Installs what a command of ./dev lacks: system packages, and the two Python environments.
 
 build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev libzstd-dev
-  libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libpugixml-dev)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19)
+  libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libpugixml-dev
+  libseccomp-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19 gfortran glslc lld-19
+  protobuf-compiler rustc strace)
 cli_test_packages=(chromium-headless-shell jq zsh)
-bench_packages=(libtbb-dev librocksdb-dev liblmdb-dev)
+bench_packages=(libtbb-dev librocksdb-dev liblmdb-dev sccache)
 nvrtc_wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)
 jit_packages=(llvm-19-dev ocl-icd-opencl-dev pocl-opencl-icd)
 

@@ -18,8 +18,8 @@
 namespace hotstart {
 
 namespace detail {
-/// The numbers are stored, and a lookup checks in this order, from the cheapest on.
-enum class ConditionKind : std::uint8_t { value, variable, file, absence, listing, check };
+/// The numbers are stored, and a lookup checks in this order.
+enum class ConditionKind : std::uint8_t { value, variable, file, absence, listing, check, status };
 }  // namespace detail
 
 /// What a compile produced: the named members of an entry to be.
@@ -82,6 +82,12 @@ class Files {
     return on(Condition::listing, path);
   }
 
+  /// The same kind of thing is at that path as now: nothing, a directory, a link to the same place,
+  /// or a file of the same size that is as executable.
+  Files& depends_on_status(const std::filesystem::path& path) {
+    return on(Condition::status, path);
+  }
+
   /// That environment variable has the value that it has now, or is still unset.
   Files& depends_on_variable(std::string name) { return on(Condition::variable, std::move(name)); }
 
@@ -111,6 +117,7 @@ class Files {
   struct Dependency {
     Condition kind;
     std::string name;
+    /// For a status or a listing: what the compile saw there. Empty for what is there now.
     std::string text;
   };
 

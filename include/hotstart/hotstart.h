@@ -114,6 +114,8 @@ hotstart_status hotstart_files_depends_on(hotstart_files* files, const char* pat
 hotstart_status hotstart_files_depends_on_absence(hotstart_files* files, const char* path);
 /** The entry is a hit only while this directory holds the same names. */
 hotstart_status hotstart_files_depends_on_listing(hotstart_files* files, const char* path);
+/** The entry is a hit only while the same kind of thing, of the same size, is at this path. */
+hotstart_status hotstart_files_depends_on_status(hotstart_files* files, const char* path);
 /** The entry is a hit only while this environment variable has the same value, or is still unset.
  */
 hotstart_status hotstart_files_depends_on_variable(hotstart_files* files, const char* name);

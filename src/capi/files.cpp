@@ -41,6 +41,11 @@ hotstart_status hotstart_files_depends_on_listing(hotstart_files* files, const c
                      [&] { files->files.depends_on_listing(capi::required(path, "path")); });
 }
 
+hotstart_status hotstart_files_depends_on_status(hotstart_files* files, const char* path) {
+  return capi::build(files, "files",
+                     [&] { files->files.depends_on_status(capi::required(path, "path")); });
+}
+
 hotstart_status hotstart_files_depends_on_variable(hotstart_files* files, const char* name) {
   return capi::build(files, "files",
                      [&] { files->files.depends_on_variable(capi::required(name, "name")); });

@@ -41,10 +41,9 @@ Command exec_command() {
       .run = [request] { return run(*request); },
       .examples =
           "# Compile once, whichever process or host asks\n"
-          "hotstart exec --input k.cu --output k.cubin -- nvcc -cubin -arch=sm_90 k.cu -o k.cubin\n"
-          "# Have a change in any header that it read count too\n"
-          "hotstart exec --input k.cpp --output k.o --depfile k.d -- g++ -O2 -MD -c k.cpp -o "
-          "k.o\n"};
+          "hotstart exec -- nvcc -cubin -arch=sm_90 k.cu -o k.cubin\n"
+          "# Name the files, for a system that forbids tracing\n"
+          "hotstart exec --input k.ptx --output k.cubin -- ptxas -arch=sm_90 k.ptx -o k.cubin\n"};
 }
 
 }  // namespace hotstart::cli

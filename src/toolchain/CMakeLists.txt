@@ -6,13 +6,16 @@ hotstart_add_layer(
   depfile.cpp
   directives.cpp
   driver.cpp
+  environment.cpp
   header_search.cpp
   headers.cpp
   inputs.cpp
   libraries.cpp
   macros.cpp
   mentions.cpp
+  observer.cpp
   roots.cpp
   toolchain.cpp
   words.cpp
 )
+add_subdirectory(tracer)

@@ -129,7 +129,7 @@ std::vector<Tokens> directives_in(std::string_view text) {
 }
 
 bool has_word(std::string_view text, std::string_view word) {
-  for (std::size_t at = 0; (at = text.find(word, at)) != kNowhere; ++at) {
+  for (std::size_t at = 0; (at = find_text(text, word, at)) != kNowhere; ++at) {
     const std::size_t end = at + word.size();
     if ((at == 0 || !is_word_character(text[at - 1])) &&
         (end == text.size() || !is_word_character(text[end]))) {

@@ -59,6 +59,21 @@ Words without_outputs(const Words& command) {
   return kept;
 }
 
+os::Outcome ask(Words command, const Words& question) {
+  append(command, question);
+  os::Outcome answer = os::run({.words = command, .environment = {"LC_ALL=C"}});
+  if (answer.status != 0) {
+    throw Uncacheable(command[0] + " " + question[0] + " failed, so the inputs are not known");
+  }
+  return answer;
+}
+
+/// Without a target before it and a version after it.
+std::string_view bare(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of("0123456789.-") + 1);
+  return name.substr(name.rfind('-') + 1);
+}
+
 class Inquiry {
  public:
   explicit Inquiry(Inputs& inputs) : inputs_(inputs) {}
@@ -129,15 +144,6 @@ class Inquiry {
   }
 
  private:
-  static os::Outcome ask(Words command, const Words& question) {
-    append(command, question);
-    os::Outcome answer = os::run({.words = command, .environment = {"LC_ALL=C"}});
-    if (answer.status != 0) {
-      throw Uncacheable(command[0] + " " + question[0] + " failed, so the inputs are not known");
-    }
-    return answer;
-  }
-
   std::string add_tool(const std::string& name) {
     const auto path = os::find_program(name, path_);
     if (!path) throw Uncacheable("cannot find " + name + ", which the compiler runs");
@@ -214,11 +220,19 @@ class Inquiry {
 }  // namespace
 
 Driver driver_named(std::string_view name) {
-  name = name.substr(0, name.find_last_not_of("0123456789.-") + 1);
-  name = name.substr(name.rfind('-') + 1);
+  name = bare(name);
   if (name == "nvcc") return Driver::nvcc;
   return is_one_of(name, {"cc", "c++", "gcc", "g++", "clang", "clang++"}) ? Driver::gcc_or_clang
                                                                           : Driver::unknown;
+}
+
+bool is_compiler_named(std::string_view name) {
+  return driver_named(name) != Driver::unknown ||
+         is_one_of(bare(name), {"gfortran", "hipcc", "ptxas"});
+}
+
+std::string preprocess(const Words& command) {
+  return ask(without_outputs(command), {"-E", "-P", "-w"}).out;
 }
 
 void add_driver_inputs(Driver driver, const Words& command, Inputs& inputs) {

@@ -124,28 +124,4 @@ void add_headers(const Words& read, const Words& directories, const Words& argum
   }
 }
 
-void guess_headers(const Words& arguments, Inputs& inputs) {
-  Words words = arguments;
-  for (const std::string& argument : arguments) {  // It may be a shell's command.
-    if (argument.find(' ') != std::string::npos) append(words, unquote(argument));
-  }
-  const Words directories = include_directories(words);
-
-  Scan scan(words);
-  std::set<std::string> scanned;
-  const auto add = [&](const std::string& path) {
-    // By their real names, or two headers that include each other through `..` would never end.
-    if (scanned.insert(std::filesystem::canonical(path)).second) scan.add_file(path);
-  };
-  for (const std::string& word : words) {
-    if (inputs.present.contains(word)) add(word);
-  }
-  scan.mentions.follow_all([&](const Mention& mention) {
-    for (const std::string& place : mention.places(directories, inputs)) {
-      if (inputs.look(place)) add(place);
-    }
-  });
-  add_assembled(std::move(scan.assembled), words, directories, inputs);
-}
-
 }  // namespace hotstart::toolchain

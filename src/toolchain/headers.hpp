@@ -12,9 +12,4 @@ namespace hotstart::toolchain {
 void add_headers(const Words& read, const Words& directories, const Words& arguments,
                  Inputs& inputs);
 
-/// For a compiler that lists nothing: follows the `#include` lines of the source files among
-/// `arguments`, whatever conditions they are under, through the directories that `-I` names.
-/// Throws likewise.
-void guess_headers(const Words& arguments, Inputs& inputs);
-
 }  // namespace hotstart::toolchain

@@ -1,5 +1,6 @@
 #include "toolchain/inputs.hpp"
 
+#include <algorithm>
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -24,6 +25,13 @@ std::optional<os::Status> peek(const std::string& path) {
   std::optional<os::Status> status;
   os::attempt([&] { status = os::status(path); });
   return status;
+}
+
+bool names_one_of(const std::string& path, const Words& others) {
+  const auto status = peek(path);
+  return status && std::ranges::any_of(others, [&](const std::string& other) {
+           return peek(other).value_or(os::Status{}).same_file(*status);
+         });
 }
 
 std::string read_source(const std::string& path) {
@@ -78,6 +86,9 @@ void Inputs::add_named_files(const Words& arguments) {
 void Inputs::forget(const std::function<bool(const std::string&)>& unwanted) {
   std::erase_if(present, unwanted);
   std::erase_if(absent, unwanted);
+  for (auto* seen : {&statuses, &listings}) {
+    std::erase_if(*seen, [&](const auto& row) { return unwanted(row.first); });
+  }
 }
 
 }  // namespace hotstart::toolchain

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include <map>
 #include "base/os/file.hpp"
 #include "toolchain/words.hpp"
 
@@ -12,6 +13,9 @@ namespace hotstart::toolchain {
 
 /// The status of what is at `path`, or nothing if that cannot be had for any reason.
 std::optional<os::Status> peek(const std::string& path);
+
+/// Whether something is at `path`, and one of `others` is that under any spelling.
+bool names_one_of(const std::string& path, const Words& others);
 
 /// The text at `path`. Empty if that is no file, or so large that it must be data, as for #embed.
 std::string read_source(const std::string& path);
@@ -21,6 +25,10 @@ std::string read_source(const std::string& path);
 struct Inputs {
   std::set<std::string> present;
   std::set<std::string> absent;
+  /// What a tracer saw at these paths, which the command may have changed since. See
+  /// entry::status_of and entry::listing_of.
+  std::map<std::string, std::string> statuses;
+  std::map<std::string, std::string> listings;
   /// Absolute paths that the text of a source or a header names.
   Words spelled_out;
 

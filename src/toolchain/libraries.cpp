@@ -16,26 +16,6 @@ namespace {
 
 constexpr std::string_view kThinArchive = "!<thin>\n";
 
-/// Empty for a script, a static program and a program of another word size.
-std::string dynamic_loader_of(const std::string& path) {
-  const os::Fd file = os::open_for_reading(path);
-  ElfW(Ehdr) header{};
-  ElfW(Phdr) segment{};
-  if (!file || file.read_at(0, &header, sizeof(header)) != sizeof(header) ||
-      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof(segment)) {
-    return {};
-  }
-  for (std::size_t i = 0; i < header.e_phnum; ++i) {
-    file.read_at(header.e_phoff + (i * sizeof(segment)), &segment, sizeof(segment));
-    if (segment.p_type != PT_INTERP) continue;
-    std::string loader(PATH_MAX, '\0');
-    file.read_at(segment.p_offset, loader.data(), loader.size() - 1);
-    loader.resize(loader.find('\0'));
-    return loader;
-  }
-  return {};
-}
-
 /// The linker's own directories, which come after those of its command line.
 Words default_directories(const Words& given) {
   Words directories;
@@ -112,6 +92,25 @@ class Link {
 };
 
 }  // namespace
+
+std::string dynamic_loader_of(const std::string& path) {
+  const os::Fd file = os::open_for_reading(path);
+  ElfW(Ehdr) header{};
+  ElfW(Phdr) segment{};
+  if (!file || file.read_at(0, &header, sizeof(header)) != sizeof(header) ||
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof(segment)) {
+    return {};
+  }
+  for (std::size_t i = 0; i < header.e_phnum; ++i) {
+    file.read_at(header.e_phoff + (i * sizeof(segment)), &segment, sizeof(segment));
+    if (segment.p_type != PT_INTERP) continue;
+    std::string loader(PATH_MAX, '\0');
+    file.read_at(segment.p_offset, loader.data(), loader.size() - 1);
+    loader.resize(loader.find('\0'));
+    return loader;
+  }
+  return {};
+}
 
 void add_program(const std::string& path, Inputs& inputs) {
   if (!inputs.add_file(path)) throw Uncacheable("the program " + path + " is not a file");

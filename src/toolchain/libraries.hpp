@@ -7,6 +7,9 @@
 
 namespace hotstart::toolchain {
 
+/// Empty for a script, a static program and a program of another word size.
+std::string dynamic_loader_of(const std::string& path);
+
 /// Records a program and the shared libraries that it loads, as its dynamic loader lists them.
 /// The program itself does not run.
 void add_program(const std::string& path, Inputs& inputs);

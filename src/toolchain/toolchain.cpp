@@ -11,13 +11,45 @@
 namespace hotstart::toolchain {
 namespace {
 
-constexpr std::array kPathVariables{
-    "COMPILER_PATH",   "CPATH",      "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX",
-    "LD_LIBRARY_PATH", "LD_PRELOAD", "LIBRARY_PATH",       "NVCC_CCBIN",     "OBJC_INCLUDE_PATH"};
-constexpr std::array kOptionVariables{
-    "CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "GNUTARGET",   "LDEMULATION",
-    "LD_RUN_PATH",          "NIX_CFLAGS_COMPILE",      "NIX_LDFLAGS", "NVCC_APPEND_FLAGS",
-    "NVCC_PREPEND_FLAGS",   "SOURCE_DATE_EPOCH"};
+constexpr std::array kPathVariables{"COMPILER_PATH",
+                                    "CPATH",
+                                    "CPLUS_INCLUDE_PATH",
+                                    "C_INCLUDE_PATH",
+                                    "GCC_EXEC_PREFIX",
+                                    "LD_LIBRARY_PATH",
+                                    "LD_PRELOAD",
+                                    "LIBRARY_PATH",
+                                    "NVCC_CCBIN",
+                                    "OBJC_INCLUDE_PATH",
+                                    "OBJCPLUS_INCLUDE_PATH",
+                                    "SDKROOT",
+                                    "ROCM_PATH",
+                                    "HIP_PATH",
+                                    "HIP_CLANG_PATH",
+                                    "HIP_DEVICE_LIB_PATH",
+                                    "DEVICE_LIB_PATH"};
+constexpr std::array kOptionVariables{"CCC_OVERRIDE_OPTIONS",
+                                      "CLANG_NO_DEFAULT_CONFIG",
+                                      "GNUTARGET",
+                                      "LDEMULATION",
+                                      "LD_RUN_PATH",
+                                      "NIX_CFLAGS_COMPILE",
+                                      "NIX_LDFLAGS",
+                                      "NVCC_APPEND_FLAGS",
+                                      "NVCC_PREPEND_FLAGS",
+                                      "SOURCE_DATE_EPOCH",
+                                      "GCC_COMPARE_DEBUG",
+                                      "GCC_COLORS",
+                                      "GCC_URLS",
+                                      "GCC_EXTRA_DIAGNOSTIC_OUTPUT",
+                                      "CXX_MODULE_MAPPER",
+                                      "HIP_PLATFORM",
+                                      "HIP_COMPILER",
+                                      "HIP_RUNTIME",
+                                      "HIPCC_VERBOSE",
+                                      "HCC_AMDGPU_TARGET",
+                                      "HIPCC_COMPILE_FLAGS_APPEND",
+                                      "HIPCC_LINK_FLAGS_APPEND"};
 // What nvcc.profile appends to.
 constexpr std::array kNvccVariables{"CUDAFE_FLAGS", "INCLUDES", "LIBRARIES", "PTXAS_FLAGS",
                                     "SYSTEM_INCLUDES"};
@@ -103,8 +135,14 @@ std::optional<Toolchain> Toolchain::find(Words command) {
   os::attempt([&] {
     if (os::read_file(real, 2) == "#!") toolchain.script = os::read_file(real);
   });
-  if (!toolchain.script) toolchain.driver = driver_named(file_name(real));
+  if (toolchain.script) return toolchain;
+  toolchain.driver = driver_named(file_name(real));
+  toolchain.is_compiler = is_compiler_named(file_name(real));
   return toolchain;
+}
+
+Words Toolchain::helpers(const Words& arguments) const {
+  return is_compiler ? helpers_of(driver, arguments) : compilers_named_in(arguments);
 }
 
 std::vector<Key::Field> Toolchain::fields(const Words& arguments, Roots& roots) const {
@@ -116,11 +154,10 @@ std::vector<Key::Field> Toolchain::fields(const Words& arguments, Roots& roots) 
     roots.literal(*script);
     options.push_back(*script);
   }
-  const Words helpers =
-      driver == Driver::unknown ? compilers_named_in(options) : helpers_of(driver, arguments);
-  for (const std::string& name : std::set(helpers.begin(), helpers.end())) {
+  const Words names = helpers(options);
+  for (const std::string& name : std::set(names.begin(), names.end())) {
     if (const auto helper = find({name})) {
-      fields.push_back({"runs " + name, File(helper->command[0])});
+      fields.push_back({"runs " + roots.abstract_argument(name), File(helper->command[0])});
     }
   }
 
@@ -138,7 +175,8 @@ std::vector<Key::Field> Toolchain::fields(const Words& arguments, Roots& roots) 
     }
   }
 
-  if (std::ranges::any_of(options, [](const std::string& text) {
+  // No tracer sees a program ask the CPU what it is.
+  if (!is_compiler || std::ranges::any_of(options, [](const std::string& text) {
         return text.find("=native") != std::string::npos;
       })) {
     fields.push_back({"native cpu", Value::list({host(), cpu_model()})});

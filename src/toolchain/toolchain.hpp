@@ -21,10 +21,15 @@ struct Toolchain {
   std::optional<std::string> script;
   /// A script is never taken for a driver, whatever its name.
   Driver driver = Driver::unknown;
+  /// Whether we know which variables it reads. That is so of each driver, and of a few more.
+  bool is_compiler = false;
 
   /// Finds the program of `command` on PATH. ccache and its kin are passed over for the compiler
   /// that they would run, whether they are named before it or stand in for it by a link.
   static std::optional<Toolchain> find(Words command);
+
+  /// The names of the programs that it is known to take from PATH.
+  [[nodiscard]] Words helpers(const Words& arguments) const;
 
   /// The key's fields for the program, for the programs that it takes from PATH, and for the
   /// environment variables that steer compilers. `arguments` have their response files expanded.

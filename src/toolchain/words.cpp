@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include <array>
+#include <cstring>
 #include "base/os/file.hpp"
 
 namespace hotstart::toolchain {
@@ -126,12 +128,30 @@ Words option_values(const Words& words, std::initializer_list<std::string_view> 
   return values;
 }
 
+std::size_t find_text(std::string_view text, std::string_view word, std::size_t from) {
+  if (from >= text.size()) return std::string_view::npos;
+  const void* const found = ::memmem(&text[from], text.size() - from, word.data(), word.size());
+  return found != nullptr ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
+}
+
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, word) != choices.end();
 }
 
 bool starts_with_any(std::string_view word, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return word.starts_with(prefix); });
+}
+
+bool is_within(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) &&
+         (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
+bool is_in_system(std::string_view path) {
+  // Container images keep a checkout in /usr/src.
+  if (is_within(path, "/usr/src") || is_within(path, "/usr/local/src")) return false;
+  constexpr std::array kDirectories{"/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc"};
+  return std::ranges::any_of(kDirectories, [&](const char* top) { return is_within(path, top); });
 }
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

@@ -30,8 +30,17 @@ Words possible_paths(std::string_view word);
 /// The values of an option that is written `-Ivalue`, `-I value` or `-I=value`.
 Words option_values(const Words& words, std::initializer_list<std::string_view> options);
 
+/// As `text.find`, which is slow in sources for a word that starts with `_` or `/`.
+std::size_t find_text(std::string_view text, std::string_view word, std::size_t from = 0);
+
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 bool starts_with_any(std::string_view word, std::initializer_list<std::string_view> prefixes);
+
+/// Whether `path` is `directory` or below it, as text.
+bool is_within(std::string_view path, std::string_view directory);
+/// Whether it is below one of the directories that are the system's wherever a program is
+/// installed.
+bool is_in_system(std::string_view path);
 
 /// What follows the last slash.
 std::string_view file_name(std::string_view path);

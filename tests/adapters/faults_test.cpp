@@ -34,8 +34,8 @@ TEST_F(JitFaults, CompilesOfDifferentKeysHavePrivateScratchSpace) {
   // Each compiler waits until both have their source on disk.
   const std::string wrapper =
       gcc_after("echo $TMPDIR >> arrived; until [ $(wc -l < arrived) = 2 ]; do sleep 0.01; done");
-  Child one([&] { EXPECT_EQ(load(returning("1", {}, "", wrapper)), compiled(1)); });
-  Child two([&] { EXPECT_EQ(load(returning("2", {}, "", wrapper)), compiled(2)); });
+  Child one([&] { EXPECT_EQ(load(returning("1", {}, "", wrapper)).first, 1); });
+  Child two([&] { EXPECT_EQ(load(returning("2", {}, "", wrapper)).first, 2); });
   EXPECT_TRUE(one.join());
   EXPECT_TRUE(two.join());
   EXPECT_EQ(shell("sort -u arrived | wc -l"), "2\n");

@@ -126,11 +126,11 @@ TEST_F(SharedLibraryTest, ALibraryThatNeverLoadsIsCompiledOnceAndGivesTheLoaders
   EXPECT_EQ(cache.stats().rejections, 1);
 }
 
-TEST_F(SharedLibraryTest, ACompileWhoseInputsCannotBeKnownWorksButIsNotStored) {
+TEST_F(SharedLibraryTest, ACompileThatNoDriverCanAccountForIsStoredOnlyIfItIsTraced) {
   Cache cache = open();
   const SharedLibrary library(cache, returning("3", {"-fprofile-use", "-w"}));
   EXPECT_EQ(library.symbol<int()>("f")(), 3);
-  EXPECT_EQ(cache.stats().entries, 0);
+  EXPECT_EQ(cache.stats().entries > 0, is_traced());
 }
 
 }  // namespace

@@ -307,6 +307,7 @@ TEST_F(CApi, AVariantIsAHitOnlyWhileEachOfItsConditionsHolds) {
   CFiles files;
   hotstart_files_new(files.out());
   emit_code(files);
+  hotstart_files_depends_on_status(files, (temp / "none").c_str());
   hotstart_files_depends_on_listing(files, write_file(temp / "a/b.h", "").parent_path().c_str());
   hotstart_files_depends_on_variable(files, "TILE");
   hotstart_files_depends_on_value(files, "arch", "sm_90");

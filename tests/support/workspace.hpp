@@ -25,6 +25,9 @@ class Workspace : public ::testing::Test {
     for (const auto& [name, value] : saved_) assign(name, value);
   }
 
+  /// False in a second run of some tests, under no_ptrace.
+  static bool is_traced() { return !os::variable("TEST_UNTRACED"); }
+
   void set_variable(const std::string& name, const std::optional<std::string>& value) {
     saved_.try_emplace(name, os::variable(name.c_str()));
     assign(name, value);

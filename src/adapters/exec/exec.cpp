@@ -3,28 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <utility>
 
 #include "adapters/exec/outputs.hpp"
 #include "adapters/exec/standard_input.hpp"
-#include "base/encoding/sha256.hpp"
+#include "adapters/exec/untraced.hpp"
 #include "base/os/clock.hpp"
 #include "base/os/spawning.hpp"
 #include "base/os/stand_in.hpp"
+#include "core/entry/conditions.hpp"
 #include "core/settings/config.hpp"
 #include "hotstart/cache.hpp"
-#include "toolchain/depfile.hpp"
-#include "toolchain/headers.hpp"
-#include "toolchain/libraries.hpp"
-#include "toolchain/mentions.hpp"
-#include "toolchain/roots.hpp"
-#include "toolchain/toolchain.hpp"
+#include "toolchain/environment.hpp"
+#include "toolchain/observer.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::exec {
 namespace {
+
+using toolchain::Uncacheable;
 
 void check(const Request& request) {
   if (request.command.empty()) throw UsageError("exec needs a command after --");
@@ -60,22 +61,37 @@ Result with_note(Result result, std::string_view why_not_cached) {
 }
 
 /// Both names of the working directory, since compilers record the one in PWD if it is right.
-Words working_directory() {
+Words working_directory(const Words& command) {
   Words names{std::filesystem::current_path()};
   const auto logical = os::variable("PWD");
-  if (logical && *logical != names[0]) {
-    const auto there = toolchain::peek(*logical);
-    if (there && there->same_file(toolchain::peek(".").value_or(os::Status{})))
-      names.push_back(*logical);
+  if (!logical || *logical == names[0] || !logical->starts_with('/') ||
+      !toolchain::names_one_of(*logical, {"."})) {
+    return names;
   }
-  return names;
+  const auto has = [&](const std::string& word) {
+    return word.find(names[0]) != std::string::npos;
+  };
+  if (std::ranges::any_of(command, has)) return {names[0], *logical, names[0]};
+  return {*logical, names[0]};
 }
 
-/// Entries show the values of short fields, and a variable may hold a secret.
-Value concealed(const std::optional<std::string>& value) {
-  if (!value) return {};
-  const Sha256::Result digest = Sha256::of(*value);
-  return std::as_bytes(std::span(digest));
+/// The program's prefix, and the directory of each absolute path among the arguments.
+Words directories_named(const toolchain::Toolchain& toolchain, const Words& arguments) {
+  Words directories{toolchain.prefix};
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with("-D")) continue;
+    for (const std::string& word : toolchain::split(argument, " \t\n\"'=,;@<>|&()")) {
+      const std::size_t slash = word.find('/');
+      if (slash == std::string::npos || (slash != 0 && !word.starts_with('-'))) continue;
+      const std::string path = word.substr(slash);
+      const auto status = toolchain::peek(path);
+      if (toolchain::starts_with_any(path, {"/dev/", "/proc/"}) && !path.starts_with("/dev/shm/"))
+        continue;
+      directories.push_back(status && status->is_directory() ? path
+                                                             : toolchain::directory_of(path));
+    }
+  }
+  return directories;
 }
 
 class Job {
@@ -85,42 +101,47 @@ class Job {
         toolchain_(std::move(toolchain)),
         arguments_(toolchain::expand_response_files(
             {toolchain_.command.begin() + 1, toolchain_.command.end()}, response_files_)),
-        directory_(working_directory()),
-        roots_({toolchain_.prefix}, directory_) {
-    Words declared = request.outputs;
-    if (!request.depfile.empty()) declared.push_back(request.depfile);
-    std::set<std::string> outputs;
-    for (const std::string& output : declared) outputs.insert(from_here(output));
-    outputs_.assign(outputs.begin(), outputs.end());
+        roots_(directories_named(toolchain_, arguments_), working_directory(arguments_)),
+        declared_(request.outputs) {
+    if (!request.depfile.empty()) declared_.push_back(request.depfile);
   }
 
   /// Throws only before the command has run.
   Result run(Cache& cache) {
     check_cacheable();
-    Claim claim = roots_.claim(cache, make_key(), {});
+    Claim claim =
+        roots_.claim(cache, make_key(), toolchain::Observer::options_for({.check = [&](auto& e) {
+                       return can_restore(e, roots_, modes());
+                     }}));
     if (const std::optional<Entry>& entry = claim.entry()) {
-      restore_outputs(
-          outputs_, *entry,
-          toolchain_.driver == toolchain::Driver::unknown ? Modes::stored : Modes::by_umask);
-      return {
-          {.out = std::string(entry->text("stdout")), .err = std::string(entry->text("stderr"))}};
+      return {restore_outputs(*entry, roots_, modes())};
     }
 
-    // Asked first, so that nothing which the questions might write can replace a real output.
-    toolchain::Inputs inputs = discover_inputs();
-    const OutputWatch watch(outputs_, arguments_);
+    Words command{toolchain_.command[0]};
+    toolchain::append(command, arguments_);
+    toolchain::Observer observer(toolchain_, command, roots_);
+    std::optional<Untraced> untraced;
+    if (!observer.works()) untraced.emplace(request_, toolchain_, command);
     const os::Duration started = os::monotonic_now();
-    Result result = start(
-        {.words = toolchain_.command, .inherit_input = takes_input() && input_.may_have_data()});
+    Result result = run_under(observer);
     if (result.outcome.status != 0 || result.outcome.interrupted) return result;
     try {
       Files files;
-      files.compile_time(os::monotonic_now() - started);
-      check_result(watch, result.outcome);
-      add_late_inputs(watch, inputs);
-      store_outputs(outputs_, files);
-      files.add("stdout", result.outcome.out).add("stderr", result.outcome.err);
-      roots_.record(inputs, is_tied(result.outcome), files);
+      const os::Duration spent = os::monotonic_now() - started;
+      files.compile_time(spent);
+      if (result.outcome.late_out || result.outcome.late_err) {
+        throw Uncacheable("a process that the command left behind can still print; redirect it");
+      }
+      if (untraced) observer.trace() = untraced->finish();
+      settle_outputs(observer.trace());
+      if (untraced && observer.trace().outputs.empty() && result.outcome.out.empty() &&
+          toolchain_.driver == toolchain::Driver::unknown) {
+        throw Uncacheable("it printed nothing, and no --output names what it writes");
+      }
+      check_times(observer.trace().outputs, spent);
+      observer.examine_inputs(files);
+      store_outputs(outputs_in(observer.trace()), result.outcome, roots_, observer, files);
+      observer.record(files);
       claim.publish(files);
       return result;
     } catch (const std::exception& error) {
@@ -129,144 +150,143 @@ class Job {
   }
 
  private:
-  [[nodiscard]] std::string from_here(std::string path) const {
-    for (const std::string& directory : directory_) {
-      if (path.starts_with(directory + '/')) path.replace(0, directory.size(), ".");
-    }
-    while (path.starts_with("./")) path.erase(0, path.find_first_not_of('/', 1));
-    return path;
+  Result run_under(toolchain::Observer& observer) const {
+    sigset_t mask;
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+    Result result;
+    observer.run({.words = toolchain_.command, .inherit_input = takes_input()},
+                 [&](const os::Launch& launch) {
+                   // A first run leaves most signals blocked.
+                   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+                   result = start(launch);
+                   return result.outcome;
+                 });
+    return result;
   }
 
-  /// A known compiler reads its standard input only when it is told to.
+  [[nodiscard]] Modes modes() const {
+    return toolchain_.is_compiler ? Modes::by_umask : Modes::stored;
+  }
+
+  /// A compiler reads its standard input only when it is told to, and is then not cached.
   [[nodiscard]] bool takes_input() const {
-    return toolchain_.driver == toolchain::Driver::unknown ||
-           std::ranges::find(arguments_, "-") != arguments_.end();
+    return !toolchain_.is_compiler && input_.may_have_data();
   }
 
   void check_cacheable() const {
-    check_replaceable(outputs_);
-    if (toolchain_.driver == toolchain::Driver::unknown) return;
+    for (const std::string& output : declared_) {
+      const auto status = os::link_status(output);
+      if (status && !status->is_file())
+        throw Uncacheable("the output " + output + " is not a plain file");
+    }
+    if (!toolchain_.is_compiler) return;
     for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
       if (os::variable(name))
-        throw toolchain::Uncacheable(std::string(name) + " makes the compiler append to a file");
+        throw Uncacheable(std::string(name) + " makes the compiler append to a file");
     }
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       if (arguments_[i] == "-" &&
           (i == 0 || !toolchain::is_one_of(arguments_[i - 1], {"-o", "-MF"}))) {
-        throw toolchain::Uncacheable("the source comes from standard input; give it as a file");
+        throw Uncacheable("the source comes from standard input; give it as a file");
       }
     }
+    // It would get none of this process's descriptors, or read them unseen.
+    toolchain::Inputs().add_named_files(arguments_);
     const Words targets = toolchain::option_values(arguments_, {"-arch", "--gpu-architecture"});
     if (std::ranges::find(targets, "native") != targets.end()) {
-      throw toolchain::Uncacheable(
-          "-arch=native depends on this machine's GPU; name the architecture");
+      throw Uncacheable("-arch=native depends on this machine's GPU; name the architecture");
     }
+  }
+
+  Words abstract(std::span<const std::string> words) {
+    Words marked;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const bool is_macro = i > 0 && words[i - 1] == "-D";
+      marked.push_back(roots_.abstract_argument((is_macro ? "-D" : "") + words[i]));
+    }
+    return marked;
   }
 
   Key make_key() {
     std::vector<Key::Field> fields = toolchain_.fields(arguments_, roots_);
-    for (const std::string& argument : arguments_) roots_.literal(argument);
     std::vector<Value> contents;
     for (const std::string& input : request_.inputs) contents.emplace_back(File(input));
-    fields.push_back({"arguments", std::span(toolchain_.command).subspan(1)});
+    fields.push_back({"arguments", abstract(std::span(toolchain_.command).subspan(1))});
     fields.push_back({"inputs", Value::list(contents)});
-    fields.push_back({"outputs", outputs_});
-    // Only the program knows which of its outputs' modes it chose, and which the umask did.
-    if (toolchain_.driver == toolchain::Driver::unknown && !outputs_.empty()) {
-      fields.push_back({"umask", fmt::format("{:03o}", os::file_creation_mask())});
+    const std::set<std::string> declared(declared_.begin(), declared_.end());
+    fields.push_back({"declared outputs", abstract(Words(declared.begin(), declared.end()))});
+    if (!response_files_.empty()) fields.push_back({"expanded arguments", abstract(arguments_)});
+    if (!request_.depfile.empty()) {
+      fields.push_back({"depfile", roots_.abstract_argument(request_.depfile)});
     }
-    absent_arguments_ = absent_arguments();
-    if (!absent_arguments_.empty()) fields.push_back({"absent arguments", absent_arguments_});
-    if (!response_files_.empty()) fields.push_back({"expanded arguments", arguments_});
-    if (!request_.depfile.empty()) fields.push_back({"depfile", from_here(request_.depfile)});
     // A run that had nothing to read says nothing of whether the command reads.
-    if (takes_input() && input_.may_have_data()) fields.push_back({"stdin", "unread"});
-    for (const std::string& name : request_.variables) {
-      std::erase_if(fields, [&](const Key::Field& field) { return field.name == '$' + name; });
-      fields.push_back({'$' + name, concealed(os::variable(name.c_str()))});
+    if (takes_input()) fields.push_back({"stdin", "unread"});
+    if (!toolchain_.is_compiler) {
+      // Only the program knows which of its outputs' modes it chose, and which the umask did.
+      fields.push_back({"umask", fmt::format("{:03o}", os::file_creation_mask())});
+      toolchain::add_environment(roots_, fields);
     }
+    for (const std::string& name : request_.variables)
+      toolchain::add_variable(name, roots_, fields);
     return Key("exec", fields);
   }
 
-  [[nodiscard]] toolchain::Inputs discover_inputs() const {
-    toolchain::Inputs inputs;
-    inputs.add_named_files(arguments_);
-    toolchain::add_program(toolchain_.command[0], inputs);
-    if (toolchain_.driver != toolchain::Driver::unknown) {
-      Words command{toolchain_.command[0]};
-      toolchain::append(command, arguments_);
-      toolchain::add_driver_inputs(toolchain_.driver, command, inputs);
-    }
-    return inputs;
-  }
-
-  /// A plain word that names nothing today may be an optional input. It may as well be a password,
-  /// so it counts by its position, and is no condition, whose path would travel.
-  [[nodiscard]] std::vector<std::size_t> absent_arguments() const {
-    std::vector<std::size_t> positions;
-    if (toolchain_.driver != toolchain::Driver::unknown) return positions;
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      const std::string& word = arguments_[i];
-      if (word.starts_with('-') || word.find_first_of(" \n=") != std::string::npos) continue;
-      if (std::ranges::count(outputs_, from_here(word)) == 0 && !toolchain::peek(word)) {
-        positions.push_back(i);
+  /// Holds what the command did against what the request declares.
+  void settle_outputs(toolchain::Trace& trace) const {
+    auto& statuses = trace.inputs.statuses;
+    const bool declares = !declared_.empty() || !request_.inputs.empty();
+    for (const std::string& path : trace.appended) {
+      const auto seen = statuses.find(path);
+      const bool is_new = seen != statuses.end() && seen->second == entry::kNothing;
+      if (!declares || toolchain::names_one_of(path, declared_)) {
+        (is_new ? trace.outputs : trace.updated).push_back(path);
+      } else if (seen != statuses.end()) {
+        statuses.erase(seen);  // It is a log.
       }
     }
-    return positions;
-  }
-
-  void add_late_inputs(const OutputWatch& watch, toolchain::Inputs& inputs) const {
-    const auto is_output = [&](const std::string& path) { return watch.is_output(path); };
-    inputs.forget(is_output);
-    if (!request_.depfile.empty()) {
-      const Words listed = toolchain::parse_depfile(os::read_file(request_.depfile).value_or(""));
-      toolchain::add_headers(listed, toolchain::include_directories(arguments_), arguments_,
-                             inputs);
-    } else if (toolchain_.driver == toolchain::Driver::unknown) {
-      toolchain::guess_headers(arguments_, inputs);
-    }
-    inputs.forget(is_output);
-  }
-
-  void check_result(const OutputWatch& watch, const os::Outcome& outcome) const {
-    if (takes_input() && input_.was_read()) {
-      throw toolchain::Uncacheable(
-          "the command may have read standard input; give it files, and </dev/null");
-    }
-    if (outcome.late_out || outcome.late_err) {
-      throw toolchain::Uncacheable(
-          "a process that the command left behind can still print; redirect it");
-    }
-    watch.check();
-    for (const std::size_t position : absent_arguments_) {
-      const std::string& word = arguments_[position];
-      if (toolchain::peek(word) && !watch.is_output(word)) {
-        throw toolchain::Uncacheable(word + " appeared while the command ran");
+    toolchain::check_replayable(trace);
+    for (const std::string& output : declared_) {
+      if (!toolchain::names_one_of(output, trace.outputs)) {
+        throw Uncacheable("it did not write the output " + output);
       }
     }
-    if (outputs_.empty() && outcome.out.empty() &&
-        toolchain_.driver == toolchain::Driver::unknown) {
-      throw toolchain::Uncacheable(
-          "the command printed nothing, and no --output names what it writes");
-    }
+    // To declare an output is to say that an older one does not matter.
+    std::erase_if(statuses, [&](const auto& row) {
+      return toolchain::names_one_of(row.first, declared_) &&
+             !toolchain::names_one_of(row.first, trace.appended);
+    });
   }
 
-  [[nodiscard]] bool is_tied(const os::Outcome& outcome) const {
-    // Every path starts with the root directory's name, so a search for it would tell nothing.
-    return directory_[0] == "/" || toolchain::hides_paths(arguments_) ||
-           roots_.appear_in(outcome.out) || roots_.appear_in(outcome.err) ||
-           std::ranges::any_of(outputs_,
-                               [&](const auto& path) { return roots_.appear_in_file(path); });
+  std::vector<Output> outputs_in(const toolchain::Trace& trace) {
+    Words depfiles = toolchain::option_values(arguments_, {"-MF"});
+    depfiles.push_back(request_.depfile);
+    for (const std::string& word : arguments_) {
+      if (toolchain::starts_with_any(word, {"-Wp,-MD,", "-Wp,-MMD,"})) {
+        depfiles.push_back(word.substr(word.find("D,") + 2));
+      }
+    }
+    std::vector<Output> outputs;
+    for (const std::string& path : trace.outputs) {
+      const auto names = [&](const std::string& word) {
+        return word.find(path) != std::string::npos ||
+               word.ends_with(toolchain::directory_of(path));
+      };
+      const bool derives = !toolchain_.is_compiler && std::ranges::none_of(arguments_, names) &&
+                           std::ranges::none_of(declared_, names);
+      outputs.push_back(
+          {path, roots_.abstract_destination(path, derives),
+           path.ends_with(".d") || toolchain::names_one_of(path, depfiles),
+           !toolchain_.is_compiler && std::ranges::count(trace.rewritten, path) != 0});
+    }
+    return outputs;
   }
 
   const Request& request_;
   toolchain::Toolchain toolchain_;
   Words response_files_;
   Words arguments_;
-  Words directory_;
   toolchain::Roots roots_;
-  Words outputs_;
-  std::vector<std::size_t> absent_arguments_;
+  Words declared_;
   StandardInput input_;
 };
 
@@ -278,7 +298,7 @@ Result execute(const Request& request) {
       .words = request.command, .inherit_input = true, .inherit_output = true};
   if (settings::load_config().disable) return start(uncached, /*in_place=*/true);
 
-  Cache cache;
+  Cache cache({.memory_size = 0});  // This process looks only once.
   std::string why = "a launcher stands in for a compiler that is not on PATH";
   try {
     if (auto toolchain = toolchain::Toolchain::find(request.command)) {

@@ -1,52 +1,45 @@
 #include "adapters/exec/outputs.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
+#include "base/encoding/wire.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/spawning.hpp"
-#include "toolchain/inputs.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::exec {
 namespace {
 
+namespace fs = std::filesystem;
+
+constexpr const char* kList = "outputs";
+
+/// The numbers are stored.
+enum class Kind : std::uint8_t { file, depfile, link, directory, rewritten };
+
+constexpr mode_t kModeBits = 07777;
+
+struct Row {
+  Kind kind{};
+  std::string path;
+  std::string target;
+  mode_t mode = 0;
+};
+
 std::string member_name(std::size_t index) { return "output." + std::to_string(index); }
 
-std::string without_extension(std::string_view path) {
-  const std::size_t dot = toolchain::file_name(path).rfind('.');
-  if (dot != std::string_view::npos) path.remove_suffix(toolchain::file_name(path).size() - dot);
-  return std::string(path);
-}
-
-bool was_written(const std::optional<os::Status>& before, const std::optional<os::Status>& now) {
-  if (!now || !now->is_file()) return false;
-  return !before || !now->same_file(*before) || now->size != before->size ||
-         now->modified != before->modified || now->changed != before->changed;
-}
-
-Words likely_outputs(const Words& outputs, const Words& arguments) {
-  Words paths;
-  for (const std::string& argument : arguments)
-    toolchain::append(paths, toolchain::possible_paths(argument));
-  std::erase_if(paths, [](const auto& path) { return path.starts_with("/dev/std"); });
-  if (toolchain::option_values(arguments, {"-o", "--output"}).empty()) {
-    for (const std::string& argument : arguments) {
-      if (!toolchain::peek(argument)) continue;
-      for (const char* extension : {".o", ".s", ".d", ".ptx", ".cubin", ".fatbin"}) {
-        paths.push_back(without_extension(toolchain::file_name(argument)) + extension);
-      }
-      paths.push_back(argument + ".gch");
-    }
-    paths.insert(paths.end(), {"a.out", "elf.o"});
+std::vector<Row> rows_of(const Entry& entry, const toolchain::Roots& roots) {
+  std::vector<Row> rows;
+  for (wire::Reader list(entry.text(kList)); !list.done();) {
+    rows.push_back({static_cast<Kind>(list.number()), roots.concrete(list.string()),
+                    std::string(list.string()), static_cast<mode_t>(list.number())});
   }
-  for (const std::string& output : outputs) {
-    for (const char* extension : {".d", ".dwo", ".gcno", ".su", ".i", ".ii"}) {
-      paths.push_back(without_extension(output) + extension);
-    }
-  }
-  return paths;
+  return rows;
 }
 
 /// A file beside `destination` that is removed unless it is committed.
@@ -71,6 +64,8 @@ class Replacement {
     file.check_close();
   }
 
+  void link_to(const std::string& target) const { fs::create_symlink(target, path_); }
+
   void commit() {
     os::rename(path_, destination_);
     path_.clear();
@@ -83,59 +78,98 @@ class Replacement {
 
 }  // namespace
 
-void check_replaceable(const Words& outputs) {
-  for (const std::string& output : outputs) {
-    const auto status = os::link_status(output);
-    if (status && !status->is_file()) {
-      throw toolchain::Uncacheable("the output " + output + " is not a plain file");
+void check_times(const Words& outputs, os::Duration spent) {
+  constexpr std::chrono::seconds kCoarsestTick{2};
+  for (const std::string& path : outputs) {
+    const auto status = os::link_status(path);
+    if (status && abs(status->changed - status->modified) > spent + kCoarsestTick) {
+      throw toolchain::Uncacheable("it gives " + path + " a time of its own");
     }
   }
 }
 
-OutputWatch::OutputWatch(const Words& outputs, const Words& arguments) : outputs_(outputs) {
-  for (const std::string& path : outputs) before_[path] = toolchain::peek(path);
-  for (const std::string& path : likely_outputs(outputs, arguments))
-    before_[path] = toolchain::peek(path);
-}
-
-void OutputWatch::check() const {
-  check_replaceable(outputs_);
-  for (const std::string& output : outputs_) {
-    if (!was_written(before_.at(output), toolchain::peek(output))) {
-      throw toolchain::Uncacheable("the command did not write the output " + output);
-    }
-  }
-  for (const auto& [path, before] : before_) {
-    if (was_written(before, toolchain::peek(path)) && !is_output(path)) {
-      throw toolchain::Uncacheable(
-          path + " was written while the command ran; if it is an output, name it " +
-          "with --output");
-    }
-  }
-}
-
-bool OutputWatch::is_output(const std::string& path) const {
-  const auto status = toolchain::peek(path);
-  return status && std::ranges::any_of(outputs_, [&](const std::string& output) {
-           const auto other = toolchain::peek(output);
-           return other && other->same_file(*status);
-         });
-}
-
-void store_outputs(const Words& outputs, Files& files) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) files.add(member_name(i), File(outputs[i]));
-}
-
-void restore_outputs(const Words& outputs, const Entry& entry, Modes modes) {
-  std::vector<Replacement> replacements;
+void store_outputs(const std::vector<Output>& outputs, const os::Outcome& outcome,
+                   toolchain::Roots& roots, toolchain::Observer& observer, Files& files) {
+  std::string list;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::string name = member_name(i);
-    auto mode = static_cast<mode_t>(entry.mode(name) & std::filesystem::perms::all);
-    if (modes == Modes::by_umask)
-      mode = ((mode & 0111) != 0 ? 0777 : 0666) & ~os::file_creation_mask();
-    replacements.emplace_back(outputs[i]).write(entry.text(name), mode);
+    const std::string& path = outputs[i].path;
+    const os::Status status = os::link_status(path).value_or(os::Status{});
+    Kind kind = Kind::directory;
+    std::string target;
+    if (status.is_link()) {
+      kind = Kind::link;
+      target = fs::read_symlink(path);
+      observer.examine_output(target, files);
+    } else if (status.is_file() && status.links > 1) {
+      throw toolchain::Uncacheable("the output " + path + " has another name too");
+    } else if (status.is_file() && outputs[i].is_depfile) {
+      kind = Kind::depfile;
+      files.add(member_name(i), roots.abstract_output(os::read_file(path).value_or("")));
+    } else if (status.is_file()) {
+      kind = outputs[i].is_rewritten ? Kind::rewritten : Kind::file;
+      if (outputs[i].is_rewritten) {
+        files.depends_on_check("an older " + outputs[i].destination,
+                               fmt::format("mode {:o}", status.mode & kModeBits));
+      }
+      observer.examine_output_file(path, files);
+      files.add(member_name(i), File(path));
+    } else if (!status.is_directory()) {
+      throw toolchain::Uncacheable("the output " + path + " is not a plain file");
+    }
+    observer.examine_output(toolchain::file_name(path), files);
+    wire::put_number(list, static_cast<std::uint64_t>(kind));
+    wire::put_string(list, outputs[i].destination);
+    wire::put_string(list, target);
+    wire::put_number(list, status.mode & kModeBits);
   }
-  for (Replacement& replacement : replacements) replacement.commit();
+  observer.examine_output(outcome.out, files);
+  const std::string messages = roots.abstract_output(outcome.err);
+  observer.examine_output(messages, files);
+  files.add(kList, list).add("stdout", outcome.out).add("stderr", messages);
+}
+
+bool can_restore(const Entry& entry, const toolchain::Roots& roots, Modes modes) {
+  return std::ranges::all_of(rows_of(entry, roots), [&](const Row& row) {
+    const auto there = os::link_status(row.path);
+    if (!there) return row.kind != Kind::rewritten;
+    if (row.kind == Kind::link) return there->is_file() || there->is_link();
+    return there->is_file() && row.kind != Kind::directory &&
+           (modes == Modes::by_umask || (there->mode & kModeBits) == row.mode);
+  });
+}
+
+os::Outcome restore_outputs(const Entry& entry, const toolchain::Roots& roots, Modes modes) {
+  std::vector<Row> rows = rows_of(entry, roots);
+  for (Row& row : rows) {
+    const mode_t most = (row.mode & 0111) != 0 ? 0777 : 0666;
+    if (modes == Modes::by_umask) row.mode = most & ~os::file_creation_mask();
+  }
+  std::vector<const Row*> directories;
+  try {
+    std::vector<Replacement> replacements;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const auto& [kind, path, target, mode] = rows[i];
+      if (kind == Kind::directory) {
+        if (fs::create_directory(path)) directories.push_back(&rows[i]);
+      } else if (kind == Kind::link) {
+        replacements.emplace_back(path).link_to(target);
+      } else if (kind == Kind::depfile) {
+        replacements.emplace_back(path).write(roots.concrete(entry.text(member_name(i))), mode);
+      } else {
+        replacements.emplace_back(path).write(entry.text(member_name(i)), mode);
+      }
+    }
+    for (Replacement& replacement : replacements) replacement.commit();
+  } catch (const std::system_error&) {
+    std::error_code ignored;
+    for (const Row* made : directories) fs::remove_all(made->path, ignored);
+    throw;
+  }
+  // Last, and from the inside out, since a mode may forbid writing.
+  for (auto made = directories.rbegin(); made != directories.rend(); ++made) {
+    fs::permissions((*made)->path, static_cast<fs::perms>((*made)->mode));
+  }
+  return {.out = std::string(entry.text("stdout")), .err = roots.concrete(entry.text("stderr"))};
 }
 
 }  // namespace hotstart::exec

@@ -162,7 +162,7 @@ KernelRecipe::Result KernelRecipe::get_or_compile(Cache& cache, const Options& c
 
   Files files;
   for (auto& [member, content] : output.members) {
-    discovery.tied = discovery.tied || roots.appear_in(content);
+    roots.note_output(content);
     files.add(member, std::move(content));
   }
   const std::string& obstacle = output.obstacle.empty() ? discovery.obstacle : output.obstacle;
@@ -170,7 +170,8 @@ KernelRecipe::Result KernelRecipe::get_or_compile(Cache& cache, const Options& c
     report_unstored(cache, adapter, obstacle);
     return {key, unstored_entry(key, files)};
   }
-  roots.record(discovery.inputs, discovery.tied, files);
+  if (discovery.tied) roots.tie_to_all();
+  roots.record(discovery.inputs, false, files);
   return {key, claim->publish(files)};
 }
 

@@ -6,8 +6,10 @@
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
 #include "hotstart/detail/unstored.hpp"
+#include "toolchain/environment.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/mentions.hpp"
+#include "toolchain/observer.hpp"
 
 namespace hotstart::jit {
 namespace {
@@ -109,14 +111,12 @@ Key Recipe::make_key(const Value& machine) {
   fields.push_back({"language", is_c(source_) ? "c" : "c++"});
   fields.push_back({"flags", Value::list(flags)});
   fields.push_back({"host", machine});
-  // A wrapper may take any program from there.
-  if (toolchain_.driver == toolchain::Driver::unknown)
-    fields.push_back({"$PATH", os::search_path()});
+  if (!toolchain_.is_compiler) toolchain::add_environment(roots_, fields);
   return Key("shared_library", fields);
 }
 
 Claim Recipe::claim(Cache& cache, const Options& options) {
-  return roots_.claim(cache, key_, options);
+  return roots_.claim(cache, key_, toolchain::Observer::options_for(options));
 }
 
 Entry Recipe::build(Cache& cache, Claim& claim) const {
@@ -124,15 +124,26 @@ Entry Recipe::build(Cache& cache, Claim& claim) const {
   const std::string library = toolchain::path_in(scratch, kMember);
   write_source(source_in(scratch), source_.text);
   const Words flags(toolchain_.command.begin() + 1, toolchain_.command.end());
+  toolchain::Roots roots = roots_;
+  toolchain::Observer observer(toolchain_, command(scratch, flags_), roots);
   const os::Outcome outcome =
-      os::run({.words = command(scratch, flags), .environment = {"TMPDIR=" + scratch}});
+      observer.run({.words = command(scratch, flags), .environment = {"TMPDIR=" + scratch}});
   if (outcome.status != 0 || !toolchain::peek(library))
     refuse(toolchain_.command[0], outcome, scratch);
 
   Files files{{kMember, File(library)}};
   try {
-    const bool tied = toolchain::hides_paths(flags_) || roots_.appear_in_file(library);
-    roots_.record(discover_inputs(scratch), tied, files);
+    toolchain::Inputs& inputs = observer.trace().inputs;
+    if (!observer.works()) inputs = ask_for_inputs(scratch);
+    for (const std::string& log : observer.trace().appended) inputs.statuses.erase(log);
+    observer.examine_inputs(files);
+    const std::string place = std::filesystem::canonical(scratch);
+    inputs.forget([&](const std::string& path) {
+      return toolchain::is_within(path, scratch) || toolchain::is_within(path, place) ||
+             (toolchain::is_within(scratch, path) && !inputs.listings.contains(path));
+    });
+    observer.examine_output_file(library, files);
+    observer.record(files);
   } catch (const std::runtime_error& error) {
     detail::report_unstored(cache, key_.name(), without_scratch(error.what(), scratch));
     return detail::unstored_entry(key_, files);
@@ -140,12 +151,11 @@ Entry Recipe::build(Cache& cache, Claim& claim) const {
   return claim.publish(files);
 }
 
-toolchain::Inputs Recipe::discover_inputs(const std::string& scratch) const {
+toolchain::Inputs Recipe::ask_for_inputs(const std::string& scratch) const {
   toolchain::Inputs inputs;
   inputs.add_named_files(flags_);
   toolchain::add_program(toolchain_.command[0], inputs);
   toolchain::add_driver_inputs(toolchain::Driver::gcc_or_clang, command(scratch, flags_), inputs);
-  inputs.forget([&](const std::string& path) { return path.starts_with(scratch + '/'); });
   return inputs;
 }
 

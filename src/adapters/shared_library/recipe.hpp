@@ -27,7 +27,8 @@ class Recipe {
 
  private:
   [[nodiscard]] Key make_key(const Value& machine);
-  [[nodiscard]] toolchain::Inputs discover_inputs(const std::string& scratch) const;
+  /// For where the system forbids tracing.
+  [[nodiscard]] toolchain::Inputs ask_for_inputs(const std::string& scratch) const;
   [[nodiscard]] toolchain::Words command(const std::string& scratch,
                                          const toolchain::Words& flags) const;
   [[nodiscard]] std::string source_in(const std::string& scratch) const;

@@ -30,6 +30,19 @@ pid_t spawn(const Launch& launch, const Pipe& out, const Pipe& err) {
   if (const int code = injected_error(Call::spawn, program)) throw Error(code, "run", program);
   const std::vector<char*> arguments = arguments_of(launch);
   const std::vector<char*> environment = environment_of(launch);
+  sigset_t none;
+  sigemptyset(&none);
+
+  if (launch.before_exec) {
+    const pid_t child = ::fork();
+    if (child < 0) throw Error(errno, "run", program);
+    if (child > 0) return child;
+    redirect(launch, out, err);
+    launch.before_exec();
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    ::execvpe(program.c_str(), arguments.data(), environment.data());
+    ::_exit(kCannotRunStatus);
+  }
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -40,8 +53,6 @@ pid_t spawn(const Launch& launch, const Pipe& out, const Pipe& err) {
   if (!launch.inherit_input) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   }
-  sigset_t none;
-  sigemptyset(&none);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &none);

@@ -22,6 +22,8 @@ struct Launch {
   bool inherit_output = false;  ///< Otherwise its stdout and stderr are captured.
   /// The child is killed once it has run for this long.
   std::optional<std::chrono::nanoseconds> time_limit{};
+  /// Runs in the child, as the last thing before its program does. It must not throw.
+  std::function<void()> before_exec{};
 };
 
 struct Outcome {

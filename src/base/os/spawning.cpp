@@ -21,6 +21,11 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   return pointers;
 }
 
+void give_as(const Fd& file, int number) {
+  ::dup2(file.get(), number);
+  ::fcntl(number, F_SETFD, 0);  // It may have had that number already.
+}
+
 }  // namespace
 
 Pipe Pipe::open() {
@@ -64,6 +69,16 @@ std::vector<char*> environment_of(const Launch& launch) {
   }
   environment.push_back(nullptr);
   return environment;
+}
+
+void redirect(const Launch& launch, const Pipe& out, const Pipe& err) noexcept {
+  if (!launch.inherit_output) {
+    give_as(out.write_end, STDOUT_FILENO);
+    give_as(err.write_end, STDERR_FILENO);
+  }
+  if (launch.inherit_input) return;
+  ::close(STDIN_FILENO);
+  ::open("/dev/null", O_RDONLY);  // It gets the lowest number that is free.
 }
 
 void note_end(const siginfo_t& end, Outcome& outcome) noexcept {

@@ -35,6 +35,9 @@ struct Line {
 std::vector<char*> arguments_of(const Launch& launch);
 std::vector<char*> environment_of(const Launch& launch);
 
+/// For a forked child: gives it the standard streams that `launch` asks for.
+void redirect(const Launch& launch, const Pipe& out, const Pipe& err) noexcept;
+
 /// Sets the status and the signal from what `waitid` said.
 void note_end(const siginfo_t& end, Outcome& outcome) noexcept;
 

@@ -66,11 +66,6 @@ void settle_on(const Outcome& outcome) {
   }
 }
 
-void give_as(const Fd& file, int number) {
-  ::dup2(file.get(), number);
-  ::fcntl(number, F_SETFD, 0);  // It may have had that number already.
-}
-
 /// Blocks every signal while it lives, and remembers how they were before.
 class HeldSignals {
  public:
@@ -169,12 +164,7 @@ class StandIn {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     char go = 0;
     if (::getppid() != parent || ::recv(gate.get(), &go, 1, 0) != 1) ::_exit(1);
-    if (!launch_.inherit_output) {
-      give_as(out_.write_end, STDOUT_FILENO);
-      give_as(err_.write_end, STDERR_FILENO);
-    }
-    const Fd nothing(launch_.inherit_input ? -1 : ::open("/dev/null", O_RDONLY | O_CLOEXEC));
-    if (nothing) give_as(nothing, STDIN_FILENO);
+    redirect(launch_, out_, err_);
     int error = ENOMEM;
     try {
       Launch launch = launch_;
@@ -183,6 +173,7 @@ class StandIn {
         if (variable(name) != std::to_string(parent)) continue;
         launch.environment.push_back(fmt::format("{}={}", name, ::getpid()));
       }
+      if (launch.before_exec) launch.before_exec();
       signals_.restore();
       become(launch);
     } catch (const Error& refusal) {
@@ -194,32 +185,32 @@ class StandIn {
 
   /// The listener is asked after each look at our own signals, so it has got whatever was sent with
   /// them. The last look finds none, so we have got whatever was sent with the listener's.
-  void relay(bool witness_has_news) {
+  void relay(bool listener_has_news) {
     std::vector<signalfd_siginfo> own = signals_.take();
-    if (own.empty() && !witness_has_news) return;
+    if (own.empty() && !listener_has_news) return;
     sleep_for(kSenderPace);
-    std::vector<int> witnessed;
+    std::vector<int> heard;
     do {
-      std::ranges::copy(listener_->take_signals(), std::back_inserter(witnessed));
+      std::ranges::copy(listener_->take_signals(), std::back_inserter(heard));
       for (const signalfd_siginfo& signal : own) {
-        const auto twin = std::ranges::find(witnessed, static_cast<int>(signal.ssi_signo));
-        pass_on(signal, twin != witnessed.end());
+        const auto twin = std::ranges::find(heard, static_cast<int>(signal.ssi_signo));
+        pass_on(signal, twin != heard.end());
         // Of any other kind, two may have become one on their way to the listener.
-        if (twin != witnessed.end() && *twin >= SIGRTMIN) witnessed.erase(twin);
+        if (twin != heard.end() && *twin >= SIGRTMIN) heard.erase(twin);
       }
       own = signals_.take();
     } while (!own.empty());
   }
 
-  void pass_on(const signalfd_siginfo& signal, bool witnessed) {
+  void pass_on(const signalfd_siginfo& signal, bool heard) {
     const auto number = static_cast<int>(signal.ssi_signo);
     const auto sender = static_cast<pid_t>(signal.ssi_pid);
     if (sender != 0 && sender == listener_->pid()) return;
     outcome_.interrupted = outcome_.interrupted || ends_by_default(number);
     // A stop that we passed on may have arrived after the SIGCONT that the job got by itself.
-    if (number == SIGCONT && std::exchange(passed_stop_, false)) witnessed = false;
+    if (number == SIGCONT && std::exchange(passed_stop_, false)) heard = false;
 
-    if (witnessed) {
+    if (heard) {
       // A job that has made a group of its own would have been the leader of ours.
       if (::getpgid(job_) == job_) ::kill(-job_, number);
     } else if (sender == job_ && std::ranges::count(kEndingSignals, number) == 0) {

@@ -41,14 +41,6 @@ std::string digest_of_text(std::string_view text) {
   return std::string(wire::bytes_of(Sha256::of(text)));
 }
 
-std::string digest_of_listing(const std::string& directory) {
-  std::vector<std::string> names = os::list_directory(directory);
-  std::ranges::sort(names);
-  std::string all;
-  for (const std::string& name : names) wire::put_string(all, name);
-  return digest_of_text(all);
-}
-
 std::string_view without_final_slash(const std::filesystem::path& root) {
   const std::string_view text = root.native();
   return text.substr(0, text.find_last_not_of('/') + 1);
@@ -92,9 +84,11 @@ class Recorder {
       }
       return keep({kind, 0, name}, value);
     }
-    if (start_ != nullptr) check_way_to(name);
     Condition condition = below_longest_root(kind, name, roots_);
-    const std::string digest = digest_at(kind, name);
+    if (kind == Kind::status && !text.empty()) return keep(condition, text);
+    if (start_ != nullptr && text.empty()) check_way_to(name);
+    if (kind == Kind::status) return keep(condition, status_of(name));
+    const std::string digest = text.empty() ? digest_at(kind, name) : text;
     condition.digest = digest;
     keep(condition);
   }
@@ -115,7 +109,7 @@ class Recorder {
     if (kind == Kind::absence) {
       if (os::status(path)) object(path, "exists, though the compile did not find it");
     } else if (kind == Kind::listing) {
-      std::string digest = digest_of_listing(path);
+      std::string digest = listing_of(os::list_directory(path));
       if (const auto found = os::status(path); found && found->is_directory()) {
         check_age(path, *found);
         return digest;
@@ -198,16 +192,45 @@ std::optional<std::string> failure_at(const std::string& path, const Condition& 
     if (wire::bytes_of(now->digest) != condition.digest) return path + " has changed";
     return std::nullopt;
   }
+  if (condition.kind == Kind::status) {
+    const std::string now = status_of(path);
+    if (digest_of_text(now) == condition.digest) return std::nullopt;
+    return fmt::format("there is now {} at {}", now, path);
+  }
   const auto found = os::status(path);
   if (condition.kind == Kind::absence) {
     return found ? std::optional(path + " has appeared") : std::nullopt;
   }
   if (!found || !found->is_directory()) return path + " is gone";
-  if (digest_of_listing(path) != condition.digest) return path + " holds other names";
+  if (listing_of(os::list_directory(path)) != condition.digest) return path + " holds other names";
   return std::nullopt;
 }
 
 }  // namespace
+
+std::string status_of(const std::string& path) {
+  std::string text;
+  try {
+    std::optional<os::Status> found = os::link_status(path);
+    if (found && found->is_link()) {
+      text = fmt::format("a link to {}, and there ", std::filesystem::read_symlink(path).native());
+      found = os::status(path);
+    }
+    if (!found) return text.append(kNothing);
+    if (!found->is_file()) return text + (found->is_directory() ? "a directory" : "a special file");
+    return fmt::format("{}a {} of {} bytes", text, (found->mode & 0100) != 0 ? "program" : "file",
+                       found->size);
+  } catch (const std::system_error&) {
+    return text + "something out of reach";
+  }
+}
+
+std::string listing_of(std::vector<std::string> names) {
+  std::ranges::sort(names);
+  std::string all;
+  for (const std::string& name : names) wire::put_string(all, name);
+  return digest_of_text(all);
+}
 
 Start Start::now() {
   Start start{os::wall_now(), entry::working_directory(), {}};
@@ -284,6 +307,7 @@ std::optional<std::string> Circumstances::failure_of(const Condition& condition)
     case Kind::file:
     case Kind::absence:
     case Kind::listing:
+    case Kind::status:
       if (condition.root > roots.size()) return fmt::format("no root is given for {}", name);
       try {
         std::string path;

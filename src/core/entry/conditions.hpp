@@ -46,6 +46,14 @@ std::vector<Condition> conditions_of(const Head& head);
 /// For Head::conditions, without their `text`.
 std::string without_texts(std::span<const Condition> conditions);
 
+/// What `status_of` says of an absent path.
+constexpr std::string_view kNothing = "nothing";
+
+/// What a status condition compares, in words.
+std::string status_of(const std::string& path);
+/// What a listing condition compares.
+std::string listing_of(std::vector<std::string> names);
+
 /// How things stood when a compile began.
 struct Start {
   /// By the wall clock.

@@ -17,6 +17,9 @@ struct Access {
   static auto& core(auto& cache) noexcept { return *cache.core_; }
   static const auto& members(const auto& files) noexcept { return files.members_; }
   static const auto& dependencies(const auto& files) noexcept { return files.dependencies_; }
+  static void depend(auto& files, auto kind, const auto& name, const auto& text) {
+    files.on(kind, name, text);
+  }
   static const auto& compile_time(const auto& files) noexcept { return files.compile_time_; }
 };
 

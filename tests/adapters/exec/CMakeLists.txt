@@ -3,9 +3,12 @@ if(NOT TARGET hotstart_cli)
   return()
 endif()
 
-target_sources(exec_test PRIVATE compilers_test.cpp exec_test.cpp)
-target_compile_definitions(exec_test PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>")
+target_sources(exec_test PRIVATE
+  compilers_test.cpp exec_test.cpp tools_test.cpp tracer_test.cpp untraced_test.cpp)
+target_compile_definitions(exec_test PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>"
+  HOTSTART_NO_PTRACE="$<TARGET_FILE:no_ptrace>")
 add_dependencies(exec_test hotstart_cli)
+hotstart_test_untraced(exec_test Exec.*:ExecGcc.*:ExecCuda.*)
 
 find_program(HOTSTART_TEST_NVCC nvcc)
 if(HOTSTART_TEST_NVCC)

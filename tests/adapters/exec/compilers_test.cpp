@@ -26,7 +26,7 @@ TEST_F(ExecGcc, AnObjectAndItsDepfileHitFromAnotherCheckoutUntilAHeaderChanges) 
 }
 
 TEST_F(ExecGcc, SourcesAndHeadersAreCheckedThoughNothingDeclaresThem) {
-  for (const std::string compiler : {"g++", "../wrapper"}) {
+  for (const std::string compiler : {"g++", is_traced() ? "../wrapper" : "c++"}) {
     write_script("wrapper", "exec g++ \"$@\"");
     const std::string command = "cd a; rm -f main; $X --output main -- " + compiler +
                                 " -Iinclude main.cpp -o main && ./main";
@@ -43,7 +43,7 @@ TEST_F(ExecGcc, SourcesAndHeadersAreCheckedThoughNothingDeclaresThem) {
 TEST_F(ExecGcc, HeadersThatMacrosNameAreChecked) {
   write_script("wrapper", "exec gcc \"$@\"");
   write("k.c", "#include NAME\n#if __has_include(OPTIONAL)\nmore\n#endif\n");
-  for (const std::string compiler : {"gcc", "./wrapper"}) {
+  for (const std::string compiler : {"gcc", is_traced() ? "./wrapper" : "cc"}) {
     const std::string command =
         "$X -- " + compiler + " -E -P -Ia '-DNAME=<v.h>' '-DOPTIONAL=<more.h>' k.c";
     write("a/v.h", "one\n");
@@ -54,11 +54,6 @@ TEST_F(ExecGcc, HeadersThatMacrosNameAreChecked) {
     write("a/more.h", "");
     EXPECT_EQ(shell(command), "two\nmore\n");
   }
-}
-
-TEST_F(ExecGcc, ATestForAHeaderThatOnlyTheCompilerCanNameIsNotStored) {
-  write("k.c", "#define H <v/__GNUC__.h>\n#if __has_include(H)\n#endif\nint k;");
-  EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -c k.c", "only the compiler knows __GNUC__"));
 }
 
 TEST_F(ExecGcc, TheWholeStandardLibraryIsNoObstacle) {
@@ -83,7 +78,8 @@ TEST_F(ExecGcc, AResultThatMayHoldTheTimeIsStoredOnlyIfThatIsFixed) {
 
 TEST_F(ExecGcc, AProgramThatAWrapperIsGivenIsNotReadAsSource) {
   write("k.c", "int k;");
-  const std::string command = "$X --output k.o -- env A=1 $(command -v gcc) -c k.c -o k.o";
+  const std::string command =
+      "$X --input k.c --output k.o -- env A=1 $(command -v gcc) -c k.c -o k.o";
   EXPECT_EQ(attempt(command).err, "");
   EXPECT_TRUE(hits(command));
 }
@@ -119,6 +115,19 @@ TEST_F(ExecGcc, DebugInformationNamesTheRightDirectory) {
     shell("cd b; $X --output main.o -- " + compile + "; mv main.o cached.o; " + compile +
           "; cmp main.o cached.o");
   }
+}
+
+TEST_F(ExecGcc, AFilesNameCountsThoughTheResultDoesNotShowIt) {
+  write("a/k.c", "int main() { return sizeof __FILE__; }");
+  shell("cp -r a longer");
+  const std::string compile = "$X -- gcc $PWD/k.c -o k ";
+  for (const std::string place : {"a", "longer"}) {
+    EXPECT_EQ(attempt("cd " + place + "; " + compile + "; ./k").status,
+              path(place + "/k.c").size() + 1);
+  }
+  const std::string mapped = compile + "-ffile-prefix-map=$PWD=.";
+  shell("cd a; " + mapped);
+  EXPECT_TRUE(hits("cd longer; " + mapped + " && cmp k ../a/k"));
 }
 
 TEST_F(ExecGcc, DebugInformationFromTheRootDirectoryStaysThere) {
@@ -158,16 +167,6 @@ TEST_F(ExecGcc, WhatOnlyTheAssemblerOrTheLinkerReadsIsChecked) {
   }
 }
 
-TEST_F(ExecGcc, AFileThatAMacroNamesToTheAssemblerIsNotGuessed) {
-  write("data.bin", "1");
-  for (const char* const name : {R"(\"" NAME "\"")", R"(\"data" ".bin\"")", R"(" QUOTED)"}) {
-    write("m.c", "#define NAME \"data.bin\"\n#define QUOTED \"\\\"data.bin\\\"\"\nasm(\".incbin " +
-                     std::string(name) + ");");
-    EXPECT_TRUE(is_not_cached("$X --output m.o -- gcc -c m.c", ".incbin")) << name;
-    EXPECT_TRUE(is_not_cached("$X --output m.o -- env gcc -c m.c", ".incbin")) << name;
-  }
-}
-
 TEST_F(ExecGcc, WarningsAreReplayed) {
   write("w.c", "#warning look here\n");
   const std::string command = "$X --output w.o -- gcc -c w.c";
@@ -181,18 +180,6 @@ TEST_F(ExecGcc, AnErrorComesWithNothingButTheCompilersMessage) {
   const os::Outcome outcome = attempt("$X --output e.o -- gcc -c e.c");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.err, attempt("gcc -c e.c").err);
-}
-
-TEST_F(ExecGcc, OutputsThatTheCompilerNamesItselfMustBeDeclared) {
-  write("k.c", "int k;");
-  EXPECT_TRUE(is_not_cached("$X -- gcc -c k.c", "k.o was written"));
-  EXPECT_TRUE(is_not_cached("$X -- gcc -shared k.c", "a.out was written"));
-  EXPECT_TRUE(is_not_cached("$X --output x.o -- gcc -MD -c k.c -ox.o", "x.d was written"));
-}
-
-TEST_F(ExecGcc, ACompileWhoseListOfHeadersIsDivertedIsNotStored) {
-  write("k.c", "int k;");
-  EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -Wp,-DX,-MF,list -MD -c k.c", "no list"));
 }
 
 TEST_F(ExecGcc, SourceOnStandardInputIsCompiledButNotStored) {

@@ -30,12 +30,12 @@ TEST_F(Exec, AHitRestoresOutputsWithTheirModesAndReplaysBothStreams) {
 
 TEST_F(Exec, ARestoreReplacesAnOutputAndNeverWritesIntoIt) {
   write_tool("echo new > out");
-  shell("$X --output out -- ./tool; echo old > out; ln out other; $X --output out -- ./tool");
+  shell("$D --output out -- ./tool; echo old > out; ln out other; $D --output out -- ./tool");
   EXPECT_EQ(shell("cat out other; ls -A | grep hotstart || true"), "new\nold\n");
   EXPECT_EQ(runs(), 1);
 }
 
-TEST_F(Exec, TheKeyIsTheProgramTheArgumentsTheInputsAndTheNamedVariables) {
+TEST_F(Exec, TheKeyIsTheProgramTheArgumentsTheInputsAndTheVariables) {
   write_tool("echo $# $(cat in) ${V-unset}");
   write("in", "1");
   const std::string command = " $X --input in --env V -- ./tool ";
@@ -46,14 +46,14 @@ TEST_F(Exec, TheKeyIsTheProgramTheArgumentsTheInputsAndTheNamedVariables) {
   write("in", "2");
   EXPECT_EQ(shell(command + "a b"), "2 2 unset\n");
   write("in", "1");
-  EXPECT_EQ(shell("OTHER=1" + command + "a b"), "2 1 unset\n");
+  EXPECT_EQ(shell("HOSTNAME=other RANK=3" + command + "a b"), "2 1 unset\n");
   EXPECT_EQ(runs(), 5);
   write_tool("echo changed");
   EXPECT_EQ(shell(command + "a b"), "changed\n");
 }
 
 TEST_F(Exec, TheWorkingDirectoryCountsOnlyIfTheResultShowsIt) {
-  write_tool("if [ $1 = where ]; then pwd; else cat $1; fi > out");
+  write_tool("if [ $1 = where ]; then readlink -f .; else cat $1; fi > out");
   write("a/in", "same");
   write("b/in", "same");
   for (const std::string directory : {"a", "b"}) {
@@ -63,7 +63,7 @@ TEST_F(Exec, TheWorkingDirectoryCountsOnlyIfTheResultShowsIt) {
   }
   EXPECT_EQ(runs(), 1);
   for (const std::string directory : {"a", "b", "a", "b"}) {
-    EXPECT_EQ(shell("cd " + directory + "; $X --output out -- ../tool where; cat out"),
+    EXPECT_EQ(shell("cd " + directory + "; $D --output out -- ../tool where; cat out"),
               path(directory) + "\n");
   }
   EXPECT_EQ(runs(), 3);
@@ -71,7 +71,7 @@ TEST_F(Exec, TheWorkingDirectoryCountsOnlyIfTheResultShowsIt) {
 
 TEST_F(Exec, TheValueOfAVariableIsNotWrittenToTheCache) {
   write_tool("echo done");
-  shell("TOKEN=hunter2 $X --env TOKEN -- ./tool visible");
+  shell("TOKEN=hunter2 OTHER=hunter2 $D --env TOKEN -- ./tool visible");
   EXPECT_EQ(attempt("grep -rq visible cache").status, 0);
   EXPECT_EQ(attempt("grep -rq hunter2 cache").status, 1);
 }
@@ -79,7 +79,7 @@ TEST_F(Exec, TheValueOfAVariableIsNotWrittenToTheCache) {
 TEST_F(Exec, AFailedRunPassesOnItsStatusAndMessagesAndIsNotStored) {
   write_tool("echo part > out; echo why >&2; exit 3");
   for (int round = 0; round < 2; ++round) {
-    const os::Outcome outcome = attempt("$X --output out -- ./tool");
+    const os::Outcome outcome = attempt("$D --output out -- ./tool");
     EXPECT_EQ(outcome.status, 3);
     EXPECT_EQ(outcome.err, "why\n");
   }
@@ -97,8 +97,8 @@ TEST_F(Exec, ASignalReachesTheCommandAndWhatItThenLeavesIsNotStored) {
   write_tool(R"(trap 'echo cut short > out; exit 0' TERM
                 if [ -e once ]; then echo whole > out; exit; fi
                 touch once; kill -TERM $PPID; while sleep 0.01; do :; done)");
-  EXPECT_EQ(shell("$X --output out -- ./tool; cat out"), "cut short\n");
-  EXPECT_EQ(shell("$X --output out -- ./tool; cat out"), "whole\n");
+  EXPECT_EQ(shell("$D --output out -- ./tool; cat out"), "cut short\n");
+  EXPECT_EQ(shell("$D --output out -- ./tool; cat out"), "whole\n");
 }
 
 TEST_F(Exec, AProgramThatCannotRunGivesTheStatusThatAShellWould) {
@@ -124,12 +124,13 @@ TEST_F(Exec, WrongUseIsRefusedBeforeAnythingRuns) {
 
 TEST_F(Exec, RacingColdProcessesRunTheCommandOnce) {
   constexpr int kProcesses = 6;
-  write_tool("until [ $(ls ../*/here | wc -l) = 6 ]; do sleep 0.01; done; echo result > out");
+  write_tool("head -c 50000000 /dev/zero | cksum > /dev/null; echo result > out");
+  SharedCounter barrier;
   std::list<Child> children;
   for (int i = 0; i < kProcesses; ++i) {
     children.emplace_back([&] {
-      EXPECT_EQ(shell("cd $(mktemp -dp .); touch here; $X --output out -- ../tool; cat out"),
-                "result\n");
+      barrier.arrive_and_await(kProcesses);
+      EXPECT_EQ(shell("cd $(mktemp -dp .); $D --output out -- ../tool; cat out"), "result\n");
     });
   }
   for (Child& child : children) EXPECT_TRUE(child.join());
@@ -138,31 +139,24 @@ TEST_F(Exec, RacingColdProcessesRunTheCommandOnce) {
 
 TEST_F(Exec, AnOutputThatTheCommandDidNotWriteIsNeverStored) {
   write_tool("");
-  EXPECT_TRUE(is_not_cached("$X --output out -- ./tool", "did not write the output out"));
+  EXPECT_TRUE(is_not_cached("$D --output out -- ./tool", "did not write the output out"));
   write("out", "leftover");
-  EXPECT_TRUE(is_not_cached("$X --output out -- ./tool", "did not write the output out"));
+  EXPECT_TRUE(is_not_cached("$D --output out -- ./tool", "did not write the output out"));
   EXPECT_EQ(read_file("out"), "leftover");
   EXPECT_EQ(runs(), 2);
 }
 
 TEST_F(Exec, AnOutputThatIsALinkIsWrittenByTheCommandAlone) {
   write_tool("echo text > out");
-  shell("$X --output out -- ./tool; rm out; ln -s target out");
-  EXPECT_TRUE(is_not_cached("$X --output out -- ./tool", "not a plain file"));
+  shell("$D --output out -- ./tool; rm out; ln -s target out");
+  EXPECT_TRUE(is_not_cached("$D --output out -- ./tool", "not a plain file"));
   EXPECT_TRUE(fs::is_symlink("out"));
   EXPECT_EQ(read_file("target"), "text\n");
 }
 
-TEST_F(Exec, AForgottenOutputIsReportedAndNotStored) {
-  write("in", "text");
-  EXPECT_TRUE(is_not_cached("$X -- cp in out", "out was written"));
-  EXPECT_TRUE(is_not_cached("$X --output a -- sh -c 'cp in a; cp in b'", "b was written"));
-  write_tool("cp in hidden");
-  EXPECT_TRUE(is_not_cached("$X -- ./tool", "no --output"));
-}
-
 TEST_F(Exec, ALogThatAShellCommandAppendsToIsNoOutput) {
-  const std::string command = "$X --output out -- sh -c 'echo run >> log; echo text > out'";
+  write_tool("");
+  const std::string command = "$D --output out -- sh -c 'echo run >> log; echo text > out'";
   shell(command + "; " + command);
   EXPECT_EQ(read_file("log"), "run\n");
 }
@@ -172,14 +166,14 @@ TEST_F(Exec, AForgottenInputThatAnArgumentNamesIsCheckedAnyway) {
   for (const std::string command : {"./tool in", "./tool --file=in", "sh -c 'cat<in'"}) {
     for (const char* text : {"1", "2"}) {
       write("in", text);
-      EXPECT_EQ(shell("$X -- " + command), text) << command;
+      EXPECT_TRUE(gives("$D -- " + command, text));
     }
-    EXPECT_TRUE(hits("$X -- " + command)) << command;
   }
 }
 
 TEST_F(Exec, ACommandThatReadsStandardInputIsNotStored) {
-  const std::string command = "$X -- sh -c 'echo got; cat'";
+  write_tool("");
+  const std::string command = "$D -- sh -c 'echo got; cat'";
   EXPECT_EQ(shell(command + " < /dev/null"), "got\n");
   for (const std::string text : {"a", "b"}) {
     write("file", text);
@@ -187,21 +181,22 @@ TEST_F(Exec, ACommandThatReadsStandardInputIsNotStored) {
     EXPECT_EQ(shell(command + " < file"), "got\n" + text);
   }
   EXPECT_TRUE(is_not_cached("echo | " + command, "standard input"));
-  EXPECT_TRUE(is_not_cached("echo | $X -- cat /dev/stdin", "not a plain file"));
+  EXPECT_TRUE(is_not_cached("echo | $D -- cat /dev/stdin",
+                            is_traced() ? "standard input" : "not a plain file"));
 }
 
 TEST_F(Exec, AStandardInputThatTheCommandLeavesAloneIsNoObstacle) {
   write_tool("echo done");
   write("list", "1\n2\n3\n4\n");
-  EXPECT_EQ(shell("while read -r line; do $X -- ./tool; done < list | wc -l"), "4\n");
+  EXPECT_EQ(shell("while read -r line; do $D -- ./tool; done < list | wc -l"), "4\n");
   EXPECT_EQ(runs(), 2);  // The last has nothing left to read, which makes it another key.
-  shell("mkfifo idle; $X -- ./tool <> idle");
+  shell("mkfifo idle; $D -- ./tool <> idle");
   EXPECT_EQ(runs(), 2);
 }
 
 TEST_F(Exec, ADepfileNamesMoreInputsAndIsRestored) {
   write_tool(R"(cat 'a b' > out; printf '%s\n' 'out: \' ' a\ b' 'a\ b:' > out.d)");
-  const std::string command = "rm -f out out.d; $X --output out --depfile out.d -- ./tool; cat out";
+  const std::string command = "rm -f out out.d; $D --output out --depfile out.d -- ./tool; cat out";
   write("a b", "1");
   EXPECT_EQ(shell(command), "1");
   const std::string depfile = read_file("out.d");
@@ -212,15 +207,9 @@ TEST_F(Exec, ADepfileNamesMoreInputsAndIsRestored) {
   EXPECT_EQ(shell(command), "2");
 }
 
-TEST_F(Exec, ADepfileThatCannotBeTrustedStoresNothing) {
-  write_tool("echo \"$1\" > out.d");
-  EXPECT_TRUE(is_not_cached("$X --depfile out.d -- ./tool 'no rule'", "no ':'"));
-  EXPECT_TRUE(is_not_cached("$X --depfile out.d -- ./tool 'a: gone.h'", "gone.h"));
-}
-
 TEST_F(Exec, AFaultOfTheCacheNeverFailsTheCommand) {
   write_tool("mkdir -p sub; echo text > sub/out");
-  const std::string command = " $X --output sub/out -- ./tool; cat sub/out; rm -r sub";
+  const std::string command = " $D --output sub/out -- ./tool; cat sub/out; rm -r sub";
   EXPECT_EQ(shell("HOTSTART_DIR=$PWD/tool/cache" + command), "text\n");
   EXPECT_EQ(shell(command), "text\n");
   EXPECT_EQ(shell(command), "text\n");  // A hit, with no directory to restore into.
@@ -238,7 +227,7 @@ TEST_F(Exec, WithTheCacheDisabledItOnlyRunsTheCommand) {
 TEST_F(Exec, LongOutputOnBothStreamsAndAProcessLeftBehindDoNotBlockIt) {
   write_tool(R"(head -c 300000 /dev/zero >&2; head -c 400000 /dev/zero
                 while [ -e runs ]; do sleep 0.05; done &)");
-  const os::Outcome outcome = attempt("$X -- ./tool");
+  const os::Outcome outcome = attempt("$D -- ./tool");
   EXPECT_EQ(outcome.err.find("hotstart: not cached: a process that the command left"), 300000);
   EXPECT_EQ(outcome.out.size(), 400000);
 }

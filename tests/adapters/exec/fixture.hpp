@@ -32,9 +32,23 @@ class ExecTest : public Workspace {
            << "status " << outcome.status << ": " << outcome.err;
   }
 
-  /// Writes the program `./tool`, whose runs are counted.
+  /// Whether `line` prints `expected`, and then does so again as a hit.
+  static ::testing::AssertionResult gives(const std::string& line, std::string_view expected) {
+    for (const char* const prefix : {"", "export HOTSTART_REQUIRE_HIT=1; "}) {
+      const os::Outcome outcome = attempt(prefix + line);
+      if (outcome.status != 0 || outcome.out != expected || !outcome.err.empty()) {
+        return ::testing::AssertionFailure() << prefix << line << "\nstatus " << outcome.status
+                                             << ": " << outcome.out << outcome.err;
+      }
+    }
+    return ::testing::AssertionSuccess();
+  }
+
+  /// Writes the program `./tool`, whose runs are counted in a log. That is no obstacle for a
+  /// command that declares a file, as `$D` does.
   void write_tool(const std::string& body) {
     write("runs", "");
+    set_variable("D", HOTSTART_CLI " exec --input " + path("tool"));
     write_script("tool", "printf . >> " + path("runs") + "\n" + body);
   }
 

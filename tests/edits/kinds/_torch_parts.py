@@ -70,6 +70,9 @@ SUBCLASS = """
         def __init__(self, inner):
             self.inner = inner
 
+        def __repr__(self):  # The cache of torch 2.11 prints it.
+            return "Scaled"
+
         def __tensor_flatten__(self):
             return ["inner"], None
 

@@ -1,3 +1,5 @@
+from importlib.metadata import distributions
+
 from subjects.jax_subject import SUBJECT
 
 from kinds import Adapter, Edit, added, one_of
@@ -29,8 +31,12 @@ def _helper(scale=2, offset=2):
 
 
 _CALLER = _program("helper.scaled(x)", "import helper")
-# Fast math folds the constants, and so keeps the digits that the first sum would lose.
+# Fast math folds the constants, and so keeps the digits that the first sum would lose. The
+# simplifier of JAX 0.10 would do that by itself.
 _SUM = "(x + 1e9) - 1e9"
+_FAST_MATH = "--xla_disable_hlo_passes=algsimp --xla_cpu_enable_fast_math=$value"
+# It cannot store a program with callbacks.
+_IS_OLDEST = any(each.version.startswith("0.10.") for each in distributions(name="jax"))
 _LOOP_PARTS = (
     "re.findall('outer_dimension_partitions.*', jax.jit(function)"
     ".lower(jax.ShapeDtypeStruct((4096, 4096), 'float32')).compile().as_text())"
@@ -43,6 +49,7 @@ EDITS = [
         "code",
         "callback",
         _program("jax.pure_callback(lambda y: np.asarray(y) * $value, x, x)"),
+        is_cached=not _IS_OLDEST,
     ),
     Edit("constant", "global", _program("x * SCALE", "SCALE = $value")),
     Edit(
@@ -135,7 +142,7 @@ EDITS = [
         "compiler option",
         _program(
             _SUM,
-            "OPTIONS = {'xla_cpu_enable_fast_math': $value}",
+            "OPTIONS = {'xla_disable_hlo_passes': 'algsimp', 'xla_cpu_enable_fast_math': $value}",
             "jax.jit(function, compiler_options=OPTIONS)(X)",
         ),
         one_of(False, True),
@@ -145,21 +152,21 @@ EDITS = [
         "XLA_FLAGS",
         _program(_SUM),
         one_of("false", "true"),
-        environment={"XLA_FLAGS": "--xla_cpu_enable_fast_math=$value"},
+        environment={"XLA_FLAGS": _FAST_MATH},
     ),
     Edit(
         "variable",
         "file of flags",
         _program(_SUM),
         one_of("false", "true"),
-        files={"flags.txt": "--xla_cpu_enable_fast_math=$value"},
+        files={"flags.txt": _FAST_MATH},
         environment={"XLA_FLAGS": "flags.txt"},
     ),
     Edit(
         "variable",
         "NPROC",
         _program("jnp.sin(x)", call=_LOOP_PARTS),
-        one_of(2, 4, 8),
+        one_of(1, 2),  # Older releases take no more than the machine has.
         environment={"NPROC": "$value"},
     ),
     Edit("library", "callee", _CALLER, files={"site-packages/helper.py": _helper(scale="$value")}),

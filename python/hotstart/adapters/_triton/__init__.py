@@ -3,7 +3,7 @@
 from hotstart.adapters import Hooks
 from hotstart.adapters._triton import autotuning, kernels, patches, probes, stubs
 
-_TESTED = ("3.6.0", "3.9.0")
+_TESTED = ("3.6.0", "3.8.0", "3.9.0")
 
 
 def attach(hooks: Hooks) -> None:

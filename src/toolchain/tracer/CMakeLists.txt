@@ -1,0 +1,10 @@
+hotstart_add_layer(
+  calls.cpp
+  effects.cpp
+  interpreter.cpp
+  resolver.cpp
+  trace.cpp
+  tracee.cpp
+  tracer.cpp
+  tree.cpp
+)

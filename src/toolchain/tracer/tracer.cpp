@@ -1,0 +1,111 @@
+#include "toolchain/tracer/tracer.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+
+#include "base/encoding/wire.hpp"
+#include "base/os/spawning.hpp"
+#include "toolchain/tracer/tree.hpp"
+
+namespace hotstart::toolchain {
+namespace {
+
+void say(const os::Fd& line, std::string_view bytes) noexcept {
+  while (!bytes.empty()) {
+    const ssize_t count = ::send(line.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+/// Fewer bytes than `size` only at the end.
+std::size_t hear(const os::Fd& line, void* buffer, std::size_t size) noexcept {
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t count = ::recv(line.get(), static_cast<char*>(buffer) + done, size - done, 0);
+    if (count == 0 || (count < 0 && errno != EINTR)) break;
+    if (count > 0) done += count;
+  }
+  return done;
+}
+
+bool hears_yes(const os::Fd& line) noexcept {
+  char answer = 0;
+  return hear(line, &answer, 1) == 1 && answer == 'y';
+}
+
+}  // namespace
+
+Tracer::Tracer(bool is_compiler) noexcept {
+  os::attempt([&] {
+    if (is_compiler) filter_.emplace();
+    os::Line line = os::Line::open();
+    process_ = ::fork();
+    if (process_ == 0) serve(line.far_end);
+    line.far_end = os::Fd();
+    if (process_ > 0 && hears_yes(line.near_end)) line_ = std::move(line.near_end);
+  });
+}
+
+Tracer::~Tracer() {
+  if (line_) ::shutdown(line_.get(), SHUT_RDWR);
+  if (process_ > 0) ::waitpid(process_, nullptr, 0);
+}
+
+std::function<void()> Tracer::hook() const {
+  if (!works()) return {};
+  return [this] {
+    ::prctl(PR_SET_PTRACER, process_);  // Yama lets only ancestors trace unasked.
+    say(line_, wire::bytes_of(::getpid()));
+    if (hears_yes(line_) && filter_) (void)filter_->apply();
+  };
+}
+
+Trace Tracer::finish() {
+  ::shutdown(line_.get(), SHUT_WR);
+  std::string bytes;
+  std::array<char, BUFSIZ> chunk{};
+  while (const std::size_t count = hear(line_, chunk.data(), chunk.size())) {
+    bytes.append(chunk.data(), count);
+  }
+  Trace trace;
+  trace.obstacle = "it could not be observed";
+  trace.must_run_again = filter_.has_value();  // Its calls failed once the tracer was gone.
+  os::attempt([&] { trace = Trace::parse(bytes); });
+  if (trace.tracer_stays) process_ = 0;
+  return trace;
+}
+
+void Tracer::serve(const os::Fd& line) const noexcept {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  for (const int number : os::open_descriptors()) {
+    if (number != line.get()) ::close(number);
+  }
+  if (!can_trace([&] { return !filter_ || filter_->apply(); })) ::_exit(0);
+  say(line, "y");
+
+  pid_t command = 0;
+  if (hear(line, &command, sizeof command) != sizeof command) ::_exit(0);
+  const bool is_seized = seize(command);
+  say(line, is_seized ? "y" : "n");
+  os::attempt([&] {
+    follow_tree(command, filter_.has_value(), [&](const Trace& trace) {
+      say(line, trace.encode());
+      ::shutdown(line.get(), SHUT_WR);
+    });
+  });
+  ::_exit(0);
+}
+
+}  // namespace hotstart::toolchain

@@ -1,0 +1,191 @@
+#include "toolchain/tracer/tree.hpp"
+
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <map>
+#include <optional>
+
+#include "toolchain/tracer/interpreter.hpp"
+
+namespace hotstart::toolchain {
+namespace {
+
+/// How long processes may outlive the command, as a filter of its output does.
+constexpr timeval kTimeToEnd{.tv_sec = 0, .tv_usec = 200'000};
+constexpr int kCallStop = SIGTRAP | 0x80;
+
+std::optional<__ptrace_syscall_info> call_of(pid_t thread) {
+  __ptrace_syscall_info info{};
+  if (::ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof info, &info) <= 0) return std::nullopt;
+  return info;
+}
+
+/// Has `waitpid` fail with EINTR, from kTimeToEnd on.
+void start_alarm() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) {};
+  ::sigaction(SIGALRM, &action, nullptr);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, SIGALRM);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  const itimerval timer{kTimeToEnd, kTimeToEnd};
+  ::setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+class Tree {
+ public:
+  Tree(pid_t root, bool is_filtered, const std::function<void(const Trace&)>& report)
+      : root_(root), is_filtered_(is_filtered), report_(report) {}
+
+  void follow() {
+    guarded([&] { interpreter_.emplace(is_filtered_); });
+    while (is_filtered_ || obstacle_.empty()) {
+      int status = 0;
+      const pid_t id = ::waitpid(-1, &status, __WALL);
+      if (id < 0 && errno != EINTR) break;
+      if (id > 0) handle(id, status);
+      if (!deadline_ || os::monotonic_now() < *deadline_) continue;
+      if (obstacle_.empty()) obstacle_ = "it leaves a process behind";
+      report();
+    }
+    report();
+  }
+
+ private:
+  void handle(pid_t id, int status) {
+    if (!WIFSTOPPED(status)) {
+      threads_.erase(id);
+      if (id != root_) return;
+      deadline_ = os::monotonic_now() + std::chrono::microseconds(kTimeToEnd.tv_usec);
+      return start_alarm();
+    }
+    if (is_doomed_) return static_cast<void>(::kill(id, SIGKILL));
+    Interpreter::Thread& thread = member(id);
+    const int event = status >> 16;
+    int signal = 0;
+    if (event == PTRACE_EVENT_SECCOMP || WSTOPSIG(status) == kCallStop) {
+      guarded([&] { at_call(thread); });
+    } else if (event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP) {
+      ::ptrace(PTRACE_LISTEN, id, 0, 0);  // It stays stopped, as it would without us.
+      return;
+    } else if (event == PTRACE_EVENT_EXEC) {
+      if (obstacle_.empty()) guarded([&] { interpreter_.value().begin_program(thread); });
+    } else if (event == 0) {
+      signal = WSTOPSIG(status);
+    } else if (event != PTRACE_EVENT_STOP) {  // It has started a thread or a process.
+      unsigned long child = 0;
+      if (::ptrace(PTRACE_GETEVENTMSG, id, 0, &child) == 0) note_member(static_cast<pid_t>(child));
+    }
+    // A call that must not be traced waits until its tracer is gone.
+    if (!obstacle_.empty() && !is_filtered_ && signal == 0) return;
+    const bool awaits_result = obstacle_.empty() && !thread.changes.empty();
+    ::ptrace(!is_filtered_ || awaits_result ? PTRACE_SYSCALL : PTRACE_CONT, id, 0, signal);
+  }
+
+  Interpreter::Thread& member(pid_t id) {
+    const auto [found, is_new] = threads_.try_emplace(id, Interpreter::Thread{{id}});
+    if (!is_new) return found->second;
+    note_member(id);
+    os::attempt([&] { Interpreter::identify(found->second); });
+    return found->second;
+  }
+
+  void note_member(pid_t id) {
+    if (interpreter_) interpreter_->note_member(id);
+  }
+
+  void at_call(Interpreter::Thread& thread) {
+    const auto call = call_of(thread.tracee.id);
+    if (!call) return;  // It was killed.
+    // NOLINTBEGIN(cppcoreguidelines-pro-type-union-access): `op` says which member it has.
+    if (call->op == PTRACE_SYSCALL_INFO_EXIT) {
+      if (obstacle_.empty()) interpreter_.value().end_call(thread, call->exit.is_error != 0);
+      return;
+    }
+    const bool is_entry = call->op == PTRACE_SYSCALL_INFO_ENTRY;
+    Interpreter::Request request{call->arch, is_entry ? call->entry.nr : call->seccomp.nr};
+    std::ranges::copy(is_entry ? call->entry.args : call->seccomp.args, request.arguments.begin());
+    // NOLINTEND(cppcoreguidelines-pro-type-union-access)
+    if (obstacle_.empty()) return interpreter_.value().begin_call(thread, request);
+    if (!deadline_) Interpreter::check_traceable(thread.tracee, request);
+  }
+
+  void guarded(const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const Untraceable& reason) {
+      obstacle_ = reason.what();
+      is_doomed_ = is_filtered_ && !deadline_;
+      if (!is_doomed_) return;
+      for (const auto& [id, thread] : threads_) ::kill(id, SIGKILL);
+    } catch (const std::exception& reason) {
+      obstacle_ = reason.what();
+    }
+  }
+
+  void report() {
+    if (std::exchange(has_reported_, true)) return;
+    Trace trace;
+    if (obstacle_.empty()) guarded([&] { trace = interpreter_.value().finish(); });
+    trace.obstacle = obstacle_;
+    trace.must_run_again = is_doomed_;
+    trace.tracer_stays = is_filtered_ && !threads_.empty() && !is_doomed_ && !obstacle_.empty();
+    report_(trace);
+  }
+
+  pid_t root_;
+  bool is_filtered_;
+  const std::function<void(const Trace&)>& report_;
+  std::optional<Interpreter> interpreter_;
+  std::map<pid_t, Interpreter::Thread> threads_;
+  /// From the end of the root on.
+  std::optional<os::Duration> deadline_;
+  std::string obstacle_;
+  bool has_reported_ = false;
+  bool is_doomed_ = false;
+};
+
+}  // namespace
+
+bool seize(pid_t process) noexcept {
+  constexpr long kOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEEXEC |
+                            PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
+  return ::ptrace(PTRACE_SEIZE, process, 0, kOptions) == 0 &&
+         ::ptrace(PTRACE_INTERRUPT, process, 0, 0) == 0;
+}
+
+bool can_trace(const std::function<bool()>& apply_filter) noexcept {
+  // A system may kill for what it forbids, so each thing is first tried by a process of no worth.
+  const pid_t child = ::fork();
+  if (child < 0) return false;
+  if (child == 0) {
+    if (::ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) ::_exit(1);
+    (void)::raise(SIGSTOP);
+    ::_exit(apply_filter() ? 0 : 1);
+  }
+  int status = 0;
+  if (::waitpid(child, &status, WUNTRACED) != child || !WIFSTOPPED(status)) return false;
+  const char known = 1;
+  const Tracee tracee{child};
+  bool works = false;
+  os::attempt([&] {
+    works = call_of(child) && tracee.path_of(AT_FDCWD).starts_with('/') &&
+            !tracee.bytes_at(reinterpret_cast<std::uintptr_t>(&known), 1).empty();
+  });
+  if (!works || ::ptrace(PTRACE_DETACH, child, 0, 0) != 0) ::kill(child, SIGKILL);
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+void follow_tree(pid_t root, bool is_filtered, const std::function<void(const Trace&)>& report) {
+  Tree(root, is_filtered, report).follow();
+}
+
+}  // namespace hotstart::toolchain

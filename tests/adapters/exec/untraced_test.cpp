@@ -1,0 +1,78 @@
+// Where the system forbids tracing.
+
+#include "adapters/exec/fixture.hpp"
+
+namespace hotstart::test {
+namespace {
+
+class ExecUntraced : public ExecTest {
+ protected:
+  void SetUp() override {
+    ExecTest::SetUp();
+    set_variable("X", HOTSTART_NO_PTRACE " " HOTSTART_CLI " exec");
+    write("k.c", "int k;");
+  }
+};
+
+TEST_F(ExecUntraced, WhatWasTracedElsewhereStillHitsAndIsStillChecked) {
+  write_script("gen", "cat hidden > out");
+  write("hidden", "1");
+  shell("TEST_UNTRACED=1 " HOTSTART_CLI " exec -- ./gen; rm out");
+  EXPECT_TRUE(hits("$X -- ./gen && grep -q 1 out"));
+  write("hidden", "2");
+  EXPECT_TRUE(is_not_cached("$X -- ./gen", "forbids tracing"));
+  EXPECT_EQ(read_file("out"), "2");
+}
+
+TEST_F(ExecUntraced, ACompilerNeedsNoOptions) {
+  EXPECT_TRUE(
+      gives("rm -f k.o k.d; $X -- gcc -MD -MF k.d -c k.c -o k.o; ls k.?", "k.c\nk.d\nk.o\n"));
+}
+
+TEST_F(ExecUntraced, AnyOtherProgramIsStoredOnlyIfItsFilesAreDeclared) {
+  EXPECT_TRUE(is_not_cached("$X -- cp k.c out", "forbids tracing"));
+  EXPECT_TRUE(is_not_cached("$X --output out -- cp k.c out", "forbids tracing"));
+  EXPECT_TRUE(gives("rm out; $X --input k.c --output out -- cp k.c out; cat out", "int k;"));
+}
+
+TEST_F(ExecUntraced, AForgottenOutputIsReportedAndNotStored) {
+  EXPECT_TRUE(is_not_cached("$X --input k.c -- cp k.c out", "out was written"));
+  EXPECT_TRUE(
+      is_not_cached("$X --input k.c --output a -- sh -c 'cp k.c a; cp k.c b'", "b was written"));
+  write_script("gen", "cp k.c hidden");
+  EXPECT_TRUE(is_not_cached("$X --input k.c -- ./gen", "no --output"));
+}
+
+TEST_F(ExecUntraced, OutputsThatTheCompilerNamesItselfMustBeDeclared) {
+  EXPECT_TRUE(is_not_cached("$X -- gcc -c k.c", "k.o was written"));
+  EXPECT_TRUE(is_not_cached("$X -- gcc -shared k.c", "a.out was written"));
+  EXPECT_TRUE(is_not_cached("$X --output x.o -- gcc -MD -c k.c -ox.o", "x.d was written"));
+}
+
+TEST_F(ExecUntraced, ADepfileThatCannotBeTrustedStoresNothing) {
+  write_script("gen", "echo \"$1\" > out.d");
+  EXPECT_TRUE(is_not_cached("$X --depfile out.d -- ./gen 'no rule'", "no ':'"));
+  EXPECT_TRUE(is_not_cached("$X --depfile out.d -- ./gen 'a: gone.h'", "gone.h"));
+}
+
+TEST_F(ExecUntraced, AFileThatAMacroNamesToTheAssemblerIsNotGuessed) {
+  write("data.bin", "1");
+  for (const char* const name : {R"(\"" NAME "\"")", R"(\"data" ".bin\"")", R"(" QUOTED)"}) {
+    write("m.c", "#define NAME \"data.bin\"\n#define QUOTED \"\\\"data.bin\\\"\"\nasm(\".incbin " +
+                     std::string(name) + ");");
+    EXPECT_TRUE(is_not_cached("$X --output m.o -- gcc -c m.c", ".incbin")) << name;
+  }
+}
+
+TEST_F(ExecUntraced, ATestForAHeaderThatOnlyTheCompilerCanNameIsNotStored) {
+  write("k.c", "#define H <v/__GNUC__.h>\n#if __has_include(H)\n#endif\nint k;");
+  EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -c k.c", "only the compiler knows __GNUC__"));
+}
+
+TEST_F(ExecUntraced, ACompileWhoseListOfHeadersIsDivertedIsNotStored) {
+  write("k.c", "int k;");
+  EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -Wp,-DX,-MF,list -MD -c k.c", "no list"));
+}
+
+}  // namespace
+}  // namespace hotstart::test
