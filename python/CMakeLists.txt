@@ -6,8 +6,10 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/cache.cpp
   bindings/cached_function.cpp
+  bindings/conditions.cpp
   bindings/entry.cpp
   bindings/errors.cpp
+  bindings/events.cpp
   bindings/identity.cpp
   bindings/interpreter.cpp
   bindings/key.cpp
@@ -17,6 +19,7 @@ nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WAR
   bindings/parameters.cpp
   bindings/result_table.cpp
   bindings/toolchain.cpp
+  bindings/tracer.cpp
   bindings/value.cpp
   bindings/workers.cpp
 )

@@ -11,6 +11,8 @@
 #include <utility>
 
 #include "api/wired_cache.hpp"
+#include "core/entry/observed.hpp"
+#include "core/key/access.hpp"
 #include "core/settings/config.hpp"
 #include "interpreter.hpp"
 #include "module.hpp"
@@ -29,7 +31,7 @@ std::string text_of(nb::handle bytes) { return std::string(view_of(nb::cast<nb::
 class BorrowedFiles {
  public:
   // `members` holds pairs of a name and a File or a memoryview, and `conditions` the name of a
-  // keyword of Files, a name and a text.
+  // keyword of Files or "obstacle", a name and a text.
   BorrowedFiles(const nb::list& members, const nb::list& conditions,
                 std::optional<double> compile_seconds) {
     for (const nb::handle member : members) add(encode(member[0], kFileName), member[1]);
@@ -51,7 +53,11 @@ class BorrowedFiles {
     } else if (keyword == "depends_on_absence") {
       files_.depends_on_absence(name);
     } else if (keyword == "depends_on_listings") {
-      files_.depends_on_listing(name);
+      detail::Access::depend(files_, detail::ConditionKind::listing, name, text);
+    } else if (keyword == "depends_on_status") {
+      detail::Access::depend(files_, detail::ConditionKind::status, name, text);
+    } else if (keyword == "obstacle") {
+      detail::Access::depend(files_, entry::kObstacle, name, text);
     } else if (keyword == "depends_on_variables") {
       files_.depends_on_variable(std::move(name));
     } else if (keyword == "depends_on_values") {

@@ -3,9 +3,11 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 
 #include "interpreter.hpp"
 #include "module.hpp"
@@ -61,9 +63,17 @@ nb::list names_of(const Entry& entry) {
   return names;
 }
 
+// The hashes of the paths that members have had. The GIL guards them.
+std::unordered_set<std::size_t>& member_paths() {
+  static auto* const hashes = new std::unordered_set<std::size_t>;
+  return *hashes;
+}
+
 nb::object path_of(const Entry& entry, nb::handle name) {
   const std::string member = member_name(entry, name);
-  return to_pathlib(without_gil([&] { return entry.path(member); }));
+  const std::filesystem::path path = without_gil([&] { return entry.path(member); });
+  member_paths().insert(hash_value(path));
+  return to_pathlib(path);
 }
 
 // Gives `type` what a subclass of Mapping would inherit. `collections.abc` has the same class, but
@@ -123,6 +133,8 @@ void bind_entry(nb::module_& module) {
           "The seconds that the compile took.");
   make_mapping(type);
   type.attr("__module__") = "hotstart";
+  module.def("is_member_path",
+             [](nb::handle path) { return member_paths().contains(hash_value(to_path(path))); });
 }
 
 }  // namespace hotstart::python

@@ -15,5 +15,8 @@ NB_MODULE(_native, module) {
   python::bind_cache(module);
   python::bind_directory(module);
   python::bind_toolchain(module);
+  python::bind_conditions(module);
+  python::bind_events(module);
+  python::bind_tracer(module);
   python::bind_workers(module);
 }

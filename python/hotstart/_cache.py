@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hotstart import _native
-from hotstart._claim import Claim, entry_or_compile
+from hotstart._claim import Claim, entry_or_compile, observing
 from hotstart._files import encode_paths, encode_texts, native_files
 from hotstart._native import Key
 from hotstart._settings import setting_text
@@ -103,15 +103,20 @@ class Cache:
         roots: Iterable[AnyPath] = (),
         values: Values | None = None,
         check: Check | None = None,
+        observe: bool = False,
     ) -> Entry:
         """Returns the entry, waiting if another is compiling it, else runs `compile`.
 
         `compile` returns the entry's files. If it needs an argument, it gets a private scratch
         directory. What it raises reaches the caller unchanged; nothing is stored, and one waiter
-        tries.
+        tries. With `observe`, the variables, files, modules and programs that it uses become
+        conditions of its result.
         """
         _check_callable(compile)
+        roots = encode_paths("roots", roots) if observe else roots
         claim = self.claim(key, max_wait=max_wait, roots=roots, values=values, check=check)
+        if observe and claim.entry is None:
+            compile = observing(compile, claim, key, roots)
         return entry_or_compile(claim, compile)
 
     def get_or_start(

@@ -67,6 +67,27 @@ def entry_or_compile(claim: Claim, compile: Callable[..., Any]) -> Entry:
         )
 
 
+def observing(
+    compile: Callable[..., Any], claim: Claim, key: _native.Key, roots: object
+) -> Callable[[], Files]:
+    """A compile whose result has the conditions that `compile` turns out to need."""
+
+    def run() -> Files:
+        from hotstart._observer import observed
+
+        scratch = claim.scratch if _needs_argument(compile) else None
+        files, conditioned = observed(
+            lambda: compile(scratch) if scratch else compile(),
+            claim,
+            key,
+            owned=scratch,
+            roots=roots,
+        )
+        return conditioned(files)
+
+    return run
+
+
 def _needs_argument(function: Callable[..., object]) -> bool:
     import inspect
 

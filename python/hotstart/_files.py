@@ -32,6 +32,7 @@ class Files:
         depends_on: Files that the compile read, such as included headers.
         depends_on_absence: Places where the compile found no file.
         depends_on_listings: Directories whose names it listed.
+        depends_on_status: Paths of which it asked only what is there, and how large.
         depends_on_variables: Environment variables that it read.
         depends_on_values: Texts by their names, which a lookup's `values` must have too.
         depends_on_checks: Texts by their names, such as a guard's expression, that tell this
@@ -49,6 +50,7 @@ class Files:
         depends_on: Iterable[AnyPath] = (),
         depends_on_absence: Iterable[AnyPath] = (),
         depends_on_listings: Iterable[AnyPath] = (),
+        depends_on_status: Iterable[AnyPath] = (),
         depends_on_variables: Iterable[str] = (),
         depends_on_values: Mapping[str, str] | None = None,
         depends_on_checks: Mapping[str, str] | None = None,
@@ -64,6 +66,7 @@ class Files:
             "depends_on": depends_on,
             "depends_on_absence": depends_on_absence,
             "depends_on_listings": depends_on_listings,
+            "depends_on_status": depends_on_status,
             "depends_on_variables": depends_on_variables,
         }
         texts = {"depends_on_values": depends_on_values, "depends_on_checks": depends_on_checks}

@@ -52,6 +52,15 @@ def test_each_kind_of_condition_can_fail(cache, tmp_path, monkeypatch):
     assert "$TILE has changed: 16 -> unset" in cache.why(KEY, **right)
 
 
+def test_a_status_holds_while_the_same_kind_of_thing_is_there(cache, tmp_path):
+    (path := tmp_path / "tile").write_text("16")
+    cache.put(KEY, Files({}, depends_on_status=[path]))
+    path.write_text("32")
+    assert cache.get(KEY) is not None
+    path.write_text("128")
+    assert "there is now a file of 3 bytes at" in cache.why(KEY)
+
+
 def test_what_a_check_raises_reaches_the_caller(cache):
     cache.put(KEY, {})
     with pytest.raises(ZeroDivisionError):

@@ -29,6 +29,12 @@ def library_of(namespace: Mapping[str, Any]) -> str | None:
     return _library_at(package_of(namespace), file)
 
 
+def is_installed(namespace: Mapping[str, Any]) -> bool:
+    """Whether the module with these globals, or a part of that namespace package, is installed."""
+    places = [namespace["__file__"]] if namespace.get("__file__") else namespace.get("__path__", ())
+    return any(_SITE.match(str(place)) for place in places)
+
+
 def library_named(package: str) -> str | None:
     """`library_of` for a top-level module, which it does not import."""
     if package in sys.modules:

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Mapping
-from types import FunctionType, ModuleType
+from collections.abc import Iterator, Mapping
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 UNBOUND = "hotstart: unbound"
@@ -60,6 +60,14 @@ def unwrapped(function: Any) -> object:
             break
         function = function.__wrapped__
     return function
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    """It, and the code of the functions and classes that it defines."""
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from nested(inner)
 
 
 def cells_of(function: FunctionType) -> dict[str, object]:

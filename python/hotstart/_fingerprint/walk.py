@@ -58,6 +58,8 @@ class Walk(ValueHasher):
         super().__init__()
         self._own_package: str | None = None
         self._memos: list[Memos] = []  # At most one, which branches share.
+        self.reached: list[object] = []
+        """The functions, classes and memoized helpers that it has met. Branches add to it."""
 
     def _start(self) -> None:
         super()._start()
@@ -100,6 +102,11 @@ class Walk(ValueHasher):
             self._project = project_of(inner.__globals__)
             self.add(defining_class(inner))
         self.add(function)
+
+    @property
+    def roots(self) -> list[str]:
+        """The entry point's project, if it has one. Paths in there count from its top."""
+        return [self._project] if self._project else []
 
     def finish(self) -> bytes:
         while self._pending or self._add_attributes_that_are_read() or self._settle_unbounded():
@@ -169,8 +176,10 @@ class Walk(ValueHasher):
         else:
             self.has_passing_state |= is_shared(kind)
             self._add_all("object", (kind, self._state(value)))
-            if kind in MEMOIZED and self._is_read(value):
-                self._add_kept_results(value)
+            if kind in MEMOIZED:
+                self.reached.append(value)
+                if self._is_read(value):
+                    self._add_kept_results(value)
 
     def _is_read(self, helper: Any) -> bool:
         """Whether what is below some decorators is code that counts."""
@@ -226,6 +235,7 @@ class Walk(ValueHasher):
         self._write("end")
 
     def _add_class(self, cls: type) -> None:
+        self.reached.append(cls)
         library = self._library_of_module(cls.__module__)
         if cls.__flags__ & _IMMUTABLE_TYPE or (library is not None and has_its_name(cls)):
             self._add_all("library class", (cls.__module__, cls.__qualname__, library))
@@ -241,6 +251,7 @@ class Walk(ValueHasher):
             self._unread.append(("__subclasses__", tuple(type.__subclasses__(cls))))
 
     def _add_function(self, function: FunctionType) -> None:
+        self.reached.append(function)
         self.place = f"the defaults of {function.__qualname__}"
         library = self.library_of_function(function)
         if library is not None:

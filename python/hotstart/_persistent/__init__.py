@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from hotstart import Cache, Claim, Entry, Key
+from hotstart import Cache, Claim, Entry, Files, Key
 from hotstart._fingerprint.memos import watch
-from hotstart._fingerprint.walk import own_package_of
+from hotstart._fingerprint.walk import Walk, own_package_of
 from hotstart._log import log as _log
+from hotstart._observer import observed
+from hotstart._observer.memory import note_result
 from hotstart._persistent.call_key import call_key
 from hotstart._persistent.stored_result import Serializer, from_entry, to_files
 from hotstart._shared_cache import shared_cache
@@ -54,14 +56,13 @@ class PersistentFunction:
         cache = (self._cache or shared_cache()).for_adapter("jit_cache")
         if isinstance(walk, TypeError):
             _log.warning("the result of %s() is not stored: %s", self._name, walk)
-            cache = Cache(disable=True)
+            cache, walk = Cache(disable=True), Walk()
         try:
             result, compiled = self._load_or_compile(
-                cache, key, lambda: self._function(*args, **kwargs)
+                cache, key, walk, lambda: self._function(*args, **kwargs)
             )
         finally:
-            if not isinstance(walk, TypeError):
-                walk.note_compile()
+            walk.note_compile()
         # Only a lookup notices that a file has changed, be it an argument or a discovered input.
         return Outcome(result, compiled, not names_files and not isinstance(result, Entry))
 
@@ -83,24 +84,35 @@ class PersistentFunction:
         return True
 
     def _load_or_compile(
-        self, cache: Cache, key: Key, compile: Callable[[], object]
+        self, cache: Cache, key: Key, walk: Walk, compile: Callable[[], object]
     ) -> tuple[object, bool]:
         # A rejected entry never comes back, so each further round is another caller's new result.
         while True:
-            with cache.claim(key) as claim:
+            with cache.claim(key, roots=walk.roots) as claim:
                 entry = claim.entry
                 if entry is None:
                     self._turns.add(claim)
                     try:
-                        return self._store(cache, key, claim, compile()), True
+                        result, conditioned = observed(
+                            compile, claim, key, roots=walk.roots, reached=walk.reached
+                        )
+                        return self._store(cache, key, claim, result, conditioned), True
                     finally:
                         self._turns.discard(claim)
+            note_result(self._function, entry, walk.roots)
             try:
                 return self._load(entry), False
             except Exception as error:
                 cache.reject(key, f"{self._name}() could not load it: {error!r}")
 
-    def _store(self, cache: Cache, key: Key, claim: Claim, result: object) -> object:
+    def _store(
+        self,
+        cache: Cache,
+        key: Key,
+        claim: Claim,
+        result: object,
+        conditioned: Callable[[Files], Files],
+    ) -> object:
         """Returns `result` as a hit would, so that cold and warm runs behave alike."""
         try:
             payload = result if self._serializer is None else self._serializer.dumps(result)
@@ -108,13 +120,13 @@ class PersistentFunction:
             _log.warning("the result of %s() is not stored: dumps raised %r", self._name, error)
             return result
         source = f"{self._name}()" if self._serializer is None else "the serializer's dumps()"
-        files = to_files(payload, source)
+        files = conditioned(to_files(payload, source))
         published = self._take_turn(claim)
         try:
             # A disabled cache makes the entry, and keeps it nowhere.
             entry = claim.publish(files) if published else Cache(disable=True).put(key, files)
         except MemoryError:
-            if result is files:  # Its caller expects an Entry, and cannot read Files.
+            if isinstance(result, Files):  # Its caller expects an Entry, and cannot read Files.
                 raise
             _log.warning("the result of %s() is not stored: there is no memory for it", self._name)
             return result

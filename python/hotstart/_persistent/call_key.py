@@ -16,7 +16,7 @@ from hotstart._native import CachedFunction
 from hotstart._signature import own_signature
 
 # Raise it with any change to how arguments are described or results stored.
-_FORMAT = 1
+_FORMAT = 2
 
 _PLAIN = (type(None), bool, int, float, str, bytes)
 _CODE = (type, FunctionType, BuiltinFunctionType, CachedFunction)

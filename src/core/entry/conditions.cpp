@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "base/encoding/sha256.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"
+#include "core/entry/observed.hpp"
 #include "core/key/access.hpp"
 #include "core/key/file_digest.hpp"
 #include "core/key/key_data.hpp"
@@ -25,6 +27,8 @@ namespace {
 using Kind = Condition::Kind;
 
 constexpr std::size_t kLongestText = 200;
+
+constinit std::atomic<Facts> offered_facts = nullptr;
 
 std::filesystem::path working_directory() {
   std::error_code gone;
@@ -76,6 +80,10 @@ class Recorder {
   }
 
   void add(Kind kind, const std::string& name, const std::string& text) {
+    if (kind == kObstacle) {
+      result_.obstacle = name;
+      return;
+    }
     if (kind == Kind::value || kind == Kind::check) return keep({kind, 0, name}, text);
     if (kind == Kind::variable) {
       const std::optional<std::string> value = os::variable(name.c_str());
@@ -208,6 +216,8 @@ std::optional<std::string> failure_at(const std::string& path, const Condition& 
 
 }  // namespace
 
+void offer_facts(Facts facts) noexcept { offered_facts = facts; }
+
 std::string status_of(const std::string& path) {
   std::string text;
   try {
@@ -298,6 +308,9 @@ std::optional<std::string> Circumstances::failure_of(const Condition& condition)
   const std::string_view name = condition.name;
   switch (condition.kind) {
     case Kind::value:
+      if (const Facts facts = offered_facts; facts != nullptr && !values.contains(name)) {
+        return failure_of_text("", condition, facts(name));
+      }
       return failure_of_text("", condition, value_in(values, name));
     case Kind::variable:
       return failure_of_text("$", condition, os::variable(std::string(name).c_str()));

@@ -43,6 +43,15 @@ def _callee(scale=2, offset=2, literal=2):
 
 _CALLER = _program("callee.scaled(x)", "import callee")
 _STUB = "def stub(x): pass"
+_TILE = {"TILE": "$value"}
+_READER = """
+import os
+
+@extending.overload(stub)
+def typed(x):
+    tile = int(os.environ["TILE"])
+    return lambda x: tile
+"""
 _BEYOND = _program("x[2]", argument="np.zeros(4)[:1]")
 _JITCLASS = """
 @numba.experimental.jitclass([("n", types.int64)])
@@ -180,6 +189,49 @@ EDITS = [
         _program("numba.set_num_threads(x)", argument="2"),
         one_of(1, 2),
         environment={"NUMBA_NUM_THREADS": "$value"},
+    ),
+    Edit("variable", "read by an overload", _program("stub(x)", _STUB, _READER), environment=_TILE),
+    Edit(
+        "variable",
+        "read by an overload for an earlier function",
+        _program("stub(x)", _STUB, _READER, "njit(lambda x: stub(x))(3)"),
+        environment=_TILE,
+    ),
+    Edit(
+        "variable",
+        "read by an overload for a cached callee",
+        _program("g(x)", _STUB, _READER, "g = cached(lambda x: stub(x))", "g(3)"),
+        environment=_TILE,
+    ),
+    Edit(
+        "constant",
+        "file that a lowering reads",
+        _program("stub(x)", _STUB, _LOWERING.replace("$value", "int(open('tile').read())")),
+        files={"tile": "$value"},
+    ),
+    Edit(
+        "constant",
+        "open file that an overload reads",
+        _program(
+            "stub(x)",
+            *(_STUB, "file = open('tile')"),
+            _READER.replace('os.environ["TILE"]', "file.seek(0) or file.read()"),
+        ),
+        files={"tile": "$value"},
+    ),
+    Edit(
+        "library",
+        "behind the helper of an overload",
+        _program(
+            "stub(x)",
+            *(_STUB, "import helper"),
+            "extending.overload(stub)(lambda x: helper.implement())",
+        ),
+        files={
+            "site-packages/helper.py": "import deep\ndef implement(): return g()\n"
+            "def g(): return deep.implement()",
+            "site-packages/deep.py": "def implement(): return lambda x: $value",
+        },
     ),
     Edit("library", "callee", _CALLER, files={"site-packages/callee.py": _callee(scale="$value")}),
     Edit(

@@ -110,6 +110,24 @@ EDITS = [
     ),
     Edit(
         "variable",
+        "read by a library for a derivative",
+        derivative("import tables\ndef backward(context, g): return g * tables.factor()\n"),
+        files={
+            "site-packages/tables.py": "import os\ndef factor(): return int(os.getenv('FACTOR'))"
+        },
+        environment={"FACTOR": "$value"},
+    ),
+    Edit(
+        "constant",
+        "size of a file that a derivative asks for",
+        derivative(
+            "open('factor.bin', 'wb').write(bytes($value))\n",
+            "def backward(context, g): return g * os.path.getsize('factor.bin')\n",
+        ),
+        is_cached=False,
+    ),
+    Edit(
+        "variable",
         "read under another name",
         derivative(
             "from os import environ as table\n",

@@ -153,14 +153,12 @@ EDITS = [
         "read by a constexpr function",
         _kernel("x * read()", before=_READER.format("os.environ['TILE']")),
         environment={"TILE": "$value"},
-        is_cached=False,
     ),
     Edit(
         "constant",
         "file of a constexpr function",
         _kernel("x * read()", before=_READER.format("open('tile').read()")),
         files={"tile": "$value"},
-        is_cached=False,
     ),
     Edit(
         "registration",

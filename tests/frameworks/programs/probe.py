@@ -18,6 +18,8 @@ import traceback
 DEVICE = os.environ.get("PROBE_DEVICE", "cpu")
 FAILURE = "the compile failed on purpose"
 
+# A variable that a spy read during a compile would be a condition of its result.
+_LOG = os.environ.get("PROBE_LOG", "/dev/stdout")
 _MODE = os.environ.get("PROBE_MODE", "")
 
 
@@ -34,7 +36,7 @@ logging.getLogger("hotstart").addHandler(_Warnings(logging.WARNING))
 def record(event, **details):
     """Appends to the run's log. Any thread or child process may call it."""
     line = json.dumps({"event": event, "pid": os.getpid(), **details}) + "\n"
-    with open(os.environ.get("PROBE_LOG", "/dev/stdout"), "a") as log:
+    with open(_LOG, "a") as log:
         log.write(line)
 
 

@@ -4,6 +4,7 @@ import abc
 import contextlib
 import logging
 import pickle
+from collections.abc import Callable
 from typing import Any
 
 import hotstart
@@ -14,9 +15,11 @@ from hotstart.adapters._numba.inspection import Recompile
 from hotstart.adapters._numba.key import function_fields, function_key, wrapper_key
 from hotstart.adapters._numba.known import Known, hold
 from hotstart.adapters._numba.linking import MissingSymbolError, keep_recursive_functions
+from hotstart.adapters._numba.origin import is_foreign, is_foreign_module
 from hotstart.adapters._numba.payload import ObstacleError, Payload
 from hotstart.adapters._numba.store import Compile, Store
 from hotstart.adapters.kit.given_warnings import Given, recording
+from hotstart.adapters.kit.observer import note_result, observing
 
 # The one file of an entry which says that its function cannot be cached. Without such an entry,
 # processes would queue for the lease, each to compile in its turn.
@@ -82,6 +85,33 @@ class FunctionLookup(Lookup):
         self._graph: Graph | None = None
         self._note: Note | None = None
         self._warnings: list[Given] = []
+        self._conditioned: Callable[[Any], Any] = lambda files: files
+
+    def load_overload(self, sig: Any, context: Any) -> Any:
+        result = super().load_overload(sig, context)
+        if result is None and self._graph is not None:
+            key, self._key = self._key, None  # What could not be observed is not stored.
+            with self._store.hooks.guard():
+                self._observe(self._graph, is_stored=key is not None)
+                self._key = key
+        return result
+
+    def _observe(self, graph: Graph, *, is_stored: bool) -> None:
+        """Even if it is not cached, since Numba types an overload once for all its callers."""
+        compiled = [
+            unit.py_func for unit in (self._unit, *graph.callees) if hasattr(unit, "py_func")
+        ]
+        never_run = set(map(id, compiled))
+        reached = [v for walk in graph.walks for v in walk.reached if id(v) not in never_run]
+        if any(map(is_foreign, reached)):
+            observation = observing(
+                reached=reached,
+                results=compiled,
+                compiler=("numba", "llvmlite"),
+                is_foreign=is_foreign_module,
+                follows_calls=is_stored and any(map(_is_channel, reached)),
+            )
+            self._conditioned = self.cleanup.enter_context(observation).files
 
     def _load(self, sig: Any, context: Any) -> Any:
         store, numba = self._store, self._store.numba
@@ -176,6 +206,7 @@ class FunctionLookup(Lookup):
             return "one of its warnings is set to be an error"
         assert self._note
         self._note.calls.include(self._store.due.expect(self._known.loads(entry[_CALLS])))
+        note_result(self._unit.py_func, entry)
         self._note_entry(result)
         self._keep_note()
         return result
@@ -199,9 +230,8 @@ class FunctionLookup(Lookup):
             text = str(obstacle).encode(errors="replace")
             self._store.publish(self._key, hotstart.Files({_OBSTACLE: text}, compile_time=0))
         else:
-            self._store.publish(
-                self._key, files | {_CALLS: pack_calls(self._note.calls, self._known)}
-            )
+            files |= {_CALLS: pack_calls(self._note.calls, self._known)}
+            self._store.publish(self._key, self._conditioned(files))
             self._note_entry(result)
 
     def _payload(self) -> Payload:
@@ -228,6 +258,12 @@ class FunctionLookup(Lookup):
 
     def _decline(self, why: str) -> None:
         self._store.report(self._name, why, logging.WARNING if self.is_asked else logging.INFO)
+
+
+def _is_channel(value: object) -> bool:
+    """Whether it is a class of streams, locks or queues, whose use only a profiler sees."""
+    modules = ("_io", "_queue", "_socket", "_thread")
+    return isinstance(value, type) and any(base.__module__ in modules for base in value.__mro__)
 
 
 class WrapperLookup(Lookup):

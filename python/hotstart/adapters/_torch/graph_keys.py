@@ -52,7 +52,9 @@ class GraphKeys:
 
     def latest_has_foreign_code(self) -> bool:
         """Whether code that is not torch's shapes the graph whose key this thread made last."""
-        return bool((self._latest.fields or {}).get("python"))
+        fields = self._latest.fields or {}
+        has_patched_triton = any("." in name for name in fields.get("triton_variables", ()))
+        return has_patched_triton or bool(fields.get("python"))
 
     def find(self, inductor_key: str) -> hotstart.Key | None:
         """None for a key that was made without Hotstart, or that came with no description."""

@@ -13,8 +13,10 @@ from typing import Any
 
 import hotstart
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.leases import Leases
+from hotstart.adapters.kit.observer import observing
 from hotstart.adapters.kit.scoped import set_attribute
 
 _WARNINGS = "warnings.pickle"
@@ -59,9 +61,9 @@ class Manager:
         # Later stages change an MLIR module in place, so its text is taken now.
         self._files[filename] = data if isinstance(data, bytes) else str(data).encode()
 
-    def _commit(self) -> None:
+    def _commit(self, conditioned: Callable[[Any], Any] = dict) -> None:
         self.is_compiled = True
-        self.entry = self._publish(self._files)
+        self.entry = self._publish(conditioned(self._files))
         self._paths = self._lay_out()
 
     def _lay_out(self) -> dict[str, str]:
@@ -81,6 +83,11 @@ class GroupManager(Manager):
 
     def watch(self, call: contextlib.ExitStack) -> None:
         self._given: list[Given] = [] if self.is_hit else call.enter_context(recording())
+        if not self.is_hit:
+            self._observed = call.enter_context(contextlib.ExitStack())
+            self._observation = self._observed.enter_context(
+                observing(self.key, compiler=["triton"], is_foreign=is_foreign_module)
+            )
 
     def get_group(self, filename: str) -> dict[str, str] | None:
         return dict(self._paths) if filename in self._paths else None
@@ -93,7 +100,11 @@ class GroupManager(Manager):
         """Also turns the names in `group` into paths, which Triton goes on to read."""
         if self._given:
             self._keep(pickle.dumps(list(map(_portable, self._given))), _WARNINGS)
-        self._commit()
+        if self.is_hit:  # The entry lacked the group's file.
+            self._commit()
+        else:
+            self._observed.close()
+            self._commit(self._observation.files)
         group.update(self._paths)
 
 

@@ -10,15 +10,12 @@ import contextlib
 import functools
 import sys
 from collections.abc import Iterator, Mapping
-from types import FunctionType
 from typing import Any
 
 from hotstart.adapters._triton.package import JIT, KNOBS
 from hotstart.adapters.kit.code import Walk, attributes_set_on, cells_of
-from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
-_READERS = SILENT_READERS | {"listdir", "open", "read_bytes", "read_text"}
 
 
 class _KernelWalk(Walk):
@@ -31,8 +28,6 @@ class _KernelWalk(Walk):
 
     def substitute(self, value: Any) -> object:
         jit = sys.modules[JIT]
-        if type(value) is FunctionType and self.library_of_function(value) is None:
-            add_surroundings(self, value, _READERS)
         if not isinstance(value, jit.JITCallable):
             return value
         if hasattr(value, "__func__"):

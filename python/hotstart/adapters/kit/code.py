@@ -1,7 +1,7 @@
 """Fingerprints of Python code, and of all that it reaches."""
 
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
-from hotstart._fingerprint.scopes import cells_of, package_of
+from hotstart._fingerprint.scopes import cells_of, nested, package_of
 from hotstart._fingerprint.walk import Walk, settle
 from hotstart._fingerprint.wrappers import attributes_set_on, by_likely_author
 
@@ -13,6 +13,7 @@ __all__ = [
     "cells_of",
     "library_named",
     "library_of",
+    "nested",
     "package_of",
     "settle",
 ]

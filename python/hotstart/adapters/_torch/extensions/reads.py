@@ -1,30 +1,72 @@
-"""Keeps a graph out of every cache if foreign code has read a file while it was being made.
+"""Keeps a graph out of every cache if foreign code has read something while it was being made.
 
-That is known only once the key is made. So the graph is saved under a random one, as is a graph
-that could not be described: jobs that package their graphs need it to be saved.
+A condition would not do, since graphs also go to Inductor's directory and into packages. And it is
+known only once the key is made. So the graph is saved under a random one, as is a graph that could
+not be described: jobs that package their graphs need it to be saved.
 """
 
+import contextlib
+import contextvars
 import threading
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters._torch.extensions.observer import Observation, innermost, listen, observing
 from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, TRACERS
+from hotstart.adapters.kit.code import library_of
 from hotstart.adapters.kit.foreign import is_foreign_module
+from hotstart.adapters.kit.observer import observing
 from hotstart.adapters.kit.process import log
+from hotstart.adapters.kit.scoped import set_variable
 
 # They read for their own ends, whoever calls them. Others, such as `torch.load`, read for a caller.
-_SELF_SERVING = (
-    *("_frozen_importlib.", "importlib._bootstrap.", "linecache.", "hotstart.", "triton."),
-    *("torch._dynamo.", "torch._functorch.", "torch._higher_order_ops.", "torch._inductor."),
-    *("torch._library.", "torch._logging.", "torch._ops.", "torch._subclasses.", "torch.fx."),
+_COMPILER = (
+    *("torch._dynamo", "torch._functorch", "torch._higher_order_ops", "torch._inductor"),
+    *("torch._library", "torch._logging", "torch._ops", "torch._subclasses", "torch.fx", "triton"),
 )
 
 
+class _Step:
+    """A trace or a lowering. It is observed from the first miss within it."""
+
+    def __init__(self) -> None:
+        self.end = contextlib.ExitStack()
+        self._observation: Any = None
+
+    def observe(self) -> None:
+        if self._observation is None:
+            self._observation = self.end.enter_context(
+                observing(
+                    compiler=_COMPILER,
+                    is_foreign=is_foreign_module,
+                    is_exempt=_is_in_the_key,
+                    follows_calls=False,
+                )
+            )
+
+    @property
+    def read(self) -> str | None:
+        return None if self._observation is None else self._observation.first_read()
+
+
+_under_way = contextvars.ContextVar[tuple[_Step, ...]]("hotstart.torch.steps", default=())
+
+
+@contextlib.contextmanager
+def _step() -> Iterator[_Step]:
+    step = _Step()
+    with set_variable(_under_way, (*_under_way.get(), step)), step.end:
+        yield step
+
+
+def _innermost() -> _Step | None:
+    return next(reversed(_under_way.get()), None)
+
+
 class _Latest(threading.local):
-    lowering: Observation | None = None
+    lowering: _Step | None = None
 
 
 class Reads:
@@ -32,7 +74,7 @@ class Reads:
         self._keys = keys
         self._latest = _Latest()
         # By AOTAutograd's key. Its entry is saved after the trace, at the first `backward`.
-        self._traces: dict[str, list[Observation]] = {}
+        self._traces: dict[str, list[_Step]] = {}
         wrap = hooks.wrap_later
         wrap(CODECACHE, "FxGraphCache.load_with_key", self._load, ("key",))
         wrap(CODECACHE, "FxGraphCache._save_graph", self._save_graph, ("key", "compiled_graph"))
@@ -44,18 +86,18 @@ class Reads:
             wrap(module, "aot_module_simplified", self._trace, ("mod", "args"))
 
     def _trace(self, original: Original, *args: Any, **kwargs: Any) -> Any:
-        with observing(_is_for_foreign_code):
+        with _step():
             return original(*args, **kwargs)
 
     def _lower(self, original: Original, *args: Any, **kwargs: Any) -> Any:
-        with observing(_is_for_foreign_code) as lowering:
+        with _step() as lowering:
             result = original(*args, **kwargs)
         self._latest.lowering = lowering
         return result
 
     def _autograd_key(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         key, debug_lines = original(*args, **kwargs)
-        if trace := innermost():
+        if trace := _innermost():
             self._traces.setdefault(key, []).append(trace)
         return key, debug_lines
 
@@ -63,46 +105,35 @@ class Reads:
         result = original(*args, **kwargs)
         loaded = result[0] if isinstance(result, tuple) else result
         if loaded is None and self._keys.latest_has_foreign_code():
-            listen()
+            for step in _under_way.get():
+                step.observe()
         return result
 
     def _save_graph(
         self, original: Original, key: str, compiled_graph: Any, *args: Any, **kwargs: Any
     ) -> Any:
-        if (lowering := innermost()) and lowering.read:
-            log.info("hotstart: a graph is not cached: its code calls %s", lowering.read)
+        if (lowering := _innermost()) and lowering.read:
+            log.info("hotstart: a graph is not cached: its code uses %s", lowering.read)
             key = compiled_graph._fx_graph_cache_key = self._keys.unrepeatable_key(key)
         return original(key, compiled_graph, *args, **kwargs)
 
     def _save_trace(
         self, original: Original, key: str, entry: Any, *args: Any, **kwargs: Any
     ) -> Any:
-        observations = self._traces.get(key, [])
+        steps = self._traces.get(key, [])
         if entry.compiled_bw is not None and self._latest.lowering:  # It has just been lowered.
-            observations = [*observations, self._latest.lowering]
-        if read := next((each.read for each in observations if each.read), None):
-            log.info("hotstart: the trace of a graph is not cached: its code calls %s", read)
+            steps = [*steps, self._latest.lowering]
+        if read := next((each.read for each in steps if each.read), None):
+            log.info("hotstart: the trace of a graph is not cached: its code uses %s", read)
             key = self._keys.unrepeatable_key(key)
         return original(key, entry, *args, **kwargs)
 
 
-def _is_for_foreign_code(frame: FrameType | None) -> bool:
-    """Whether such code is among the callers, up to the nearest that reads for its own ends."""
-    is_foreign = False
-    while frame is not None:
-        module = frame.f_globals.get("__name__")
-        if f"{module}.".startswith(_SELF_SERVING):
-            # What a module's own code reads as it is imported ends up in its globals.
-            return is_foreign and "importlib" not in str(module)
-        if is_foreign_module(module):
-            if _answers_for_its_reads(frame):
-                return False
-            is_foreign = True
-        frame = frame.f_back
-    return is_foreign
-
-
-def _answers_for_its_reads(frame: FrameType) -> bool:
-    """A pass's `uuid()` is in the key, and so is what an object says identifies it."""
-    owner = type(frame.f_locals.get("self"))
-    return frame.f_code.co_name == "uuid" or hasattr(owner, "__hotstart_key__")
+def _is_in_the_key(frame: FrameType, variable: str | None) -> bool:
+    """Whether the key has what is read below this frame."""
+    module = str(frame.f_globals.get("__name__"))
+    if is_foreign_module(module):
+        if variable and variable in frame.f_code.co_consts and library_of(frame.f_globals):
+            return True
+        return frame.f_code.co_name == "uuid"
+    return "importlib" in module

@@ -8,14 +8,14 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart.adapters import Hooks
-from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of
+from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of, nested
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
 from hotstart.adapters.kit.scoped import set_attribute
-from hotstart.adapters.kit.surroundings import SILENT_READERS, add_surroundings
 
 # Past either, describing the code would take about as long as tracing it again.
 _MOST_OBJECTS = 20_000
 _MOST_ELEMENTS = 1 << 16
+_NATIVE_READERS = frozenset({"from_file", "load_file", "safe_open"})
 _FILES = (io.BufferedRandom, io.BufferedReader, io.FileIO, io.TextIOWrapper)
 
 
@@ -53,8 +53,6 @@ class GraphWalk(Walk):
         self._objects[0] += 1
         if self._objects[0] > _MOST_OBJECTS:
             self.refuse(f"leads to more than {_MOST_OBJECTS} objects", "")
-        if (value is os.environ or value is os.getenv) and not self._is_lenient:
-            self.refuse("reads the environment", "")  # Under another name than its own.
         torch, kind = self._torch, type(value)
         if kind in _FILES and not self._is_lenient and not value.closed and value.readable():
             self.refuse("holds a file that is open for reading", "")
@@ -73,7 +71,7 @@ class GraphWalk(Walk):
         if issubclass(kind, torch.Tensor):
             return self._tensor(value)
         if kind is FunctionType and self.library_of_function(value) is None:
-            add_surroundings(self, value, SILENT_READERS)
+            self._add_unobserved(value)
         elif issubclass(kind, type):
             return self._library_class(value)
         elif callable(getattr(kind, "uuid", None)) and self._is_librarys(kind):
@@ -87,6 +85,19 @@ class GraphWalk(Walk):
         is_librarys = is_foreign_module(namespace.get("__name__")) and bool(library_of(namespace))
         with set_attribute(self, "_is_lenient", self._is_lenient or is_librarys):
             super()._add_function(function)
+
+    def _add_unobserved(self, function: FunctionType) -> None:
+        codes = list(nested(function.__code__))
+        names = {name for code in codes for name in code.co_names}
+        library = library_of(function.__globals__)
+        if library is None and names & _NATIVE_READERS:
+            self.place = function.__qualname__
+            self.refuse("has native code read a file", "")
+        if library is not None:
+            # Libraries read their settings in any pass, and to observe that would cost every hit.
+            texts = {each for code in codes for each in code.co_consts if isinstance(each, str)}
+            variables = sorted(texts & os.environ.keys()) if names & {"environ", "getenv"} else ()
+            self.add((library, *((name, os.environ[name]) for name in variables)))
 
     def _is_librarys(self, cls: type) -> bool:
         package = str(cls.__module__).partition(".")[0]

@@ -1,0 +1,86 @@
+// What hotstart._observer needs to know of conditions.
+
+#include "core/entry/conditions.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/entry/entry_data.hpp"
+#include "core/entry/observed.hpp"
+#include "core/key/access.hpp"
+#include "core/key/file_digest.hpp"
+#include "core/key/key_data.hpp"
+#include "interpreter.hpp"
+#include "module.hpp"
+#include "path.hpp"
+#include "text.hpp"
+
+namespace hotstart::python {
+namespace {
+
+using detail::Access;
+
+std::optional<std::string> fact(std::string_view name) {
+  const HeldGil gil;
+  try {
+    const auto facts = checked([] { return PyImport_ImportModule("hotstart._observer.facts"); });
+    const nb::str asked = decode(name, kFileName);
+    const auto text =
+        checked([&] { return PyObject_CallMethod(facts.ptr(), "fact", "O", asked.ptr()); });
+    return text.is_none() ? std::nullopt : std::optional(encode(text, kFileName));
+  } catch (const nb::python_error& error) {
+    // Nothing may pass through a tier's search, so the miss that follows gets the interrupt.
+    if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    return std::nullopt;
+  }
+}
+
+nb::bytes content_of(nb::handle path) {
+  const File file(to_path(path));
+  const Digest digest = without_gil([&] { return key::state_of(file).digest; });
+  return nb::bytes(digest.data(), digest.size());
+}
+
+nb::bytes listing_of(const nb::list& names) {
+  std::vector<std::string> all;
+  for (const nb::handle name : names) all.push_back(to_path(name));
+  return to_bytes(entry::listing_of(std::move(all)));
+}
+
+// The kind, the root, the name and the digest of each.
+nb::list parse_conditions(const nb::bytes& bytes) {
+  entry::Head head;
+  head.conditions = view_of(bytes);
+  nb::list rows;
+  for (const entry::Condition& each : entry::conditions_of(head)) {
+    rows.append(nb::make_tuple(static_cast<int>(each.kind), each.root, decode(each.name, kFileName),
+                               to_bytes(each.digest)));
+  }
+  return rows;
+}
+
+nb::list files_of(const Key& key) {
+  nb::list paths;
+  for (const auto& file : Access::data(key).files) paths.append(to_str(file->path));
+  return paths;
+}
+
+}  // namespace
+
+void bind_conditions(nb::module_& module) {
+  entry::offer_facts(fact);
+  module.def("content_of", content_of);
+  module.def("listing_of", listing_of);
+  module.def("status_of",
+             [](nb::handle path) { return to_bytes(entry::status_of(to_path(path))); });
+  module.def("conditions_of", [](const Entry& entry) {
+    return to_bytes(Access::data(entry).blob().head().conditions);
+  });
+  module.def("parse_conditions", parse_conditions);
+  module.def("files_of", files_of);
+  module.def("record_of", [](const Key& key) { return to_bytes(Access::data(key).record); });
+}
+
+}  // namespace hotstart::python

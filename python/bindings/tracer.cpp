@@ -1,0 +1,97 @@
+// The tracer, for the child processes of an observed compile.
+
+#include "toolchain/tracer/tracer.hpp"
+
+#include <unistd.h>
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "interpreter.hpp"
+#include "module.hpp"
+#include "path.hpp"
+#include "text.hpp"
+#include "toolchain/environment.hpp"
+
+namespace hotstart::python {
+namespace {
+
+nb::list list_of(const auto& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(to_str(text));
+  return list;
+}
+
+nb::dict dict_of(const auto& sights) {
+  nb::dict dict;
+  for (const auto& [path, seen] : sights) dict[to_str(path)] = to_bytes(seen);
+  return dict;
+}
+
+class ChildTracer {
+ public:
+  ChildTracer()
+      : tracer_(without_gil([] { return std::make_unique<toolchain::Tracer>(false); })),
+        hook_(tracer_->hook()) {}
+  ChildTracer(const ChildTracer&) = delete;
+  ChildTracer& operator=(const ChildTracer&) = delete;
+  ~ChildTracer() {
+    // A fork's child would end the parent's.
+    if (::getpid() != owner_) std::ignore = tracer_.release();
+    without_gil([&] { tracer_.reset(); });
+  }
+
+  [[nodiscard]] bool works() const { return static_cast<bool>(hook_); }
+  void attach() const { hook_(); }
+
+  nb::dict finish() {
+    const toolchain::Trace trace = without_gil([&] { return tracer_->finish(); });
+    nb::dict parts;
+    parts["obstacle"] = to_str(trace.obstacle);
+    parts["asked_for_host_name"] = trace.asked_for_host_name;
+    parts["present"] = list_of(trace.inputs.present);
+    parts["absent"] = list_of(trace.inputs.absent);
+    parts["statuses"] = dict_of(trace.inputs.statuses);
+    parts["listings"] = dict_of(trace.inputs.listings);
+    parts["outputs"] = list_of(trace.outputs);
+    parts["updated"] = list_of(trace.updated);
+    return parts;
+  }
+
+ private:
+  std::unique_ptr<toolchain::Tracer> tracer_;
+  std::function<void()> hook_;
+  pid_t owner_ = ::getpid();
+};
+
+// The names of those that are set, and that count for a program which may read any.
+nb::list counted_variables() {
+  toolchain::Roots roots({});
+  std::vector<Key::Field> fields;
+  toolchain::add_environment(roots, fields);
+  nb::list names;
+  for (const Key::Field& field : fields) names.append(to_str(field.name.substr(1)));
+  return names;
+}
+
+}  // namespace
+
+void bind_tracer(nb::module_& module) {
+  nb::class_<ChildTracer>(module, "Tracer")
+      .def(nb::init<>())
+      .def("works", &ChildTracer::works)
+      .def("attach", &ChildTracer::attach)
+      .def("finish", &ChildTracer::finish);
+  module.def("counted_variables", counted_variables);
+  module.def("mentioned_variables", [](nb::handle text) {
+    std::set<std::string> names;
+    toolchain::add_mentioned_variables(encode(text, kExact), names);
+    return list_of(names);
+  });
+}
+
+}  // namespace hotstart::python

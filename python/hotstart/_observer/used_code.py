@@ -1,0 +1,139 @@
+"""The code that one compile used, and the inputs that follow from that."""
+
+import functools
+import itertools
+import os
+import sys
+from collections.abc import Callable, Container, Iterable
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+from hotstart import _native
+from hotstart._fingerprint.kept import MEMOIZED
+from hotstart._fingerprint.scopes import nested, package_of
+from hotstart._observer import facts, modules
+from hotstart._observer.inputs import Inputs
+from hotstart._observer.memory import code_of, used_by
+
+_Use = tuple[CodeType, modules.Namespace]
+_WRAPPERS = (*MEMOIZED, classmethod, staticmethod)
+
+
+class UsedCode:
+    """Make it as the compile begins. The arguments are those of `Observation`."""
+
+    def __init__(
+        self,
+        reached: Iterable[object],
+        results: Iterable[object],
+        counts: Callable[[str], bool],
+        *,
+        is_frameworks: bool,
+    ) -> None:
+        self._reached, self._results = list(reached), list(results)
+        self._counts = counts
+        self._is_frameworks = is_frameworks
+        self._hits = {each: _hits(each) for each in self._reached if type(each) in MEMOIZED}
+        self._modules, self._path = set(sys.modules), list(sys.path)
+        # By id, since equal code in two modules has different globals.
+        self._ran: dict[int, _Use] = {}
+        self._searched: set[str] = set()
+
+    def note_call(self, frame: FrameType) -> None:
+        self._ran[id(frame.f_code)] = frame.f_code, frame.f_globals
+
+    def note_import(self, module: str) -> None:
+        self._searched.add(module.partition(".")[0])
+
+    def assume_calls(self) -> None:
+        """In place of seeing what runs: all of the libraries' code that names lead to."""
+        pending: list[Any] = list(filter(_is_code, self._reached))
+        seen = set(map(id, pending))
+        for each in pending:
+            module = str(each.__module__)
+            if not self._counts(module) or not modules.is_library(module.partition(".")[0]):
+                continue
+            if type(each) is FunctionType:
+                uses = {id(code): (code, each.__globals__) for code in nested(each.__code__)}
+                self._ran |= uses
+                values: list[Any] = [
+                    value for use in uses.values() for value in modules.values_named(*use)
+                ]
+            else:
+                values = [*vars(each).values(), *getattr(each, "__bases__", ())]
+            for value in values:
+                inner = value.__wrapped__ if type(value) in _WRAPPERS else value
+                inner = inner if _is_code(inner) else type(inner)
+                if id(inner) not in seen:
+                    seen.add(id(inner))
+                    pending.append(inner)
+
+    def add_to(self, inputs: Inputs) -> set[str]:
+        """Returns the packages that count."""
+        functions = [each for each in self._reached if type(each) is FunctionType]
+        described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
+        uses = (described | self._ran).values()
+        used = [use for use in uses if self._counts(str(use[1].get("__name__")))]
+        named = [list(modules.values_named(*use)) for use in used]
+        self._inherit(used, itertools.chain(self._reached, *named), inputs)
+        if any(each.name == facts.VARIABLES for each in inputs.found):
+            # Those that do not count with the whole environment count if they are spelled out.
+            texts = [each for code, _ in used for each in code.co_consts if type(each) is str]
+            for name in _native.mentioned_variables(" ".join([*texts, *inputs.texts])):
+                inputs.variable(name)
+        packages = self._packages(zip(used, named, strict=True), described, inputs)
+        self._add_modules(packages, inputs)
+        return packages
+
+    def _inherit(self, used: list[_Use], values: Iterable[object], inputs: Inputs) -> None:
+        """A memo gives what an earlier call read. So may a framework, for any function."""
+        helpers = [v for v in values if type(v) in MEMOIZED and _hits(v) != self._hits.get(v, 0)]
+        codes = [*map(code_of, (*helpers, *self._results))]
+        codes += (code for code, _ in used if self._is_frameworks)
+        inputs.inherit({each for code in codes if code for each in used_by.get(code, set()).copy()})
+
+    def _packages(
+        self, used: Iterable[tuple[_Use, list[object]]], described: Container[int], inputs: Inputs
+    ) -> set[str]:
+        """Each library that it used, and each of the program's packages that the key lacks."""
+        packages = set(self._searched)
+        is_library = functools.cache(modules.is_library)
+        for (code, namespace), values in used:
+            named = {package_of(namespace), *modules.packages_named(code, values)}
+            is_known = self._is_frameworks or id(code) in described or code.co_filename[:1] == "<"
+            is_known = is_known and not is_library(package_of(namespace))
+            packages |= set(filter(is_library, named)) if is_known else named
+            file = namespace.get("__file__")
+            if not is_known and file and file != facts.file_of(str(namespace.get("__name__"))):
+                inputs.read(file)  # It was loaded by its path.
+        if self._is_frameworks:
+            packages = {name for name in packages if name not in sys.modules or is_library(name)}
+        return set(filter(self._counts, packages))
+
+    def _add_modules(self, packages: set[str], inputs: Inputs) -> None:
+        for name in packages.intersection(self._searched).difference(sys.modules):
+            inputs.fact(facts.MODULE + name)
+        for name, file in modules.loaded_from(packages):
+            if not os.path.isfile(file):
+                continue
+            is_new = name not in self._modules
+            if is_new and (inputs.is_made(file) or not self._is_on_path(name)):
+                inputs.read(file)
+            elif os.stat(file).st_ctime_ns > (inputs.start if is_new else modules.process_start()):
+                inputs.refuse(f"{file} may have changed since it was imported")
+            else:
+                inputs.fact(facts.MODULE + name)
+
+    def _is_on_path(self, module: str) -> bool:
+        """Whether a lookup finds it, without the changes that the compile makes to `sys.path`."""
+        package = module.partition(".")[0]
+        home = facts.home_of(package)
+        return package in self._modules or home is None or home in map(os.path.abspath, self._path)
+
+
+def _is_code(value: object) -> bool:
+    return issubclass(type(value), FunctionType | type)
+
+
+def _hits(helper: Any) -> int:
+    return int(helper.cache_info().hits)
