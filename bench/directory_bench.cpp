@@ -58,7 +58,7 @@ int main() {
   const os::ScratchDirectory scratch;
   fs::current_path(scratch.path());
   write_tree("tree");
-  run_tool("cp -a tree/. $TOOL", " 5000 published");
+  run_tool("exec cp -a tree/. $TOOL", " 5000 published");
 
   // Trees are moved aside, since ext4 is slow to make files just after many have been removed.
   int round = 0;

@@ -54,6 +54,9 @@ struct Options {
   std::function<bool(const Entry&)> check{};
   /// The name under which `hotstart stats` counts this call and its entry.
   std::string adapter{};
+  /// Whether a hit is compiled as well, and compared. By default chance decides, by the `audit`
+  /// setting. A call whose own `max_wait` is zero may need other ranks, and is never audited.
+  std::optional<bool> audit{};
 };
 
 /// Either an entry, or the turn to compile it. Destroying a claim without publishing passes the
@@ -68,6 +71,8 @@ class HOTSTART_API Claim {
   [[nodiscard]] const std::optional<Entry>& entry() const noexcept { return entry_; }
   /// Why there is no entry, in words; empty if there is one.
   [[nodiscard]] std::string_view miss_reason() const noexcept;
+  /// Whether there is an entry after all, with which `publish` will compare. Nobody waits for that.
+  [[nodiscard]] bool is_audit() const noexcept;
   /// An empty directory for this compile alone, removed once it has published or given up.
   [[nodiscard]] const std::filesystem::path& scratch();
   /// Stores the result and wakes the waiters. It returns the entry even if nothing could store it.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -109,6 +110,17 @@ class Files {
     return *this;
   }
 
+  /// Whether two contents of the named member mean the same. One that is absent is empty.
+  using Comparison =
+      std::function<bool(std::string_view name, std::string_view stored, std::string_view fresh)>;
+
+  /// For a compiler whose output is not reproducible. Only an audit calls `same`, inside `publish`,
+  /// for each member whose bytes differ. What it throws reaches the caller.
+  Files& compare_with(Comparison same) {
+    comparison_ = std::move(same);
+    return *this;
+  }
+
  private:
   friend struct detail::Access;
 
@@ -129,6 +141,7 @@ class Files {
   std::vector<Member> members_;
   std::vector<Dependency> dependencies_;
   std::optional<std::chrono::nanoseconds> compile_time_;
+  Comparison comparison_;
 };
 
 }  // namespace hotstart

@@ -126,6 +126,12 @@ hotstart_status hotstart_files_depends_on_value(hotstart_files* files, const cha
  */
 hotstart_status hotstart_files_depends_on_check(hotstart_files* files, const char* name,
                                                 const char* text);
+/** Returns 0 unless two contents of that member mean the same. One that is absent is empty. */
+typedef int (*hotstart_compare_fn)(void* context, const char* name, const void* stored,
+                                   size_t stored_size, const void* fresh, size_t fresh_size);
+/** For output that is not reproducible. An audit asks `same` about each member that differs. */
+hotstart_status hotstart_files_compare_with(hotstart_files* files, hotstart_compare_fn same,
+                                            void* context);
 /** An empty directory for this compile alone, which lasts until it has published or failed. */
 hotstart_status hotstart_files_scratch(hotstart_files* files, const char** path);
 /** Fails the compile with `log` as its message. Returns HOTSTART_ERROR_COMPILE. */
@@ -149,6 +155,8 @@ hotstart_status hotstart_options_new(hotstart_options** options);
 void hotstart_options_free(hotstart_options* options);
 /** How long to wait for another's compile before compiling too. Zero never waits. */
 hotstart_status hotstart_options_set_max_wait(hotstart_options* options, uint64_t milliseconds);
+/** Whether a hit is compiled as well, and compared, whatever the `audit` setting says. */
+hotstart_status hotstart_options_set_audit(hotstart_options* options, int audit);
 /** A tree that may move: inputs below it are checked below the next caller's root of that rank. */
 hotstart_status hotstart_options_add_root(hotstart_options* options, const char* path);
 /** For hotstart_files_depends_on_value. */
@@ -211,6 +219,8 @@ typedef struct hotstart_stats {
   double seconds_compiling;
   double seconds_waiting;
   double seconds_saved;
+  uint64_t audits;
+  uint64_t mismatches;
 } hotstart_stats;
 
 /** Writes `size` bytes, which is sizeof(hotstart_stats). Fields that it does not know are zero. */

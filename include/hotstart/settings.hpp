@@ -37,6 +37,7 @@ struct HOTSTART_API Settings {
   std::optional<std::filesystem::path> signing_key{};
   std::optional<std::string> trusted_keys{};
   std::optional<LogLevel> log{};
+  std::optional<double> audit{};
   /// Remotes of the program's own, which are asked after those of `remote`.
   std::vector<std::shared_ptr<Tier>> tiers{};
 

@@ -19,7 +19,9 @@ struct Stats {
   std::uint64_t bytes = 0;    ///< Likewise.
   double seconds_compiling = 0;
   double seconds_waiting = 0;
-  double seconds_saved = 0;  ///< The compile time of each hit, less any wait for it.
+  double seconds_saved = 0;      ///< The compile time of each hit, less any wait for it.
+  std::uint64_t audits = 0;      ///< Hits that were compiled as well, and compared.
+  std::uint64_t mismatches = 0;  ///< Audits that found a difference.
 };
 
 }  // namespace hotstart

@@ -27,13 +27,20 @@ namespace {
 
 std::string text_of(nb::handle bytes) { return std::string(view_of(nb::cast<nb::bytes>(bytes))); }
 
+bool is_true(nb::handle answer) {
+  const int truth = PyObject_IsTrue(answer.ptr());
+  if (truth < 0) throw nb::python_error();
+  return truth != 0;
+}
+
 // Files, and the Python objects whose memory they borrow.
 class BorrowedFiles {
  public:
   // `members` holds pairs of a name and a File or a memoryview, and `conditions` the name of a
-  // keyword of Files or "obstacle", a name and a text.
+  // keyword of Files or "obstacle", a name and a text. `same` is a comparison, or None.
   BorrowedFiles(const nb::list& members, const nb::list& conditions,
-                std::optional<double> compile_seconds) {
+                std::optional<double> compile_seconds, nb::handle same) {
+    if (!same.is_none()) compare_with(same);
     for (const nb::handle member : members) add(encode(member[0], kFileName), member[1]);
     for (const nb::handle row : conditions) {
       depend(encode(row[0], kExact), text_of(row[1]), text_of(row[2]));
@@ -47,6 +54,17 @@ class BorrowedFiles {
   [[nodiscard]] const Files& files() const { return files_; }
 
  private:
+  void compare_with(nb::handle same) {
+    views_.append(same);
+    files_.compare_with([same](auto name, std::string_view stored, std::string_view fresh) {
+      const HeldGil gil;
+      const nb::tuple arguments =
+          nb::make_tuple(decode(name, kFileName), nb::bytes(stored.data(), stored.size()),
+                         nb::bytes(fresh.data(), fresh.size()));
+      return is_true(checked([&] { return PyObject_CallObject(same.ptr(), arguments.ptr()); }));
+    });
+  }
+
   void depend(std::string_view keyword, std::string name, std::string text) {
     if (keyword == "depends_on") {
       files_.depends_on(name);
@@ -87,7 +105,7 @@ class BorrowedFiles {
 // A Claim that no misuse from Python can crash. Its members are guarded by the GIL.
 class SharedClaim {
  public:
-  explicit SharedClaim(Claim claim) {
+  explicit SharedClaim(Claim claim) : is_audit_(claim.is_audit()) {
     if (const auto& found = claim.entry()) {
       entry_ = nb::cast(*found, nb::rv_policy::copy);
     } else {
@@ -100,6 +118,7 @@ class SharedClaim {
 
   [[nodiscard]] nb::object entry() const { return entry_; }
   [[nodiscard]] nb::str miss_reason() const { return miss_reason_; }
+  [[nodiscard]] bool is_audit() const { return is_audit_ && entry_.is_none(); }
 
   nb::object scratch() {
     return to_pathlib(use_turn([](Claim& turn) { return turn.scratch(); }));
@@ -143,6 +162,7 @@ class SharedClaim {
   std::unique_ptr<Claim> turn_;
   nb::object entry_ = nb::none();
   nb::str miss_reason_{""};
+  bool is_audit_;
   bool busy_ = false;
   bool released_ = false;
 };
@@ -157,11 +177,7 @@ Options options_with(const nb::tuple& call) {
     options.check = [check](const Entry& entry) {
       const HeldGil gil;
       const nb::object handle = nb::cast(entry, nb::rv_policy::copy);
-      const nb::object answer =
-          checked([&] { return PyObject_CallOneArg(check.ptr(), handle.ptr()); });
-      const int truth = PyObject_IsTrue(answer.ptr());
-      if (truth < 0) throw nb::python_error();
-      return truth != 0;
+      return is_true(checked([&] { return PyObject_CallOneArg(check.ptr(), handle.ptr()); }));
     };
   }
   return options;
@@ -207,8 +223,9 @@ class UnlockedCache {
   }
 
   SharedClaim claim(const Key& key, std::optional<std::int64_t> max_wait_ms, const nb::tuple& call,
-                    nb::handle on_wait) {
+                    nb::handle on_wait, std::optional<bool> audit) {
     Options options = options_with(call);
+    options.audit = audit;
     if (max_wait_ms) options.max_wait = std::chrono::milliseconds(*max_wait_ms);
     options.on_wait = [on_wait] {
       const HeldGil gil;
@@ -223,6 +240,7 @@ class UnlockedCache {
         [&, text = view_of(why), name = view_of(adapter)] { cache_->reject(key, text, name); });
   }
 
+  [[nodiscard]] bool chooses_audit() const { return cache_->chooses_audit({}); }
   [[nodiscard]] bool has_remotes() const { return !cache_->config().remotes.empty(); }
 
   nb::str why(const Key& key, const nb::tuple& call) {
@@ -240,6 +258,8 @@ class UnlockedCache {
     fields["damaged"] = stats.damaged;
     fields["stale"] = stats.stale;
     fields["rejections"] = stats.rejections;
+    fields["audits"] = stats.audits;
+    fields["mismatches"] = stats.mismatches;
     fields["evictions"] = stats.evictions;
     fields["errors"] = stats.errors;
     fields["seconds_compiling"] = stats.seconds_compiling;
@@ -274,11 +294,12 @@ nb::dict settings_in_force() {
 void bind_cache(nb::module_& module) {
   using nb::arg;
   nb::class_<BorrowedFiles>(module, "Files")
-      .def(nb::init<const nb::list&, const nb::list&, std::optional<double>>(), arg(), arg(),
-           arg().none());
+      .def(nb::init<const nb::list&, const nb::list&, std::optional<double>, nb::handle>(), arg(),
+           arg(), arg().none(), arg().none());
   nb::class_<SharedClaim>(module, "Claim")
       .def_prop_ro("entry", &SharedClaim::entry)
       .def_prop_ro("miss_reason", &SharedClaim::miss_reason)
+      .def_prop_ro("is_audit", &SharedClaim::is_audit)
       .def("scratch", &SharedClaim::scratch)
       .def("publish", &SharedClaim::publish)
       .def("release", &SharedClaim::release);
@@ -289,7 +310,8 @@ void bind_cache(nb::module_& module) {
       .def("put", &UnlockedCache::put)
       .def("get_unshared", &UnlockedCache::get_unshared)
       .def("put_unshared", &UnlockedCache::put_unshared)
-      .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none())
+      .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none(), arg().none())
+      .def("chooses_audit", &UnlockedCache::chooses_audit)
       .def("reject", &UnlockedCache::reject)
       .def("has_remotes", &UnlockedCache::has_remotes)
       .def("why", &UnlockedCache::why)

@@ -52,7 +52,8 @@ def start(
 ) -> EntryFuture:
     """The future of the key's entry: a finished one, the one in flight, or that of a new thread."""
     future = EntryFuture()
-    if entry := cache.peek(key, call):
+    audit = max_wait != 0 and cache.chooses_audit()
+    if not audit and (entry := cache.peek(key, call)):
         future.set_result(entry)
         return future
     roots, values, check, _ = call
@@ -60,7 +61,7 @@ def start(
 
     def run() -> None:
         try:
-            claim = Claim(cache.claim(key, max_wait, call, _give_up_at_exit))
+            claim = Claim(cache.claim(key, max_wait, call, _give_up_at_exit, audit))
             result = entry_or_compile(claim, compile)
         except BaseException as error:
             future.set_exception(error)

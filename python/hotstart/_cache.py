@@ -40,6 +40,7 @@ if TYPE_CHECKING:
         disable: bool | str | None
         salt: str | None
         require_hit: bool | str | None
+        audit: float | str | None
         signing_key: AnyPath | None
         trusted_keys: Sequence[str] | str | None
         log: int | str | None
@@ -58,7 +59,8 @@ class Cache:
     waits. `roots` says where the caller's trees are: a discovered input below `roots[i]` is
     recorded relative to it, and checked below the next caller's `roots[i]`. `values` and `check`
     judge the conditions of those names in `Files`. `check` is asked about each entry whose other
-    conditions hold, before that counts as a hit, and one that it refuses is passed over.
+    conditions hold, before that counts as a hit, and one that it refuses is passed over. `audit`
+    says whether a hit is compiled as well and compared, in place of the setting's chance.
     """
 
     def __init__(self, **settings: Unpack[Settings]) -> None:
@@ -104,6 +106,7 @@ class Cache:
         values: Values | None = None,
         check: Check | None = None,
         observe: bool = False,
+        audit: bool | None = None,
     ) -> Entry:
         """Returns the entry, waiting if another is compiling it, else runs `compile`.
 
@@ -114,7 +117,9 @@ class Cache:
         """
         _check_callable(compile)
         roots = encode_paths("roots", roots) if observe else roots
-        claim = self.claim(key, max_wait=max_wait, roots=roots, values=values, check=check)
+        claim = self.claim(
+            key, max_wait=max_wait, roots=roots, values=values, check=check, audit=audit
+        )
         if observe and claim.entry is None:
             compile = observing(compile, claim, key, roots)
         return entry_or_compile(claim, compile)
@@ -153,16 +158,16 @@ class Cache:
         roots: Iterable[AnyPath] = (),
         values: Values | None = None,
         check: Check | None = None,
+        audit: bool | None = None,
     ) -> Claim:
         """`get_or_compile` in two steps, for frameworks whose lookup and store are separate calls.
 
         Raises CycleError inside the key's own compile, and MissError under `require_hit`.
         """
-        return Claim(
-            self._cache.claim(
-                _checked(key), _milliseconds(max_wait), self._call(roots, values, check), None
-            )
-        )
+        if audit is not None and not isinstance(audit, bool):
+            raise TypeError(f"a call's audit must be True or False, not {type(audit).__name__}")
+        call = self._call(roots, values, check)
+        return Claim(self._cache.claim(_checked(key), _milliseconds(max_wait), call, None, audit))
 
     def reject(self, key: Key, why: str) -> None:
         """Passes over the entry that this thread got last, which is intact but does not load."""

@@ -40,6 +40,11 @@ class Claim:
         return self._claim.miss_reason
 
     @property
+    def is_audit(self) -> bool:
+        """Whether there is an entry after all, with which `publish` will compare."""
+        return self._claim.is_audit
+
+    @property
     def scratch(self) -> Path:
         """An empty directory for this compile alone, removed once it has published or given up."""
         return self._claim.scratch()

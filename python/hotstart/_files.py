@@ -10,13 +10,14 @@ from hotstart._settings import seconds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from datetime import timedelta
     from typing import Any, TypeAlias
 
     from typing_extensions import Buffer
 
     AnyPath: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+    Comparison: TypeAlias = Callable[[str, bytes, bytes], object]
     Members: TypeAlias = Mapping[str, Buffer | File | os.PathLike[str] | os.PathLike[bytes]]
 
 
@@ -39,9 +40,12 @@ class Files:
             variant from the key's others. Only a lookup's `check` can say whether they hold.
         compile_time: What the compile cost, in seconds. The default is the time since the claim,
             or zero for `Cache.put`.
+        compare_with: For output that is not reproducible. An audit calls it with the name, the
+            stored content and the fresh one of each member that differs, and it says whether they
+            mean the same. An absent member is empty.
     """
 
-    __slots__ = ("_compile_time", "_conditions", "_members")
+    __slots__ = ("_comparison", "_compile_time", "_conditions", "_members")
 
     def __init__(
         self,
@@ -55,6 +59,7 @@ class Files:
         depends_on_values: Mapping[str, str] | None = None,
         depends_on_checks: Mapping[str, str] | None = None,
         compile_time: float | timedelta | None = None,
+        compare_with: Comparison | None = None,
     ) -> None:
         if not hasattr(members, "items"):
             raise TypeError(
@@ -75,12 +80,15 @@ class Files:
             *((kind, *pair) for kind in texts for pair in encode_texts(kind, texts[kind])),
         ]
         self._compile_time = None if compile_time is None else seconds("compile_time", compile_time)
+        if compare_with is not None and not callable(compare_with):
+            raise TypeError(f"compare_with must be a function, not {type(compare_with).__name__}")
+        self._comparison = compare_with
 
 
 def native_files(files: Files | Members) -> _native.Files:
     if not isinstance(files, Files):
         files = Files(files)
-    return _native.Files(files._members, files._conditions, files._compile_time)
+    return _native.Files(files._members, files._conditions, files._compile_time, files._comparison)
 
 
 def encode_paths(name: str, paths: Iterable[AnyPath]) -> list[bytes]:

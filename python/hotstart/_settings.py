@@ -42,7 +42,7 @@ def _as_text(name: str, value: object) -> str:
             if not isinstance(value, bytes | os.PathLike):
                 raise _wrong_type(name, "a path", value)
             return os.fsdecode(value)
-        case "max_size" | "max_entries" | "memory_size":
+        case "max_size" | "max_entries" | "memory_size" | "audit":
             if isinstance(value, bool) or not isinstance(value, int | float):
                 raise _wrong_type(name, "a number or text", value)
             return str(int(value) if isinstance(value, int) or value.is_integer() else value)

@@ -22,6 +22,10 @@ class Stats:
     """Misses on an entry whose discovered inputs had changed."""
     rejections: int
     """Calls of `Cache.reject`."""
+    audits: int
+    """Hits that were compiled as well, and compared."""
+    mismatches: int
+    """Audits that found a difference."""
     evictions: int
     """Entries dropped from disk to meet the budgets."""
     errors: int

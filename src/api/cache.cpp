@@ -39,7 +39,8 @@ Stats Cache::stats() const { return core_->stats(); }
 
 std::shared_future<Entry> Cache::start(const Key& key, std::function<Files(Claim&)> compile,
                                        const Options& options) {
-  if (auto entry = core_->peek(key, options)) {
+  const bool audit = core_->chooses_audit(options);
+  if (auto entry = audit ? std::nullopt : core_->peek(key, options)) {
     std::promise<Entry> ready;
     ready.set_value(std::move(*entry));
     return ready.get_future();
@@ -52,8 +53,10 @@ std::shared_future<Entry> Cache::start(const Key& key, std::function<Files(Claim
     wire::put_string(name, value);
   }
   if (options.check) name += os::random_name();
-  return background_->start(name, [core = core_.get(), key, compile = std::move(compile), options] {
-    Claim turn = core->claim(key, options);
+  Options chosen = options;
+  chosen.audit = audit;
+  return background_->start(name, [core = core_.get(), key, compile = std::move(compile), chosen] {
+    Claim turn = core->claim(key, chosen);
     return turn.entry() ? *turn.entry() : turn.publish(compile(turn));
   });
 }

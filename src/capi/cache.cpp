@@ -75,6 +75,10 @@ hotstart_status hotstart_options_set_max_wait(hotstart_options* options, uint64_
   });
 }
 
+hotstart_status hotstart_options_set_audit(hotstart_options* options, int audit) {
+  return capi::build(options, "options", [&] { options->options.audit = audit != 0; });
+}
+
 hotstart_status hotstart_options_add_root(hotstart_options* options, const char* path) {
   return capi::build(options, "options",
                      [&] { options->options.roots.emplace_back(capi::required(path, "path")); });
@@ -177,7 +181,9 @@ hotstart_status hotstart_cache_stats(const hotstart_cache* cache, hotstart_stats
                                .bytes = now.bytes,
                                .seconds_compiling = now.seconds_compiling,
                                .seconds_waiting = now.seconds_waiting,
-                               .seconds_saved = now.seconds_saved};
+                               .seconds_saved = now.seconds_saved,
+                               .audits = now.audits,
+                               .mismatches = now.mismatches};
     std::memset(capi::required(stats, "stats"), 0, size);
     std::memcpy(stats, &known, std::min(size, sizeof known));
   });

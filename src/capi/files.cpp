@@ -65,6 +65,17 @@ hotstart_status hotstart_files_depends_on_check(hotstart_files* files, const cha
   });
 }
 
+hotstart_status hotstart_files_compare_with(hotstart_files* files, hotstart_compare_fn same,
+                                            void* context) {
+  return capi::build(files, "files", [&] {
+    capi::required(same, "same");
+    files->files.compare_with([same, context](auto name, auto stored, auto fresh) {
+      return same(context, std::string(name).c_str(), stored.data(), stored.size(), fresh.data(),
+                  fresh.size()) != 0;
+    });
+  });
+}
+
 hotstart_status hotstart_files_scratch(hotstart_files* files, const char** path) {
   return capi::guard([&] {
     const char*& result = capi::cleared(path, "path");

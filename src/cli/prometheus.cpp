@@ -32,6 +32,8 @@ constexpr auto kMetrics = [] {
       {"compiles", compiles, Split::adapter, "Compiles that ended in a publish."},
       {"compile_seconds", microseconds_compiling, Split::adapter, "The time of those compiles."},
       {"rejections", rejected, Split::adapter, "Entries that their loader refused."},
+      {"audits", audits, Split::adapter, "Hits that were compiled as well, and compared."},
+      {"mismatches", mismatches, Split::adapter, "Audits that found a difference."},
       {"errors", errors, Split::tier, "Reads, writes and leases that failed."},
   });
 }();

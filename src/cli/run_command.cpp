@@ -11,6 +11,7 @@
 #include <system_error>
 #include <vector>
 
+#include "adapters/directory/equipment.hpp"
 #include "adapters/directory/packages.hpp"
 #include "adapters/directory/synced_directory.hpp"
 #include "base/encoding/readable.hpp"
@@ -41,11 +42,12 @@ void check_variable_name(const std::string& name) {
 }
 
 struct SyncedVariable {
-  SyncedVariable(directory::Repository& store, const std::string& variable, const Key& scope)
+  SyncedVariable(directory::Repository& store, const std::string& variable, const Key& scope,
+                 bool needs_proof)
       : name(variable),
         folder(store,
                fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
-        synced(store, scope, folder.path(), &folder) {}
+        synced(store, scope, folder.path(), &folder, needs_proof) {}
 
   std::string name;
   directory::SharedFolder folder;
@@ -58,16 +60,22 @@ class RunDirectories {
   /// Fills a directory for each variable, and sets the variable in `launch`. A directory that
   /// cannot be had is a warning.
   RunDirectories(const std::vector<std::string>& variables, const std::string& label,
-                 os::Launch& launch) {
+                 bool trust_writes, os::Launch& launch) {
     if (variables.empty()) return;
     store_.emplace();
     const Key job("directory", {{"label", label},
                                 {"host", host()},
-                                {"packages", directory::installed_packages(launch.words.front())}});
+                                {"packages", directory::installed_packages(launch.words.front())},
+                                {"devices", directory::device_models()},
+                                {"programs", directory::reachable_programs(launch.words)},
+                                {"trust_writes", trust_writes}});
+    launch.inspect = [this](int pid) {
+      for (SyncedVariable& variable : variables_) variable.synced.inspect(pid);
+    };
     for (const std::string& variable : std::set(variables.begin(), variables.end())) {
       try {
-        const SyncedVariable& added =
-            variables_.emplace_back(*store_, variable, job.with("variable", variable));
+        const SyncedVariable& added = variables_.emplace_back(
+            *store_, variable, job.with("variable", variable), !trust_writes);
         launch.environment.push_back(fmt::format("{}={}", variable, added.folder.path()));
       } catch (const std::exception& error) {
         store_->warn(variable, fmt::format("{} is left as it is: {}", variable, error.what()));
@@ -83,8 +91,14 @@ class RunDirectories {
                                                  : directory::Writer::failed);
       if (quiet) continue;
       const std::size_t restored = variable.synced.restored();
-      print_message(fmt::format("{}: {} file{} restored, {} published", variable.name, restored,
-                                restored == 1 ? "" : "s", variable.synced.published()));
+      const std::size_t withheld = variable.synced.withheld();
+      print_message(fmt::format("{}: {} file{} restored, {} published{}", variable.name, restored,
+                                restored == 1 ? "" : "s", variable.synced.published(),
+                                withheld == 0
+                                    ? ""
+                                    : fmt::format(", {} kept on this host for want of proof that "
+                                                  "the writer finished (see --trust-writes)",
+                                                  withheld)));
     }
     directory::remove_idle_folders(store_->config(), kIdleFoldersLast);
     // A signal that is passed on next would skip the destructors.
@@ -100,6 +114,7 @@ class RunDirectories {
 
 struct RunOptions {
   bool quiet = false;
+  bool trust_writes = false;
   std::string label;
   std::string trace;
   std::vector<std::string> directories;
@@ -169,7 +184,7 @@ int run(const RunOptions& options) {
   } catch (const os::Error& error) {
     print_message(fmt::format("hits will not be counted: {}", error.what()));
   }
-  RunDirectories directories(options.directories, options.label, launch);
+  RunDirectories directories(options.directories, options.label, options.trust_writes, launch);
   // After the directories, or both would fetch their files.
   std::optional<transfer::LabelKeeper> keeper;
   if (run_log && !options.label.empty()) keeper.emplace(config, options.label, *run_log);
@@ -199,25 +214,28 @@ int run(const RunOptions& options) {
 
 Command run_command() {
   auto options = std::make_shared<RunOptions>();
-  return {.name = "run",
-          .summary = "Run a Python program so that torch, Triton, JAX and Numba compile once",
-          .parameters = {{"--quiet", "Leave out the last line, of hits and time saved",
-                          &options->quiet},
-                         {"--dir", "A variable that names a tool's cache directory, to be kept",
-                          &options->directories, "VAR"},
-                         {"--label", "Names this kind of job, to prefetch its entries",
-                          &options->label, "NAME"},
-                         {"--trace", "Write each compile, wait and fetch there, for Perfetto",
-                          &options->trace, "FILE"}},
-          .wrapped = &options->command,
-          .run = [options] { return run(*options); },
-          .examples =
-              "# Cache what a training script compiles\n"
-              "hotstart run -- python train.py\n"
-              "# Let one rank compile each kernel while the others wait for it\n"
-              "hotstart run -- torchrun --nproc-per-node 8 train.py\n"
-              "# Keep another tool's cache directory\n"
-              "hotstart run --dir POCL_CACHE_DIR -- ./simulate\n"};
+  return {
+      .name = "run",
+      .summary = "Run a Python program so that torch, Triton, JAX and Numba compile once",
+      .parameters = {{"--quiet", "Leave out the last line, of hits and time saved",
+                      &options->quiet},
+                     {"--dir", "A variable that names a tool's cache directory, to be kept",
+                      &options->directories, "VAR"},
+                     {"--trust-writes", "With --dir, publish files that may be half-written too",
+                      &options->trust_writes},
+                     {"--label", "Names this kind of job, to prefetch its entries", &options->label,
+                      "NAME"},
+                     {"--trace", "Write each compile, wait and fetch there, for Perfetto",
+                      &options->trace, "FILE"}},
+      .wrapped = &options->command,
+      .run = [options] { return run(*options); },
+      .examples =
+          "# Cache what a training script compiles\n"
+          "hotstart run -- python train.py\n"
+          "# Let one rank compile each kernel while the others wait for it\n"
+          "hotstart run -- torchrun --nproc-per-node 8 train.py\n"
+          "# Keep another tool's cache directory\n"
+          "hotstart run --dir POCL_CACHE_DIR -- ./simulate\n"};
 }
 
 }  // namespace hotstart::cli

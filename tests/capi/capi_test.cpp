@@ -353,6 +353,29 @@ TEST_F(CApi, ARejectionIsLoggedAndCounted) {
   EXPECT_EQ(stats().rejections, 1);
 }
 
+TEST_F(CApi, AnAuditComparesAsTheCompileSays) {
+  const auto emit = [](const char* code) {
+    return [code](hotstart_files* files) {
+      const auto same_start = [](void*, const char*, const void* stored, size_t, const void* fresh,
+                                 size_t) { return std::memcmp(stored, fresh, 1) == 0 ? 1 : 0; };
+      hotstart_files_compare_with(files, same_start, nullptr);
+      return hotstart_files_add_bytes(files, "out", code, 4);
+    };
+  };
+  compile(emit_code);
+  reopen("audit=1");
+  COptions never;
+  hotstart_options_new(never.out());
+  hotstart_options_set_audit(never, 0);
+  compile(emit("mode"), never);
+  compile(emit("cord"));
+  EXPECT_EQ(stats().mismatches, 0);
+  compile(emit("mode"));
+  EXPECT_EQ(text(), "mode");
+  EXPECT_EQ(stats().audits, 2);
+  EXPECT_EQ(stats().mismatches, 1);
+}
+
 TEST_F(CApi, WhyNamesTheFieldThatDiffers) {
   const auto use_flag = [&](const char* flag) {
     hotstart_key_new("kernel", key.out());

@@ -87,6 +87,7 @@ void settings(const Path& path) {
                      .signing_key = path,
                      .trusted_keys = "",
                      .log = LogLevel::debug,
+                     .audit = 0.5,
                      .tiers = {std::make_shared<OwnTier>()}};
   gives<Cache>(Cache(all));
   gives<Cache>(Cache());
@@ -101,7 +102,8 @@ void cache(Cache& cache, const Key& key, const Path& path) {
                         .on_wait = [] {},
                         .values = {{"a", "b"}},
                         .check = [](const Entry&) { return true; },
-                        .adapter = "mine"};
+                        .adapter = "mine",
+                        .audit = true};
   const auto plain = [] { return Files(); };
   const auto with_scratch = [](const Path& /*scratch*/) { return Files(); };
   const auto call_each = [&](const auto&... last) {
@@ -122,15 +124,17 @@ void cache(Cache& cache, const Key& key, const Path& path) {
 void claim(Claim& claim) {
   gives<std::optional<Entry>>(claim.entry());
   gives<std::string_view>(claim.miss_reason());
+  gives<bool>(claim.is_audit());
   gives<Path>(claim.scratch());
-  gives<Entry>(claim.publish(Files()));
+  gives<Entry>(claim.publish(Files().compare_with(Files::Comparison(
+      [](std::string_view, std::string_view, std::string_view) { return true; }))));
 }
 
 void stats(const Cache& cache) {
   const Stats stats = cache.stats();
   gives<std::uint64_t>(stats.hits + stats.misses + stats.compiles + stats.waits + stats.damaged +
                        stats.stale + stats.rejections + stats.evictions + stats.errors +
-                       stats.entries + stats.bytes);
+                       stats.entries + stats.bytes + stats.audits + stats.mismatches);
   gives<double>(stats.seconds_compiling + stats.seconds_waiting + stats.seconds_saved);
 }
 

@@ -179,6 +179,10 @@ class Machine:
         listing = subprocess.check_output([find_cli(), "ls", "--json"], env=self._environment())
         return [entry["name"] for entry in json.loads(listing)["entries"]]
 
+    def stats(self):
+        command = [find_cli(), "stats", "--json"]
+        return json.loads(subprocess.check_output(command, env=self._environment()))
+
     def why(self):
         """For each of the store's latest misses, the lines of `hotstart why` on what differs."""
         command = [find_cli(), "why", "--json", "--limit", "200"]

@@ -107,6 +107,26 @@ def test_a_moved_store_alone_is_enough_to_compile_nothing(warm_machine):
     assert compiles == 0
 
 
+def test_audits_on_another_host_find_no_difference_and_are_no_misses(cold, warm_machine):
+    outcome = warm_machine.run(HOTSTART_AUDIT="1", HOTSTART_REQUIRE_HIT="1").check()
+
+    stats = warm_machine.stats()
+    assert outcome.compiles == cold.outcome.compiles
+    assert (stats["mismatches"], outcome.summary[1]) == (0, 0)
+    assert stats["audits"] >= cold.outcome.summary[1]
+
+
+def test_an_audit_finds_the_entries_whose_keys_lack_an_input(machine):
+    machine.run(PROBE_BLIND_KEYS="1").check()
+    machine.edit(*machine.subject.edit)
+
+    outcome = machine.run(PROBE_BLIND_KEYS="1", HOTSTART_AUDIT="1").check(allow="an audit's")
+
+    found = set(re.findall(r"the entry of (\S+)", "\n".join(outcome.warnings)))
+    assert found == set(machine.subject.edit_changes)
+    assert machine.run(PROBE_BLIND_KEYS="1").check().compiles == []
+
+
 def test_require_hit_stops_a_cold_run_before_it_compiles(machine):
     outcome = machine.run(HOTSTART_REQUIRE_HIT="1")
 

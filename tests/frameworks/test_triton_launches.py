@@ -55,6 +55,13 @@ def test_one_process_tunes_for_all_with_that_model_of_gpu(machine):
     assert run(machine, "tuned_without_caching").compiles == TIMINGS
 
 
+def test_an_audit_of_stubs_and_timings_finds_no_difference(machine):
+    run(machine, "tuned")
+
+    assert {"stub cuda_utils", *TIMINGS} <= set(run(machine, "tuned", HOTSTART_AUDIT="1").compiles)
+    assert machine.stats()["mismatches"] == 0
+
+
 def test_ranks_that_meet_while_tuning_do_not_wait_for_each_other(machine):
     os.mkfifo(machine.root / "meeting")
     job = {"WORLD_SIZE": "2", "MEETING_PLACE": str(machine.root / "meeting")}

@@ -55,7 +55,9 @@ def with_hotstart(part, root, source, way):
     (root / "remote").mkdir(exist_ok=True)
     machine = machine_for(part, root / way)
     remote = {"HOTSTART_REMOTE": (root / "remote").as_uri(), "HOTSTART_TIMEOUT": "60s"}
-    outcome = run(part, machine, source, **remote)
+    outcome = run(part, machine, source, HOTSTART_AUDIT=str(int(way == "audit")), **remote)
+    stats = machine.stats()
+    outcome.events.append({"event": "stats", **{n: stats[n] for n in ("audits", "mismatches")}})
     return _keep(outcome, RECORDS / f"{part.name}.{way}.json")
 
 

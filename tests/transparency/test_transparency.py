@@ -1,4 +1,5 @@
 import collections
+import dataclasses
 import shutil
 
 import pytest
@@ -40,12 +41,21 @@ def test_hotstart_changes_nothing_but_the_compiles(part, tmp_path, pytestconfig,
         "cold compiles": len(events(cold, "compile")),
         **collections.Counter(f"warm compiles ({event['reason']})" for event in compiles),
     }
-    record_property(part.subject.name, counts)
     faults = [
         *(f"cold: {text}" for text in differences(part, reference, cold)),
         *(f"warm: {text}" for text in differences(part, reference, warm)),
         *(f"warm: {text}" for text in unexplained(part, compiles)),
     ]
+    if pytestconfig.option.audit:
+        audited = runs.with_hotstart(part, tmp_path, source, "audit")
+        (stats,) = events(audited, "stats")
+        counts["audits"] = stats["audits"]
+        lenient = dataclasses.replace(part, excused=part.excused | dict.fromkeys(part.expect_hits))
+        faults += (f"audit: {text}" for text in differences(lenient, reference, audited))
+        if stats["mismatches"] or not stats["audits"]:
+            faults.append(f"audit: {stats}")
+            faults += (e["text"] for e in events(audited, "warning") if "an audit" in e["text"])
+    record_property(part.subject.name, counts)
     if faults:
         pytest.fail("\n".join([*faults, f"The stores are in {tmp_path}"]), pytrace=False)
     assert cold.compiles, "the spy sees no compile"

@@ -120,7 +120,7 @@ class PersistentFunction:
             _log.warning("the result of %s() is not stored: dumps raised %r", self._name, error)
             return result
         source = f"{self._name}()" if self._serializer is None else "the serializer's dumps()"
-        files = conditioned(to_files(payload, source))
+        files = conditioned(to_files(payload, source, self._serializer))
         published = self._take_turn(claim)
         try:
             # A disabled cache makes the entry, and keeps it nowhere.

@@ -57,7 +57,7 @@ _READERS: dict[str, Callable[[Entry, str], object]] = {
 }
 
 
-def to_files(result: Any, source: str) -> Files:
+def to_files(result: Any, source: str, serializer: Serializer | None) -> Files:
     """Raises TypeError, naming `source`, for a result that would not come back as it is."""
     if isinstance(result, Files):
         return result
@@ -74,7 +74,19 @@ def to_files(result: Any, source: str) -> Files:
         manifest = {name: _member_type(name, value, source) for name, value in members.items()}
     else:
         raise _refusal(source, f"a value of type {type(result).__name__}")
-    return Files({**members, _MANIFEST: json.dumps(manifest).encode()})
+
+    def same(name: str, *contents: bytes) -> bool:
+        """Equal values may serialize differently, as sets do."""
+        if serializer is None or name != _VALUE or type(result) not in (str, bytes):
+            return False
+        texts = (each.decode(errors="surrogatepass") for each in contents)
+        try:
+            stored, fresh = map(serializer.loads, texts if type(result) is str else contents)
+            return bool(stored == fresh)
+        except Exception:
+            return False
+
+    return Files({**members, _MANIFEST: json.dumps(manifest).encode()}, compare_with=same)
 
 
 def from_entry(entry: Entry) -> object:

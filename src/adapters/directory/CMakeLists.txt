@@ -1,5 +1,6 @@
 # Keeps a tool's own cache directory in a Cache. For the command line and the Python module.
 add_library(hotstart_directory STATIC EXCLUDE_FROM_ALL
+  equipment.cpp
   listing.cpp
   synced_directory.cpp
   ninja_builds.cpp
@@ -10,5 +11,6 @@ add_library(hotstart_directory STATIC EXCLUDE_FROM_ALL
   shared_folder.cpp
   repository.cpp
   tree.cpp
+  write_watch.cpp
 )
 target_link_libraries(hotstart_directory PUBLIC hotstart_core)

@@ -51,12 +51,19 @@ std::vector<std::string> ask_for_targets(const fs::path& folder, const char* mod
 }
 
 /// log = version (start TAB end TAB mtime TAB output TAB hash)*, a line each
-Paths logged_outputs(const std::string& log) {
-  Paths outputs;
-  for (std::string line : lines_of(log)) {
+///
+/// Gives each output a time by which its last success was over. `mtime` is the output's own or, in
+/// newer releases, the command's start.
+std::map<std::string, os::Duration> logged_outputs(const std::string& log) {
+  constexpr std::int64_t kClockTickMilliseconds = 10;
+  std::map<std::string, os::Duration> outputs;
+  for (const std::string& line : lines_of(log)) {
     if (line.starts_with('#')) continue;
-    line.erase(std::min(line.rfind('\t'), line.size()));
-    outputs.insert(line.substr(line.rfind('\t') + 1));
+    const std::vector<std::string> fields = pieces_of(line, '\t');
+    const auto number = [&](int n) { return parse_number<std::int64_t>(fields.at(n)).value(); };
+    outputs[fields.at(3)] =
+        os::Duration(number(2)) +
+        std::chrono::milliseconds(number(1) - number(0) + kClockTickMilliseconds);
   }
   return outputs;
 }
@@ -119,15 +126,31 @@ bool NinjaBuilds::seal_changed(const Tree& tree) noexcept {
       const fs::path folder = (fs::path(directory_) / item.first).parent_path();
       const std::optional<Seal> seal = make_seal(folder, build.at_start);
       if (!seal || *seal == build.at_start) return;
+      const fs::path top = fs::path(directory_).lexically_normal();
+      const auto in_tree = [&](const std::string& path) -> std::string {
+        return (folder / path).lexically_normal().lexically_relative(top);
+      };
       std::string text;
-      for (const auto& [path, digest] : *seal) text += digest + "  " + path + '\n';
+      for (const auto& [path, digest] : *seal) {
+        text += digest + "  " + path + '\n';
+        if (const auto file = tree.find(in_tree(path)); file != tree.end()) {
+          sealed_[file->first] = file->second;
+        }
+      }
       os::TemporaryFile file(folder / ".tmp", 0600);
       file.fd().write_at(0, text);
       file.publish(folder / kSeal);
+      sealed_[in_tree(kSeal)] = file.fd().status();
       wrote = true;
     });
   }
   return wrote;
+}
+
+// `sealed_` has statuses from before the digests were taken.
+bool NinjaBuilds::has_sealed(const std::string& path, const os::Status& status) const {
+  const auto found = sealed_.find(path);
+  return found != sealed_.end() && found->second.same_state(status);
 }
 
 // At the job's start the log was proved right, or was not there. So it is right now if no input has
@@ -143,9 +166,15 @@ std::optional<NinjaBuilds::Seal> NinjaBuilds::make_seal(const fs::path& folder,
   for (const std::string& line : ask_for_targets(folder, "all")) {
     paths.insert(line.substr(0, line.rfind(": ")));
   }
-  // The inputs of an output that is no longer in the plan are unknown.
-  Paths outputs = logged_outputs(os::read_file(folder / kLog).value());
-  if (!std::ranges::includes(paths, outputs)) return std::nullopt;
+  Paths outputs;
+  for (const auto& [output, end] : logged_outputs(os::read_file(folder / kLog).value())) {
+    // The inputs of an output that is no longer in the plan are unknown. One that was written after
+    // its last success is from a command that failed.
+    if (!paths.contains(output) || os::status(folder / output).value().modified > end) {
+      return std::nullopt;
+    }
+    outputs.insert(output);
+  }
   // A tool writes its sources, then the plan, and then builds.
   const bool follows_plan = std::ranges::all_of(outputs, [&](const std::string& output) {
     return os::status(folder / output).value().modified >= plan.status.changed;

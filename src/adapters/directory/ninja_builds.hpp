@@ -32,6 +32,8 @@ class NinjaBuilds {
   void start_job() noexcept;
   /// Seals each build whose log has changed, where that can be done soundly. True if it wrote one.
   bool seal_changed(const Tree& tree) noexcept;
+  /// Whether that file is as a seal of this job's says, and so is whole.
+  [[nodiscard]] bool has_sealed(const std::string& path, const os::Status& status) const;
 
  private:
   struct Build {
@@ -46,6 +48,7 @@ class NinjaBuilds {
   std::string directory_;
   os::Duration started_{};
   std::map<std::string, Build> builds_;
+  Tree sealed_;
 };
 
 }  // namespace hotstart::directory

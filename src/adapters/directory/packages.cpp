@@ -22,14 +22,8 @@ using Names = std::set<std::string>;
 constexpr std::size_t kLongestFirstLine = 256;
 /// All of a system's packages would set hosts apart that differ only in an editor.
 constexpr auto kToolchainWords = std::to_array<std::string_view>(
-    {"binutils", "clang", "cuda", "cudnn", "g++", "gcc", "hip", "libstdc++", "llvm", "mesa",
-     "neuron", "nvidia", "opencl", "pocl", "rocm"});
-
-std::vector<std::string> names_in(const std::filesystem::path& directory) {
-  std::vector<std::string> names;
-  os::attempt([&] { names = os::list_directory(directory); });
-  return names;
-}
+    {"binutils", "clang", "cuda", "cudnn", "g++", "gcc", "hip", "libstdc++", "llvm", "LLVM", "mesa",
+     "neuron", "nvcc", "nvidia", "nvrtc", "opencl", "pocl", "ptxas", "rocm"});
 
 void add_distributions(const std::filesystem::path& directory, Names& packages) {
   for (const std::string& name : names_in(directory)) {
@@ -133,9 +127,7 @@ void add_system_packages(Names& packages) {
     const auto value = [&] { return line.substr(line.find(' ') + 1); };
     if (line.starts_with("Package: ")) name = value();
     if (line.starts_with("Status: ") && !line.ends_with(" installed")) name = {};
-    if (line.starts_with("Version: ") && std::ranges::any_of(kToolchainWords, [&](auto word) {
-          return name.find(word) != std::string_view::npos;
-        })) {
+    if (line.starts_with("Version: ") && is_toolchain_name(name)) {
       packages.insert(fmt::format("{}={}", name, value()));
     }
   }
@@ -150,6 +142,17 @@ void add_drivers(Names& packages) {
 }
 
 }  // namespace
+
+std::vector<std::string> names_in(const std::filesystem::path& directory) {
+  std::vector<std::string> names;
+  os::attempt([&] { names = os::list_directory(directory); });
+  return names;
+}
+
+bool is_toolchain_name(std::string_view name) {
+  return std::ranges::any_of(kToolchainWords,
+                             [&](auto word) { return name.find(word) != std::string_view::npos; });
+}
 
 std::vector<std::string> installed_packages(const std::string& program) {
   Names packages;

@@ -1,9 +1,18 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hotstart::directory {
+
+/// Empty if the directory cannot be read.
+std::vector<std::string> names_in(const std::filesystem::path& directory);
+
+/// Whether a package, a program or a library is named like a part of a compiler or of a GPU's
+/// stack.
+bool is_toolchain_name(std::string_view name);
 
 /// The names and versions, sorted, of the packages that may decide what `program` compiles: those
 /// of the Python and conda environments that it may use, the system's compilers, and the GPU

@@ -29,10 +29,12 @@ bool has_unchanged(const Tree& tree, const std::string& path, const os::Status& 
 
 }  // namespace
 
-Publisher::Publisher(Repository& store, Key scope, std::string directory, Restored restored)
+Publisher::Publisher(Repository& store, Key scope, std::string directory, Restored restored,
+                     WriteWatch* watch)
     : store_(store),
       scope_(std::move(scope)),
       directory_(std::move(directory)),
+      watch_(watch),
       opened_directory_(os::open_for_reading(directory_)),
       synced_(std::move(restored.files)),
       builds_(std::move(restored.builds)),
@@ -47,8 +49,10 @@ std::size_t Publisher::publish(Writer writer) {
     tree = scan_tree(directory_);
   }
   Listing changes = removals(tree);
-  Tree files = changed_files(tree);
+  const Tree changed = changed_files(tree);
+  Tree files = changed;
   keep_finished(files, writer);
+  if (watch_ != nullptr) keep_proved(files, changed, writer);
   if (files.empty() && changes.empty()) return 0;
 
   const Listing listing = store_.read(scope_);
@@ -141,6 +145,23 @@ void Publisher::keep_finished(Tree& files, Writer writer) {
     return unfinished_folders.contains(parent_of(item.first)) &&
            age_of(item.second) < kFolderPatience;
   });
+}
+
+// A tool takes one file of a kernel's folder as proof of the others, so they are left out together.
+void Publisher::keep_proved(Tree& files, const Tree& changed, Writer writer) {
+  WriteWatch::Paths doubtful;
+  for (const auto& [path, status] : changed) {
+    if (status.is_file() && !(builds_ && builds_->has_sealed(path, status))) doubtful.insert(path);
+  }
+  doubtful = watch_->doubtful(std::move(doubtful), writer == Writer::succeeded);
+  std::set<std::string_view> folders;
+  for (const std::string& path : doubtful) folders.insert(parent_of(path));
+  folders.erase("");
+  const auto is_withheld = [&](const auto& file) {
+    return doubtful.contains(file.first) || folders.contains(parent_of(file.first));
+  };
+  withheld_ = std::ranges::count_if(changed, is_withheld);
+  std::erase_if(files, is_withheld);
 }
 
 std::vector<Publisher::Candidate> Publisher::store_all(const Tree& files) {

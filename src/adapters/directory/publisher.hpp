@@ -11,6 +11,7 @@
 #include "adapters/directory/repository.hpp"
 #include "adapters/directory/restore.hpp"
 #include "adapters/directory/tree.hpp"
+#include "adapters/directory/write_watch.hpp"
 
 namespace hotstart::directory {
 
@@ -24,7 +25,9 @@ enum class Writer : std::uint8_t {
 /// Publishes the differences between a directory and what the cache is known to have of it.
 class Publisher {
  public:
-  Publisher(Repository& store, Key scope, std::string directory, Restored restored);
+  /// Without `watch`, whoever closes a file is taken to have finished it.
+  Publisher(Repository& store, Key scope, std::string directory, Restored restored,
+            WriteWatch* watch = nullptr);
 
   /// Returns how many files and links it published. Throws os::Error.
   std::size_t publish(Writer writer);
@@ -32,6 +35,8 @@ class Publisher {
   void distrust_changes();
   /// Whether the latest `publish` left out a file that may be half-written.
   [[nodiscard]] bool left_files_unsure() const noexcept { return left_files_unsure_; }
+  /// How many it left out for want of proof.
+  [[nodiscard]] std::size_t withheld() const noexcept { return withheld_; }
 
  private:
   struct Candidate {
@@ -44,6 +49,7 @@ class Publisher {
 
   [[nodiscard]] Tree changed_files(const Tree& tree) const;
   void keep_finished(Tree& files, Writer writer);
+  void keep_proved(Tree& files, const Tree& changed, Writer writer);
   std::vector<Candidate> store_all(const Tree& files);
   void store_one(Candidate& file);
   Listing removals(const Tree& tree);
@@ -51,6 +57,7 @@ class Publisher {
   Repository& store_;
   Key scope_;
   std::string directory_;
+  WriteWatch* watch_;
   os::Fd opened_directory_;
   SyncedFiles synced_;
   std::optional<NinjaBuilds> builds_;
@@ -61,6 +68,7 @@ class Publisher {
   /// Files that are not to be published as they are.
   Tree refused_;
   bool left_files_unsure_ = false;
+  std::size_t withheld_ = 0;
 };
 
 }  // namespace hotstart::directory

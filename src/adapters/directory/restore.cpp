@@ -23,7 +23,13 @@ class Restoration {
   Restoration(Repository& store, const std::string& directory, bool alone)
       : store_(store), directory_(directory), alone_(alone), found_(scan_tree(directory)) {}
 
-  Restored run(const Listing& listing) {
+  Restored run(const Listing& listing, bool keep_unlisted) {
+    for (const auto& [path, status] : found_) {
+      if (keep_unlisted && !listing.contains(path) && !is_transient(path) &&
+          !NinjaBuilds::is_log(path)) {
+        unlisted_.insert(path);
+      }
+    }
     choose(listing);
     rank_times();
     make_directories();
@@ -154,6 +160,7 @@ class Restoration {
                                 : std::ranges::binary_search(items_, path, {}, wanted)) {
         return false;
       }
+      if (unlisted_.contains(path) && !directories.contains(path)) return false;
       os::remove_tree(absolute(path));
       return true;
     });
@@ -279,6 +286,8 @@ class Restoration {
   const std::string& directory_;
   bool alone_;
   Tree found_;
+  /// Those of `found_` that may stay.
+  std::set<std::string> unlisted_;
   /// Sorted by path.
   std::vector<Item> items_;
   Restored restored_;
@@ -287,8 +296,8 @@ class Restoration {
 }  // namespace
 
 Restored restore(Repository& store, const Listing& listing, const std::string& directory,
-                 bool alone) {
-  return Restoration(store, directory, alone).run(listing);
+                 bool alone, bool keep_unlisted) {
+  return Restoration(store, directory, alone).run(listing, keep_unlisted);
 }
 
 }  // namespace hotstart::directory

@@ -40,6 +40,7 @@ inline bool is_backdated(os::Duration modified) noexcept {
 
 /// Fills `directory` from the listing, newest first up to the cache's `max_size`. If nobody else
 /// uses it, whatever does not agree with the listing is removed; otherwise files are only added.
+/// With `keep_unlisted`, files of which the listing says nothing stay, unless they are transient.
 ///
 /// Whether an output from another host is newer than a source on this one is chance, and a tool
 /// such as make would take it for proof. So files are dated to the first second of 1970, in their
@@ -47,6 +48,6 @@ inline bool is_backdated(os::Duration modified) noexcept {
 ///
 /// Throws os::Error if the directory cannot be brought to a known state.
 Restored restore(Repository& store, const Listing& listing, const std::string& directory,
-                 bool alone);
+                 bool alone, bool keep_unlisted = false);
 
 }  // namespace hotstart::directory

@@ -23,6 +23,12 @@ constexpr std::string_view kRunning = "r";
 constexpr std::string_view kEnded = "-";
 constexpr std::string_view kJobsSuffix = ".jobs";
 
+std::string read_marks(const os::Fd& jobs) {
+  std::string marks(jobs.status().size, '\0');
+  jobs.read_at(0, marks.data(), marks.size());
+  return marks;
+}
+
 /// Tools load code from the directory, and no other host may write to it: its writers could not
 /// be seen from here.
 bool suits(const std::filesystem::path& place) {
@@ -93,6 +99,8 @@ void SharedFolder::await_turn(Repository& store) {
 void SharedFolder::set_mark() {
   own_byte_ = std::max(jobs_.fd().status().size, kFirstJobByte);
   if (alone_) {
+    const std::string marks = read_marks(jobs_.fd());
+    was_in_order_ = !marks.empty() && marks.find(kRunning) == std::string::npos;
     jobs_.fd().truncate(0);
     own_byte_ = kFirstJobByte;
   }
@@ -105,10 +113,13 @@ void SharedFolder::end_turn() {
   for_programs_ = os::Fd(::fcntl(jobs_.fd().get(), F_DUPFD, STDERR_FILENO + 1));
 }
 
+bool SharedFolder::has_had_peers() const {
+  return !alone_ || jobs_.fd().status().size > own_byte_ + 1;
+}
+
 bool SharedFolder::peer_was_killed() {
   const os::Fd& jobs = jobs_.fd();
-  std::string marks(jobs.status().size, '\0');
-  jobs.read_at(0, marks.data(), marks.size());
+  std::string marks = read_marks(jobs);
   bool found = false;
   for (std::uint64_t byte = kFirstJobByte; byte < marks.size(); ++byte) {
     if (marks[byte] != kRunning[0] || byte == own_byte_ || killed_.contains(byte) ||

@@ -27,6 +27,10 @@ class SharedFolder {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// Whether no other job uses it. That stays so until `end_turn`.
   [[nodiscard]] bool alone() const noexcept { return alone_; }
+  /// Whether any other job has used it since this one began.
+  [[nodiscard]] bool has_had_peers() const;
+  /// Whether the jobs before this one all ended in good order.
+  [[nodiscard]] bool was_in_order() const noexcept { return was_in_order_; }
 
   /// Lets other jobs in. Programs that are started from now on keep the directory in use for as
   /// long as they live.
@@ -45,6 +49,7 @@ class SharedFolder {
   /// A copy that neither fork nor exec closes.
   os::Fd for_programs_;
   bool alone_ = false;
+  bool was_in_order_ = false;
   std::uint64_t own_byte_ = 0;
   std::set<std::uint64_t> killed_;
 };

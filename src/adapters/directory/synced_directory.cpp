@@ -7,10 +7,11 @@
 namespace hotstart::directory {
 
 SyncedDirectory::SyncedDirectory(Repository& store, const Key& scope, std::string directory,
-                                 SharedFolder* folder)
+                                 SharedFolder* folder, bool needs_proof)
     : store_(store), scope_(scope), directory_(std::move(directory)), folder_(folder) {
   Listing listing = store.read(scope);
-  Restored restored = restore(store, listing, directory_, folder == nullptr || folder->alone());
+  Restored restored = restore(store, listing, directory_, folder == nullptr || folder->alone(),
+                              needs_proof && folder->was_in_order());
   if (folder != nullptr) folder->end_turn();
   if (!restored.fault.empty()) {
     store.warn("restore", fmt::format("the tool will have to make some of its files again: {}",
@@ -20,7 +21,12 @@ SyncedDirectory::SyncedDirectory(Repository& store, const Key& scope, std::strin
   if (store.config().readonly) return;
 
   unspread_ = std::move(listing);
-  publisher_.emplace(store, scope, directory_, std::move(restored));
+  if (needs_proof) {
+    watch_.emplace(
+        directory_, [&](const std::string& path) { return restored.files.contains(path); },
+        [folder] { return folder->has_had_peers(); });
+  }
+  publisher_.emplace(store, scope, directory_, std::move(restored), watch_ ? &*watch_ : nullptr);
   if (folder != nullptr && folder->peer_was_killed()) publisher_->distrust_changes();
   os::attempt([&] { periodic_.emplace([this] { publish(Writer::running); }); });
 }
@@ -31,12 +37,14 @@ void SyncedDirectory::finish(Writer writer) noexcept {
   const bool is_clean = publisher_ ? !publisher_->left_files_unsure() : writer == Writer::succeeded;
   if (folder_ != nullptr && is_clean) os::attempt([&] { folder_->leave_in_order(); });
   publisher_.reset();
+  watch_.reset();
 }
 
 void SyncedDirectory::publish(Writer writer) noexcept {
   try {
     if (folder_ != nullptr && folder_->peer_was_killed()) publisher_->distrust_changes();
     published_ += publisher_->publish(writer);
+    withheld_ = publisher_->withheld();
     store_.spread(scope_, std::exchange(unspread_, {}));
   } catch (const std::exception& error) {
     os::attempt([&] {

@@ -16,10 +16,15 @@ namespace hotstart::directory {
 class SyncedDirectory {
  public:
   /// The directory is the caller's alone, unless it is that of `folder`, whose turn this ends.
+  /// With `needs_proof`, which needs a folder, files that a WriteWatch doubts stay on this host.
   /// Throws os::Error if it cannot be used.
   SyncedDirectory(Repository& store, const Key& scope, std::string directory,
-                  SharedFolder* folder = nullptr);
+                  SharedFolder* folder = nullptr, bool needs_proof = false);
 
+  /// For Launch::inspect.
+  void inspect(int job) noexcept {
+    if (watch_) watch_->inspect(job);
+  }
   /// Publishes for the last time.
   void finish(Writer writer) noexcept;
 
@@ -27,6 +32,8 @@ class SyncedDirectory {
   [[nodiscard]] std::size_t restored() const noexcept { return restored_; }
   /// How many have been published. To be read after `finish`.
   [[nodiscard]] std::size_t published() const noexcept { return published_; }
+  /// How many stay on this host, likewise.
+  [[nodiscard]] std::size_t withheld() const noexcept { return withheld_; }
 
  private:
   void publish(Writer writer) noexcept;
@@ -37,8 +44,10 @@ class SyncedDirectory {
   SharedFolder* folder_;
   std::size_t restored_ = 0;
   std::size_t published_ = 0;
+  std::size_t withheld_ = 0;
   /// The listing of the start, until it has been spread, which the tool need not wait for.
   Listing unspread_;
+  std::optional<WriteWatch> watch_;
   /// Unset if nothing may be written.
   std::optional<Publisher> publisher_;
   std::optional<Periodic> periodic_;

@@ -162,10 +162,14 @@ OpenClProgram::OpenClProgram(Cache& cache, cl_context context, cl_device_id devi
             binary.empty() ? "the driver gives no binary" : ""};
   };
 
+  // A driver's binary is opaque, and PoCL's holds the name of a temporary file.
+  Options call = options;
+  call.audit = options.audit.value_or(false);
+
   // A second refusal is of a binary that another process has just made. Rejecting that too would
   // have the processes undo each other's work, so this one builds for itself.
   for (const bool is_last : {false, true}) {
-    const auto [key, entry] = recipe.get_or_compile(cache, options, compile);
+    const auto [key, entry] = recipe.get_or_compile(cache, call, compile);
     std::string refusal;
     if (!program) program = builder.from_binary(std::string(entry.text("binary")), refusal);
     if (!program && is_last) program = builder.from_source(std::random_device()());

@@ -24,6 +24,9 @@ struct Launch {
   std::optional<std::chrono::nanoseconds> time_limit{};
   /// Runs in the child, as the last thing before its program does. It must not throw.
   std::function<void()> before_exec{};
+  /// A stand-in calls it with the child's id before the program starts, and again when that has
+  /// ended but can still be looked at in /proc. It must not throw.
+  std::function<void(int pid)> inspect{};
 };
 
 struct Outcome {

@@ -155,6 +155,7 @@ class StandIn {
     err_.write_end = Fd();
     listener_.emplace(job_, launch_.words);
     relay(false);
+    if (launch_.inspect) launch_.inspect(job_);
 
     ::send(gate.near_end.get(), "", 1, MSG_NOSIGNAL);
     gate_ = std::move(gate.near_end);
@@ -228,8 +229,14 @@ class StandIn {
     bool ended = false;
     for (;;) {
       siginfo_t change{};
-      ::waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOHANG | __WNOTHREAD);
-      if (change.si_pid == 0) return ended;
+      ::waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WNOTHREAD);
+      const pid_t child = change.si_pid;
+      if (child == 0) return ended;
+      const int kind = change.si_code == CLD_STOPPED ? WSTOPPED : WEXITED;
+      if (child == job_ && kind == WEXITED && launch_.inspect) launch_.inspect(job_);
+      change = {};
+      ::waitid(P_PID, child, &change, kind | WNOHANG);
+      if (change.si_pid == 0) continue;
       if (change.si_code == CLD_STOPPED) {
         if (change.si_pid == job_) stop_too(change.si_status);
       } else if (change.si_pid == job_) {

@@ -1,4 +1,5 @@
 hotstart_add_layer(
+  audit.cpp
   background.cpp
   claim.cpp
   compilation.cpp

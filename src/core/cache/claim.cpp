@@ -22,6 +22,8 @@ std::string_view Claim::miss_reason() const noexcept {
   return compilation_ ? compilation_->miss_reason() : std::string_view();
 }
 
+bool Claim::is_audit() const noexcept { return compilation_ && compilation_->is_audit(); }
+
 const std::filesystem::path& Claim::scratch() { return require_turn(compilation_).scratch(); }
 
 Entry Claim::publish(const Files& files) {

@@ -142,14 +142,29 @@ std::optional<Entry> Compilation::await_turn(Lookup first_miss) {
     wait.end();
     if (lookup_.blob) {
       if (thread_turn_) thread_turn_->flight().result = lookup_.blob;
-      return core_->hit(query_, lookup_, wait.waited());
+      if (!core_->chooses_audit(options_)) return core_->hit(query_, lookup_, wait.waited());
+      begin_audit(std::move(lookup_));
+      return std::nullopt;
     }
   }
   core_->miss(query_, lookup_);
-  miss_reason_ = core_->config_.disable ? "the cache is disabled" : lookup_.cause.in_words();
+  begin(core_->config_.disable ? "the cache is disabled" : lookup_.cause.in_words());
+  return std::nullopt;
+}
+
+void Compilation::begin_audit(Lookup hit) {
+  fleet_.lease.reset();
+  machine_.lease.reset();
+  thread_turn_.reset();
+  const entry::Header& stored = audit_.emplace(hit.blob, core_->audits_).stored()->header();
+  core_->hit(query_, hit, /*waited=*/stored.compile_time());  // It saves no time.
+  begin("its entry is being audited");
+}
+
+void Compilation::begin(std::string reason) {
+  miss_reason_ = std::move(reason);
   started_ = os::monotonic_now();
   start_ = entry::Start::now();
-  return std::nullopt;
 }
 
 bool Compilation::look_again(Reach reach) {
@@ -249,6 +264,11 @@ const std::filesystem::path& Compilation::scratch() {
 
 Entry Compilation::publish(const Files& files) {
   const os::Duration elapsed = os::monotonic_now() - started_;
+  if (audit_) {
+    // The fault may be this host's, so no remote is given what it made.
+    return core_->tiers().serve(
+        core_->store(key_, files, options_, &start_, elapsed, nullptr, Reach::near, &*audit_).blob);
+  }
   auto [blob, shareable] =
       core_->store(key_, files, options_, &start_, elapsed, std::move(fleet_.lease));
   if (thread_turn_ && shareable) thread_turn_->flight().result = blob;

@@ -17,9 +17,13 @@ class Compilation {
  public:
   Compilation(std::shared_ptr<CacheCore> core, const Query& query);
 
-  /// Returns another's result, or nothing when it is the caller's turn or the wait has run out.
+  /// Returns another's result, or nothing when it is the caller's turn, the wait has run out, or
+  /// that result is to be audited.
   std::optional<Entry> await_turn(Lookup first_miss);
+  /// In place of `await_turn`, for a hit. It holds no turn, so others go on getting the entry.
+  void begin_audit(Lookup hit);
 
+  [[nodiscard]] bool is_audit() const noexcept { return audit_.has_value(); }
   [[nodiscard]] const std::string& miss_reason() const noexcept { return miss_reason_; }
   const std::filesystem::path& scratch();
   Entry publish(const Files& files);
@@ -27,6 +31,7 @@ class Compilation {
  private:
   class Wait;
 
+  void begin(std::string reason);
   bool look_again(Reach reach);
   /// Each returns with a hit in `lookup_`, with the turn, or when the wait has run out.
   void await_threads(Wait& wait);
@@ -44,6 +49,7 @@ class Compilation {
   std::string miss_reason_;
   os::Duration started_{};
   entry::Start start_;
+  std::optional<Audit> audit_;
 
   // Given up in the reverse order: a thread that wakes finds the lease free, and nobody waits for
   // the scratch directory's removal.

@@ -72,12 +72,26 @@ Claim CacheCore::claim(const Key& key, const Options& options) {
   return interruptibly(key, options, [&](Query& query) {
     // Remotes are asked only with the machine's turn, so that its processes fetch an entry once.
     Lookup lookup = tiers_->get(query, config_.require_hit ? Reach::everywhere : Reach::near);
-    if (lookup.blob) return Claim(hit(query, lookup));
-    if (config_.require_hit && !config_.disable) refuse_to_compile(query, lookup);
+    if (lookup.blob && !chooses_audit(options)) return Claim(hit(query, lookup));
+    // An audit's compile may need others that its hit would not have, and on any thread.
+    if (!lookup.blob && config_.require_hit && !config_.disable && audits_ == 0) {
+      refuse_to_compile(query, lookup);
+    }
     auto compilation = std::make_unique<Compilation>(shared_from_this(), query);
-    if (auto entry = compilation->await_turn(std::move(lookup))) return Claim(std::move(*entry));
+    if (lookup.blob) {
+      compilation->begin_audit(std::move(lookup));
+    } else if (auto entry = compilation->await_turn(std::move(lookup))) {
+      return Claim(std::move(*entry));
+    }
     return Claim(std::move(compilation));
   });
+}
+
+bool CacheCore::chooses_audit(const Options& options) const {
+  if (options.max_wait && options.max_wait->count() <= 0) return false;
+  if (options.audit) return *options.audit;
+  return config_.audit > 0 &&
+         static_cast<double>(os::random_number() >> 11) * 0x1p-53 < config_.audit;
 }
 
 void CacheCore::refuse_to_compile(const Query& query, Lookup& lookup) {
@@ -111,7 +125,8 @@ void CacheCore::reject(const Key& key, std::string_view why, std::string_view ad
 
 CacheCore::Stored CacheCore::store(const Key& key, const Files& files, const Options& options,
                                    const entry::Start* start, os::Duration compile_time,
-                                   std::unique_ptr<lease::Lease> lease, Reach reach) {
+                                   std::unique_ptr<lease::Lease> lease, Reach reach,
+                                   const Audit* audit) {
   const entry::Recorded recorded =
       config_.disable
           ? entry::Recorded{}
@@ -122,6 +137,14 @@ CacheCore::Stored CacheCore::store(const Key& key, const Files& files, const Opt
                            {is_variant ? std::optional(key.digest()) : std::nullopt,
                             recorded.conditions, std::string_view(options.adapter).substr(0, 256)},
                            Access::compile_time(files).value_or(compile_time));
+  if (audit != nullptr && recorded.obstacle.empty()) {
+    entry::BlobPtr fresh = draft.to_memory();
+    const std::string difference = audit->difference(*fresh, Access::comparison(files));
+    events().emit(
+        {.kind = Kind::audited, .key = &key, .adapter = options.adapter, .text = difference});
+    if (difference.empty()) return {std::move(fresh), false};
+    tiers_->reject(key, difference, audit->stored().get());
+  }
   if (recorded.obstacle.empty()) return {tiers_->put(key, draft, std::move(lease), reach), true};
   events().warn_once("unstored", "the result of {} is not stored: {}", key::label(key),
                      recorded.obstacle);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/cache/audit.hpp"
 #include "core/cache/tier_chain.hpp"
 #include "core/lease/lease.hpp"
 #include "hotstart/cache.hpp"
@@ -27,6 +28,8 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   Claim claim(const Key& key, const Options& options);
   void reject(const Key& key, std::string_view why, std::string_view adapter = {});
   std::string why(const Key& key, const Options& options);
+  /// Whether a hit of that call is to be audited. Each call of this draws anew.
+  [[nodiscard]] bool chooses_audit(const Options& options) const;
 
   [[nodiscard]] const settings::Config& config() const noexcept { return config_; }
   [[nodiscard]] TierChain& tiers() const noexcept { return *tiers_; }
@@ -55,9 +58,11 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   template <class F>
   auto interruptibly(const Key& key, const Options& options, F use);
 
+  /// With `audit`, it stores only a result that differs.
   Stored store(const Key& key, const Files& files, const Options& options,
                const entry::Start* start, os::Duration compile_time,
-               std::unique_ptr<lease::Lease> lease, Reach reach = Reach::everywhere);
+               std::unique_ptr<lease::Lease> lease, Reach reach = Reach::everywhere,
+               const Audit* audit = nullptr);
   Entry hit(const Query& query, Lookup& lookup, os::Duration waited = {}) const;
   /// It may make the cause more exact.
   void miss(const Query& query, Lookup& lookup,
@@ -72,6 +77,8 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   std::unique_ptr<TierChain> tiers_;
   /// Caches with the same one share their flights.
   std::string flight_scope_;
+  /// How many are under way.
+  std::atomic<int> audits_{0};
 };
 
 }  // namespace hotstart::detail

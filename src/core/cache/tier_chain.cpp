@@ -137,7 +137,8 @@ std::optional<Rejections::Served> TierChain::nearest_entry(const Key& key) {
   return std::nullopt;
 }
 
-void TierChain::reject(const Key& key, std::string_view why) {
+void TierChain::reject(const Key& key, std::string_view why, const entry::Blob* which) {
+  if (which != nullptr) rejections_.note_served(which->head());
   std::optional<Rejections::Served> refused = rejections_.last_served(key.digest());
   if (!refused) refused = nearest_entry(key);
   for (const auto& tier : tiers_) {

@@ -70,9 +70,9 @@ class TierChain {
                      Reach reach);
   /// Removes the key's entry without conditions from memory and disk. It would hide a variant.
   void remove_plain(const Key& key);
-  /// Passes over the entry that was served last, or else the nearest, and removes the copies of it
-  /// that nobody shares.
-  void reject(const Key& key, std::string_view why);
+  /// Passes over `which`, or the entry that was served last, or else the nearest, and removes the
+  /// copies of it that nobody shares.
+  void reject(const Key& key, std::string_view why, const entry::Blob* which = nullptr);
   void forget_served(const Key& key) const noexcept { rejections_.forget_served(key.digest()); }
 
   /// A caller's handle on an entry that it is given.

@@ -66,6 +66,7 @@ struct Event {
     stored,      ///< entry, tier, place.
     evicted,     ///< digest, and as text the first bytes of its file.
     rejected,    ///< key, text.
+    audited,     ///< key, and as text the difference, if there is one.
     unstored,    ///< A result could not be kept: key, text.
     fault,       ///< tier, its name as topic, text.
     message,     ///< level, text, and a topic if only the first of that topic is news.

@@ -21,6 +21,7 @@ struct Access {
     files.on(kind, name, text);
   }
   static const auto& compile_time(const auto& files) noexcept { return files.compile_time_; }
+  static const auto& comparison(const auto& files) noexcept { return files.comparison_; }
 };
 
 }  // namespace hotstart::detail

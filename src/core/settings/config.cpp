@@ -36,7 +36,8 @@ Settings defaults() {
           .salt = "",
           .require_hit = false,
           .trusted_keys = "",
-          .log = LogLevel::warning};
+          .log = LogLevel::warning,
+          .audit = 0};
 }
 
 std::string variable_of(std::string_view setting) {
@@ -102,6 +103,7 @@ Config load_config(const Settings& arguments) {
   if (merged.signing_key) config.signing_key = resolve_path(*merged.signing_key);
   config.trusted_keys = *parse_public_keys(*merged.trusted_keys);
   config.log = *merged.log;
+  config.audit = *merged.audit;
   // NOLINTEND(bugprone-unchecked-optional-access)
   if (std::ranges::count(arguments.tiers, nullptr) > 0) {
     throw UsageError("bad value for the setting tiers: one of them is null");

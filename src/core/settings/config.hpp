@@ -46,6 +46,7 @@ struct Config {
   std::optional<std::filesystem::path> signing_key;
   std::vector<KeyBytes> trusted_keys;
   LogLevel log = LogLevel::warning;
+  double audit = 0;
   std::vector<std::shared_ptr<Tier>> tiers;
 
   std::vector<Row> rows;

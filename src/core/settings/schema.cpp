@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <optional>
 
 #include "core/settings/nearest.hpp"
@@ -23,6 +24,13 @@ std::optional<LogLevel> parse_level(std::string_view text) {
   const auto* const found = std::ranges::find(kLogLevels, lower_case(trim(text)));
   if (found == kLogLevels.end()) return std::nullopt;
   return static_cast<LogLevel>(found - kLogLevels.begin());
+}
+
+std::optional<double> parse_share(std::string_view text) {
+  text = trim(text);
+  double share = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), share);
+  return error == std::errc() && end == text.end() ? std::optional(share) : std::nullopt;
 }
 
 std::optional<std::string> parse_text(std::string_view text) { return std::string(trim(text)); }
@@ -65,10 +73,12 @@ constexpr auto kIsKeyFile = [](const fs::path& path) {
 constexpr auto kArePublicKeys = [](const std::string& text) {
   return parse_public_keys(text).has_value();
 };
+constexpr auto kIsShare = [](double share) { return share >= 0 && share <= 1; };
 constexpr auto kIsLevel = [](LogLevel level) { return level <= LogLevel::off; };
 
 constexpr auto kAsText = [](const auto& value) { return std::string(value); };
 constexpr auto kAsCount = [](std::uint64_t value) { return std::to_string(value); };
+constexpr auto kAsShare = [](double share) { return fmt::format("{}", share); };
 constexpr auto kAsSwitch = [](bool value) { return std::string(value ? "on" : "off"); };
 constexpr auto kAsLevel = [](LogLevel level) {
   return std::string(kIsLevel(level) ? kLogLevels.at(static_cast<std::size_t>(level)) : "?");
@@ -124,6 +134,8 @@ constexpr std::array kDefinitions{
     define_switch<&Settings::disable>("disable"),
     define<&Settings::salt, parse_text, kAsText>("salt", "text"),
     define_switch<&Settings::require_hit>("require_hit"),
+    define<&Settings::audit, parse_share, kAsShare, kIsShare>("audit",
+                                                              "a number from 0 to 1, such as 0.01"),
     define<&Settings::signing_key, parse_path, kAsText, kIsKeyFile>(
         "signing_key", "the path of the file that `hotstart keygen` wrote, not the key itself"),
     define<&Settings::trusted_keys, parse_text, kAsText, kArePublicKeys>(

@@ -190,6 +190,7 @@ void Counters::take(const events::Event& event) {
       return flush_if_due();
     case compiled:
     case rejected:
+    case audited:
       count(event, adapter_of(event.adapter, event.key->name()));
       return flush();
     case stored:
@@ -245,6 +246,9 @@ void Counters::count(const events::Event& event, std::string_view adapter) {
       return add(Counter::evictions);
     case rejected:
       return add(Counter::rejected);
+    case audited:
+      add(Counter::audits);
+      return add(Counter::mismatches, event.text.empty() ? 0 : 1);
     default:
       return add(Counter::errors);
   }

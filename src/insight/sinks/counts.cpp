@@ -23,7 +23,9 @@ Stats Totals::stats() const {
           .errors = totals[Counter::errors],
           .seconds_compiling = seconds(Counter::microseconds_compiling),
           .seconds_waiting = seconds(Counter::microseconds_waiting),
-          .seconds_saved = seconds(Counter::microseconds_saved)};
+          .seconds_saved = seconds(Counter::microseconds_saved),
+          .audits = totals[Counter::audits],
+          .mismatches = totals[Counter::mismatches]};
 }
 
 Totals& Totals::operator+=(const Totals& other) noexcept {

@@ -29,6 +29,8 @@ enum class Counter : std::uint8_t {
   rejected,
   evictions,
   errors,
+  audits,
+  mismatches,
   /// One counter for each Miss starts here.
   first_miss = 16,
 };

@@ -38,6 +38,11 @@ void sinks::Log::take(const events::Event& event) {
           fmt::format("the entry of {} was rejected, and will be made again: {}",
                       key::label(*event.key), event.text),
           "rejected");
+  } else if (event.kind == audited && !event.text.empty()) {
+    write(LogLevel::warning,
+          fmt::format("the entry of {} is rejected: {}. Its key may lack an input, or its compiler "
+                      "may not be reproducible",
+                      key::label(*event.key), event.text));
   } else if (event.kind == fault) {
     write(LogLevel::warning,
           fmt::format("the cache in {} is failing: {}. Compiles go on, but may be repeated",

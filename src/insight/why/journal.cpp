@@ -117,6 +117,9 @@ void Journal::take(const events::Event& event) {
     if (layout_.writable()) append(JournalRow::now(*event.key, *event.cause));
   } else if (event.kind == rejected || event.kind == unstored) {
     note_loss(*event.key, event.kind == rejected ? Miss::rejected : Miss::unstored, event.text);
+  } else if (event.kind == audited && !event.text.empty() && layout_.writable()) {
+    note_loss(*event.key, Miss::rejected, event.text);
+    append(JournalRow::now(*event.key, {Miss::rejected, std::string(event.text)}));
   } else if (event.kind == stored && event.tier == entry::TierKind::disk) {
     note_stored(layout_, event.entry->head());
   } else if (event.kind == evicted) {

@@ -81,6 +81,16 @@ TEST_F(BuildTools, ABuildWhoseHeadersNinjaDoesNotLogIsMadeAgain) {
   EXPECT_EQ(on_new_host("./with_ninja"), "old\n2\n");
 }
 
+TEST_F(BuildTools, AnOutputThatAKilledCompilerRewroteIsNotSealed) {
+  write("plan", read_file(top / "plan") + "build other: link " + path("header") + "\n");
+  write_script("job", R"sh(
+    ./with_ninja; test -e die || exit 0
+    sleep 0.5; sh -c 'echo ha > $TOOL/build/lib; kill -9 $$'
+    rm $TOOL/build/other; ninja -C $TOOL/build other > /dev/null)sh");
+  on_new_host("touch die; ./job; rm die");
+  EXPECT_EQ(on_new_host("./job"), "old\n1\n");
+}
+
 TEST_F(BuildTools, NeitherBuildsAgainWhatThisHostBuilt) {
   for (const std::string tool : {"./with_make", "./with_ninja"}) {
     on_same_host(tool);

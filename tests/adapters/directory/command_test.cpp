@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <map>
 
 #include "support/workspace.hpp"
 
@@ -25,6 +26,11 @@ class RunDirTest : public Workspace {
   static os::Outcome attempt(const std::string& line) { return os::run({{"sh", "-c", line}}); }
   static std::string listed(const std::string& options = {}) {
     return shell("$RUN " + options + " -- sh -c 'ls $TOOL'");
+  }
+  /// The files that the cache has, without any that only this host's directory does.
+  static std::string published(const std::string& options = {}) {
+    return shell("$HOTSTART gc > /dev/null; $RUN " + options +
+                 " -- sh -c 'cd $TOOL; find * -type f 2> /dev/null | sort'");
   }
 };
 
@@ -72,7 +78,7 @@ TEST_F(RunDirTest, ALabelsPackHoldsTheFilesAndAddsToAnOlderListing) {
   set_variable("HOTSTART_DIR", path("elsewhere"));
   shell("$HOTSTART import first.hotpack");
   EXPECT_EQ(listed("--label other"), "");
-  EXPECT_EQ(shell("$RUN --label job -- sh -c 'ls $TOOL; echo 3 > $TOOL/c'"), "a\n");
+  EXPECT_EQ(shell("$RUN --label job -- sh -c 'echo 3 > $TOOL/c; cd $TOOL; echo *'"), "a c\n");
   shell("$HOTSTART import second.hotpack");
   EXPECT_EQ(listed("--label job"), "a\nb\nc\n");
 }
@@ -133,9 +139,91 @@ TEST_F(RunDirTest, PassesOnTheStatusAndPublishesNothingThatAFailureMayHaveCut) {
   EXPECT_EQ(listed(), "whole\n");
 }
 
+TEST_F(RunDirTest, WhatAKilledWriterLeftIsNotPublishedThoughTheJobGoesOn) {
+  write_script("dies", "echo ha; kill -9 $$");
+  const std::map<std::string, std::string> writers{
+      {"a child", "sh -c 'exec ./dies > $TOOL/half'"},
+      {"a child that the command opened the file for", "./dies > $TOOL/half"},
+      {"a child that wrote nothing", "exec 3> $TOOL/half; sh -c 'kill -9 $$'; exec 3>&-"},
+      {"a child between two steps", "sh -c 'echo ha >> $TOOL/half; kill -9 $$'"},
+      {"a child that gives up", "(echo ha > $TOOL/half; exit 1)"},
+      {"a child in a new folder", "sh -c 'mkdir -p $TOOL/a/b; exec ./dies > $TOOL/a/b/half'"},
+      {"a child whose folder is then marked done",
+       "mkdir $TOOL/a; ./dies > $TOOL/a/half; touch done; mv done $TOOL/a"},
+      {"a child that goes on after a rename",
+       "sh -c 'exec > $TOOL/x.tmp; mv $TOOL/x.tmp $TOOL/half; exec ./dies'"},
+      {"an orphan",
+       "mkfifo in out; (sh -c 'exec 3> out; read go < in; exec ./dies > $TOOL/half' &);"
+       "exec 4< out; echo > in; read end <&4"},
+      {"a child of another job", "$RUN -- sh -c './dies > $TOOL/half; true'"}};
+  for (const auto& [who, writer] : writers) {
+    set_variable("HOTSTART_SALT", who);
+    write_script("job", writer + "\necho 1 > $TOOL/w.tmp; mv $TOOL/w.tmp $TOOL/whole");
+    EXPECT_THAT(attempt("$RUN -- ./job").err, ::testing::HasSubstr("kept on this host")) << who;
+    shell("$RUN -- true");
+    EXPECT_EQ(published(), "whole\n") << who;
+  }
+}
+
+TEST_F(RunDirTest, AHalfWrittenFileIsNotPublishedByAServerOrByItsNeighbour) {
+  write_script("server", R"sh(
+    sh -c 'exec > $TOOL/half; echo ha; kill -9 $$'
+    echo 1 > $TOOL/w.tmp; mv $TOOL/w.tmp $TOOL/whole
+    until $HOTSTART ls | grep -q 'directory$'; do sleep 0.2; done)sh");
+  shell(R"sh(
+    mkfifo ready gate
+    $RUN -- sh -c 'echo > ready; read go < gate' &
+    read go < ready; $RUN -- ./server; echo > gate; wait)sh");
+  EXPECT_EQ(published(), "whole\n");
+}
+
+TEST_F(RunDirTest, AFolderThatAChildFillsAndRenamesIsPublished) {
+  // The watch on a new folder may come late, so the job waits until something has been published.
+  write_script("job", R"sh(
+    mkdir $TOOL/tmp; touch mark; mv mark $TOOL
+    until $HOTSTART ls | grep -q 'directory$'; do sleep 0.2; done
+    cp job $TOOL/tmp/kernel; mv $TOOL/tmp $TOOL/a)sh");
+  shell("$RUN -- ./job");
+  EXPECT_EQ(published(), "a/kernel\nmark\n");
+}
+
+TEST_F(RunDirTest, AFileInDoubtStaysOnItsHostUntilAJobFails) {
+  shell("$RUN -- sh -c '(echo 1 > $TOOL/a); true'");
+  EXPECT_EQ(listed(), "a\n");
+  EXPECT_EQ(attempt("$RUN -- false").status, 1);
+  EXPECT_EQ(listed(), "");
+}
+
+TEST_F(RunDirTest, TrustedWritesReachOnlyTheJobsThatTrustThem) {
+  shell("$RUN --trust-writes -- sh -c '(echo 1 > $TOOL/a); true'");
+  EXPECT_EQ(published("--trust-writes"), "a\n");
+  EXPECT_EQ(published(), "");
+}
+
+TEST_F(RunDirTest, HostsShareOnlyIfTheProgramsThatTheJobIsLedToAreEqual) {
+  write("job.sh", "true " + path("kit/bin/translate"));
+  const std::string kit = path("kit");
+  for (const std::string& way :
+       {"PATH=" + kit + "/bin:$PATH $RUN --", "CC='" + kit + "/bin/translate -O2' $RUN --",
+        "KIT_HOME=" + kit + " $RUN --", "LD_LIBRARY_PATH=" + kit + "/lib $RUN --",
+        "$RUN -- env COMPILER=" + kit + "/bin/translate", std::string("$RUN -- env A=./kit"),
+        std::string("$RUN -- sh -c 'shift; exec \"$@\"' - job.sh")}) {
+    set_variable("HOTSTART_SALT", way);
+    const auto unpack = [&](const std::string& version) {
+      shell("rm -rf kit");
+      write_script("kit/bin/translate", "");
+      write("kit/lib/libbackend.so.1", version);
+      return shell(way + " sh -c 'test -e $TOOL/a && echo shared; echo 1 > $TOOL/a'");
+    };
+    EXPECT_EQ(unpack("1"), "") << way;
+    EXPECT_EQ(unpack("2"), "") << way;
+    EXPECT_EQ(unpack("1"), "shared\n") << way;
+  }
+}
+
 TEST_F(RunDirTest, AServerPublishesWhileItRuns) {
   write_script("server", R"sh(
-    echo 1 > $TOOL/kernel
+    echo 1 > $TOOL/kernel.tmp; mv $TOOL/kernel.tmp $TOOL/kernel
     until $HOTSTART ls | grep -q 'directory$'; do sleep 0.2; done
     kill -9 $PPID)sh");
   EXPECT_EQ(attempt("exec $RUN -- ./server").signal, SIGKILL);

@@ -62,8 +62,8 @@ TEST_F(SettingsTest, HasTheDocumentedDefaults) {
   EXPECT_EQ(
       shown,
       "dir= max_size=10GiB max_entries=200000 memory_size=256MiB remote= lease=30s max_wait=2h "
-      "timeout=2s readonly=off shared=off disable=off salt= require_hit=off signing_key= "
-      "trusted_keys= log=warning ");
+      "timeout=2s readonly=off shared=off disable=off salt= require_hit=off audit=0 "
+      "signing_key= trusted_keys= log=warning ");
 }
 
 TEST_F(SettingsTest, ArgumentBeatsVariableBeatsFileBeatsDefault) {

@@ -61,6 +61,8 @@ def run(call, expected, *, plain=lambda result: result.tolist(), later_call=None
     """
     if hook := os.environ.get("PROBE_CHANGE_HOOK"):
         _install_after_changing(hook)
+    if os.environ.get("PROBE_BLIND_KEYS"):
+        _blind_keys()
     if gate := os.environ.get("PROBE_GATE"):
         record("ready")
         with open(gate) as file:
@@ -77,6 +79,24 @@ def run(call, expected, *, plain=lambda result: result.tolist(), later_call=None
     if _MODE == "time":
         report |= _measure_later(later_call or call)
     record("result", actual=plain(result), expected=plain(expected()), **report)
+
+
+def _blind_keys():
+    """Stands for keys that lack all their inputs: only a key's name and its turn tell it apart."""
+    import hotstart
+
+    turns = {}
+
+    def blinded(method):
+        def call(cache, key, *arguments, **options):
+            seen = turns.setdefault(key.name, {})
+            blind = hotstart.Key(key.name, turn=seen.setdefault(key.digest, len(seen)))
+            return method(cache, blind, *arguments, **options)
+
+        return call
+
+    for name in ("claim", "get", "put"):
+        setattr(hotstart.Cache, name, blinded(getattr(hotstart.Cache, name)))
 
 
 def _measure_later(call):

@@ -22,6 +22,8 @@ class Subject:
     edit: tuple[str, str, str]
     # What `hotstart why` says of that edit, as a regular expression.
     edit_explained: str
+    # The names of the keys whose entries that edit changes.
+    edit_changes: tuple[str, ...]
     # A function that the adapter checks, as "module:attribute.path", to be given another signature.
     hook: str
     # Variables that make the framework compile for a lesser target, such as AVX2 on AVX-512.

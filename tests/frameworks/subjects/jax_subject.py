@@ -6,6 +6,7 @@ SUBJECT = Subject(
     directory_variables=("JAX_COMPILATION_CACHE_DIR",),
     edit=("jax_program.py", "SCALE = 2.0", "SCALE = 3.0"),
     edit_explained="program changed: the function's code",
+    edit_changes=("jax.jit_compiled_network",),
     hook="jax._src.compiler:_cache_write",
     lesser_target={"XLA_FLAGS": "--xla_cpu_max_isa=AVX2"},
     target_explained="options: adds --xla_cpu_max_isa=AVX2",

@@ -15,6 +15,7 @@ SUBJECT = Subject(
     directory_variables=("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
     edit=("torch_activation.py", "SLOPE = 0.25", "SLOPE = 0.75"),
     edit_explained="constants: 0.25.* -> 0.75",
+    edit_changes=("torch.autograd", "torch.graph", "torch.kernel"),
     hook="torch._inductor.codecache:_worker_compile_cpp",
     lesser_target={"ATEN_CPU_CAPABILITY": _LESSER_ISA},
     target_explained=rf"isa: \w+ -> {_LESSER_ISA}",

@@ -7,6 +7,7 @@ SUBJECT = Subject(
     # Triton's own cache does not notice this one.
     edit=("triton_callee.py", "SCALE = tl.constexpr(3.25)", "SCALE = tl.constexpr(5.75)"),
     edit_explained="source changed$",
+    edit_changes=("triton.kernel",),
     hook="triton.compiler.compiler:compile",
     lesser_target={"TRITON_OVERRIDE_ARCH": "sm80"},
     target_explained="option.arch: sm90 -> sm80",

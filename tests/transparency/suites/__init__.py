@@ -33,6 +33,8 @@ class Part:
     # Tests that look into the framework's own cache: a regular expression for their ids, and the
     # reason, which docs/transparency.md must give too.
     excused: dict[str, str] = field(default_factory=dict)
+    # Tests that assert a hit, which an audit turns into a compile: regular expressions likewise.
+    expect_hits: tuple[str, ...] = ()
     # Where it computes.
     device: str = "cpu"
     # Of a file with thousands of like tests, only this share runs, chosen by their names.

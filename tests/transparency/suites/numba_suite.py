@@ -43,6 +43,7 @@ PARTS = [
         " nested_calls func_lifetime dyn_func jitmethod literal_dispatch",
         190,
         in_slice=True,
+        expect_hits=("::test_objmode_caching_",),
     ),
     _tests(
         "dispatch",

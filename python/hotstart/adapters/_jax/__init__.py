@@ -18,6 +18,7 @@ from hotstart.adapters._jax.keys import Keys
 from hotstart.adapters._jax.loaded import LoadedExecutables
 from hotstart.adapters._jax.ranks import Ranks
 from hotstart.adapters._jax.request import Request
+from hotstart.adapters.kit.audits import by_form
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
 
@@ -141,7 +142,11 @@ class _Adapter:
     def write(self, ours: _Compile, *args: Any, **kwargs: Any) -> None:
         given = dict(zip(_WRITE, args, strict=False)) | kwargs
         cache_key, seconds = given["cache_key"], float(given["compile_time_secs"])
-        files = hotstart.Files({_MEMBER: given["executable"].serialize()}, compile_time=seconds)
+        files = hotstart.Files(
+            {_MEMBER: given["executable"].serialize()},
+            compile_time=seconds,
+            compare_with=by_form(lambda _, serialized: ours.request.essence(serialized)),
+        )
         self._leases.publish(self._hooks.cache, ours.key_for(cache_key), files)
         self._record_event("/jax/compilation_cache/cache_misses")
 

@@ -4,9 +4,11 @@ import dataclasses
 import functools
 import io
 import re
+import sys
 from typing import Any
 
 from hotstart.adapters.kit import xla
+from hotstart.adapters.kit.audits import ELF, machine_code
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +50,19 @@ class Request:
         return self.backend.deserialize_executable(
             serialized, self.executable_devices, compile_options, *callbacks
         )
+
+    def essence(self, serialized: bytes) -> object:
+        """What an audit compares: the optimized program without its names and source lines."""
+        modules = self.load(serialized, self.compile_options).hlo_modules()
+        options = sys.modules[type(modules[0]).__module__].HloPrintOptions.fingerprint()
+        texts = [module.to_string(options) for module in modules]
+        if self.backend.platform == "cpu":
+            starts = (match.start() for match in re.finditer(ELF + b"\2\1\1", serialized))
+            return texts, sorted(repr(machine_code(memoryview(serialized)[at:])) for at in starts)
+        if self.backend.platform == "tpu":
+            return texts
+        # Elsewhere timings choose the fusions, which leaves the signature and its layouts.
+        return [text.partition("\n")[0] for text in texts]
 
     @functools.cached_property
     def _bytecode(self) -> bytes:

@@ -36,7 +36,8 @@ class Job(NamedTuple):
             return store({**found, **self._inputs()}) if found else None
 
         try:
-            claim = self.cache.claim(key)
+            # Nothing says which parts of a NEFF are reproducible.
+            claim = self.cache.claim(key, audit=False)
         except hotstart.MissError:
             if (entry := adopt(functools.partial(self.cache.put, key))) is None:
                 raise

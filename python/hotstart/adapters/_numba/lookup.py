@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import hotstart
+from hotstart.adapters._numba.audit import same
 from hotstart.adapters._numba.bindings import TakenError
 from hotstart.adapters._numba.callees import Note, notes_of, pack_calls
 from hotstart.adapters._numba.graph import Graph
@@ -221,6 +222,7 @@ class FunctionLookup(Lookup):
         self._keep_note()
         if self._key is None:
             return
+        is_audit = self._store.leases.is_auditing(self._key)
         try:
             if self._state() != self._state_before:
                 raise ObstacleError("an overload or a pass has effects on the program's variables")
@@ -228,11 +230,15 @@ class FunctionLookup(Lookup):
         except ObstacleError as obstacle:
             self._decline(str(obstacle))
             text = str(obstacle).encode(errors="replace")
-            self._store.publish(self._key, hotstart.Files({_OBSTACLE: text}, compile_time=0))
+            note = hotstart.Files({_OBSTACLE: text}, compile_time=0, compare_with=same)
+            self._store.publish(self._key, note)
         else:
-            files |= {_CALLS: pack_calls(self._note.calls, self._known)}
-            self._store.publish(self._key, self._conditioned(files))
+            files[_CALLS] = pack_calls(self._note.calls, self._known)
+            result_files = self._conditioned(hotstart.Files(files, compare_with=same))
+            self._store.publish(self._key, result_files)
             self._note_entry(result)
+            if is_audit:  # No entry has this symbol, so none has a wrapper of it.
+                del self._store.stored[result.fndesc.mangled_name]
 
     def _payload(self) -> Payload:
         return Payload(self._store.numba, self._known, self._store.bindings, self._store.places)
@@ -288,4 +294,4 @@ class WrapperLookup(Lookup):
     def _save(self, result: Any) -> None:
         if self._key is not None:
             library = pickle.dumps(result.serialize_using_object_code())
-            self._store.publish(self._key, {_LIBRARY: library})
+            self._store.publish(self._key, hotstart.Files({_LIBRARY: library}, compare_with=same))

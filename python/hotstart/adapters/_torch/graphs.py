@@ -5,9 +5,12 @@ C++ may be written for. An AOTAutograd key is never leased, since its entry is n
 the program first calls `backward`.
 """
 
+import ast
+import contextlib
 import contextvars
 import functools
 import pickle
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,12 +23,16 @@ from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, CONFIG
 from hotstart.adapters._torch.isa_list import IsaList
 from hotstart.adapters._torch.stopwatch import Stopwatch
+from hotstart.adapters.kit.audits import by_form, chooses_audit
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
+from hotstart.adapters.kit.torch_state import has_process_group
 
 _GRAPH = "graph.pickle"
 _GUARDS = "guards"
 _ISA = "isa"  # Empty unless the graph holds C++, which is written for one vector ISA.
+# With one of these set, timings choose the code.
+_TUNING = ("max_autotune", "max_autotune_gemm", "benchmark_fusion", "benchmark_combo_kernel")
 
 _Candidate = tuple[object, bytes, bool]
 
@@ -35,6 +42,7 @@ class _Compile:
     """One call of Inductor for one FX graph."""
 
     max_wait: float | None
+    audit: bool | None
     # For each key of Inductor's, since when it is leased.
     leased: dict[str, float] = field(default_factory=dict)
 
@@ -55,6 +63,7 @@ class Graphs:
         self._leases = Leases()
         self._tracing_since: dict[str, float] = {}
         self._tracing_seconds: dict[str, float] = {}
+        self._audits: dict[str, hotstart.Claim] = {}
         wrap = hooks.wrap_later
         parameters: tuple[str, ...] = ("cls", "local", "remote_cache", "key")
         wrap(CODECACHE, "GuardedCache.iterate_over_candidates", self._candidates, parameters)
@@ -67,11 +76,13 @@ class Graphs:
         wrap(COMPILE_FX, "_compile_fx_inner", self._compile, ("gm", "example_inputs"))
 
     def _compile(self, original: Original, gm: Any, *args: Any, **kwargs: Any) -> Any:
+        audit = any(key in self._audits for key in self._tracing_since) or None
         while self._tracing_since:
             key, since = self._tracing_since.popitem()
             self._tracing_seconds[key] = time.perf_counter() - since
         must_not_wait = may_meet_other_ranks(gm, self._hooks.module(CONFIG))
-        with set_variable(_compile, _Compile(0 if must_not_wait else None)), self._leases.scope():
+        compile = _Compile(0 if must_not_wait else None, audit)
+        with set_variable(_compile, compile), self._leases.scope():
             return original(gm, *args, **kwargs)
 
     def _find(
@@ -104,7 +115,13 @@ class Graphs:
         compile = _compile.get() if stored_as.name == "torch.graph" else None
         look_up: Callable[..., hotstart.Entry | None] = cache.get
         if compile is not None:
-            look_up = functools.partial(self._leases.look_up, cache, max_wait=compile.max_wait)
+            options: dict[str, Any] = {"max_wait": compile.max_wait, "audit": compile.audit}
+            look_up = functools.partial(self._leases.look_up, cache, **options)
+        # Ranks that trace may agree on a partition, and so none traces alone.
+        elif (
+            stored_as.name == "torch.autograd" and chooses_audit(cache) and not has_process_group()
+        ):
+            look_up = functools.partial(self._begin_audit, key)
 
         while (entry := look_up(stored_as, check=self._serves)) is not None:
             content = bytes(entry[_GRAPH])
@@ -123,6 +140,28 @@ class Graphs:
         elif stored_as.name == "torch.autograd":
             self._tracing_since[key] = time.perf_counter()
 
+    def _begin_audit(self, key: str, stored_as: hotstart.Key, **options: Any) -> None:
+        """An audit holds no lease, so it can last until the first `backward`."""
+        with contextlib.suppress(hotstart.MissError):
+            claim = self._hooks.cache.claim(stored_as, audit=True, **options)
+            if claim.is_audit:
+                self._audits[key] = claim
+            else:
+                claim.release()
+
+    def _essence(self, name: str, content: bytes) -> object:
+        """What an audit compares: the code, without the comments that say where it came from."""
+        if name != _GRAPH:
+            return content
+        entry, config = pickle.loads(content), self._hooks.module(CONFIG)
+        if not hasattr(entry, "source_code"):
+            graphs = [entry.aot_forward_graph_str, entry.aot_backward_graph_str]
+        elif any(getattr(config, setting, False) for setting in _TUNING):
+            graphs = [entry.inductor_post_grad_graph_str]
+        else:
+            return ast.dump(ast.parse(entry.source_code))
+        return [re.sub(r"#.*", "", graph or "").split() for graph in graphs]
+
     def _serves(self, entry: hotstart.Entry) -> bool:
         guards, isa = entry.text(_GUARDS), entry.text(_ISA)
         if guards and not _holds.get()(guards):
@@ -135,6 +174,7 @@ class Graphs:
 
     def _write(self, original: Original, key: str, content: bytes) -> None:
         graph, stored_as = _saving.get(), self._keys.find(key)
+        audit = self._audits.pop(key, None)
         if self._keys.is_unrepeatable(key) and not self._is_wanted_as_a_file():
             return
         if graph is None or stored_as is None or self._needs_its_directory(content):
@@ -150,8 +190,12 @@ class Graphs:
             {_GRAPH: content} | {name: text.encode() for name, text in texts.items()},
             depends_on_checks={name: text for name, text in texts.items() if text},
             compile_time=seconds,
+            compare_with=by_form(self._essence),
         )
-        self._leases.publish(self._hooks.cache, stored_as, files)
+        if audit is not None:
+            audit.publish(files)
+        else:
+            self._leases.publish(self._hooks.cache, stored_as, files)
         if self._is_wanted_as_a_file():
             original(key, content)
 

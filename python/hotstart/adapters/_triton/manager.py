@@ -5,6 +5,8 @@ Triton has no callback for a failed compile, so the lease belongs to that call a
 
 import contextlib
 import functools
+import json
+import os
 import pickle
 import sys
 import threading
@@ -13,6 +15,7 @@ from typing import Any
 
 import hotstart
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters.kit.audits import ELF, by_form, same_binary
 from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.leases import Leases
@@ -63,7 +66,7 @@ class Manager:
 
     def _commit(self, conditioned: Callable[[Any], Any] = dict) -> None:
         self.is_compiled = True
-        self.entry = self._publish(conditioned(self._files))
+        self.entry = self._publish(conditioned(hotstart.Files(self._files, compare_with=_same)))
         self._paths = self._lay_out()
 
     def _lay_out(self) -> dict[str, str]:
@@ -106,6 +109,21 @@ class GroupManager(Manager):
             self._observed.close()
             self._commit(self._observation.files)
         group.update(self._paths)
+
+
+def _same(name: str, stored: bytes, fresh: bytes) -> bool:
+    return (same_binary if fresh.startswith(ELF) else by_form(_essence))(name, stored, fresh)
+
+
+def _essence(name: str, content: bytes) -> object:
+    """What an audit compares. The stages on the way to a binary name files and lines."""
+    if name.endswith(".autotune.json"):
+        return [config for config, _ in json.loads(content)["configs_timings"]]
+    if name.endswith(".json"):
+        metadata = json.loads(content)
+        libraries = dict(metadata.pop("extern_libs", None) or ())
+        return metadata, {each: os.path.basename(path) for each, path in libraries.items()}
+    return content if name != _WARNINGS and b"\0" in content else None
 
 
 def _portable(given: Given) -> Given:

@@ -46,6 +46,11 @@ class Leases(threading.local):
             claims[key.digest] = claim
         return claim.entry
 
+    def is_auditing(self, key: hotstart.Key) -> bool:
+        """Whether this thread compiles that key only to compare, so that it may store nothing."""
+        held = (claims.get(key.digest) for _, claims in self._scopes)
+        return any(claim is not None and claim.is_audit for claim in held)
+
     def publish(self, cache: hotstart.Cache, key: hotstart.Key, files: Any) -> hotstart.Entry:
         """Stores `files`, which ends the key's lease if this thread holds it."""
         for _, claims in self._scopes:
