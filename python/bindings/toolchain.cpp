@@ -1,11 +1,17 @@
 #include "toolchain/toolchain.hpp"
 
+#include <unistd.h>
+
+#include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
 #include "interpreter.hpp"
 #include "module.hpp"
 #include "path.hpp"
+#include "text.hpp"
+#include "toolchain/observer.hpp"
 
 namespace hotstart::python {
 namespace {
@@ -26,8 +32,50 @@ nb::object compiler_variables(nb::handle command) {
   return names;
 }
 
+// Runs a command of gcc or clang in `directory`. Gives its output, and the paths that it read, did
+// not find, and only looked at. None if it failed, or if those cannot be known.
+nb::object run_compiler(const nb::list& words, nb::handle directory) {
+  toolchain::Words command;
+  for (const nb::handle word : words) command.push_back(to_path(word));
+  const std::string place = to_path(directory);
+  std::optional<std::string> output;
+  toolchain::Inputs inputs;
+  without_gil([&] {
+    os::attempt([&] {
+      const toolchain::Toolchain compiler = toolchain::Toolchain::find(command).value();
+      toolchain::Roots roots({});
+      toolchain::Observer observer(compiler, compiler.command, roots);
+      os::Outcome outcome = observer.run({.words = compiler.command}, [&](os::Launch launch) {
+        launch.before_exec = [&, attach = launch.before_exec] {
+          if (::chdir(place.c_str()) != 0) ::_exit(1);
+          if (attach) attach();
+        };
+        return os::run(launch);
+      });
+      if (outcome.status != 0) return;
+      toolchain::check_replayable(observer.trace());
+      inputs = std::move(observer.trace().inputs);
+      if (!observer.works()) {
+        toolchain::add_driver_inputs(toolchain::Driver::gcc_or_clang, compiler.command, inputs);
+      }
+      output = std::move(outcome.out);
+    });
+  });
+  if (!output) return nb::none();
+  const auto list_of = [](const auto& paths) {
+    nb::list list;
+    for (const std::string& path : paths) list.append(to_str(path));
+    return list;
+  };
+  return nb::make_tuple(to_bytes(*output), list_of(inputs.present), list_of(inputs.absent),
+                        list_of(std::views::keys(inputs.statuses)));
+}
+
 }  // namespace
 
-void bind_toolchain(nb::module_& module) { module.def("compiler_variables", compiler_variables); }
+void bind_toolchain(nb::module_& module) {
+  module.def("compiler_variables", compiler_variables);
+  module.def("run_compiler", run_compiler);
+}
 
 }  // namespace hotstart::python

@@ -34,8 +34,9 @@ nb::dict dict_of(const auto& sights) {
 
 class ChildTracer {
  public:
-  ChildTracer()
-      : tracer_(without_gil([] { return std::make_unique<toolchain::Tracer>(false); })),
+  explicit ChildTracer(bool knows_input)
+      : tracer_(
+            without_gil([&] { return std::make_unique<toolchain::Tracer>(false, knows_input); })),
         hook_(tracer_->hook()) {}
   ChildTracer(const ChildTracer&) = delete;
   ChildTracer& operator=(const ChildTracer&) = delete;
@@ -82,7 +83,7 @@ nb::list counted_variables() {
 
 void bind_tracer(nb::module_& module) {
   nb::class_<ChildTracer>(module, "Tracer")
-      .def(nb::init<>())
+      .def(nb::init<bool>())
       .def("works", &ChildTracer::works)
       .def("attach", &ChildTracer::attach)
       .def("finish", &ChildTracer::finish);

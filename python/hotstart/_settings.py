@@ -46,7 +46,7 @@ def _as_text(name: str, value: object) -> str:
             if isinstance(value, bool) or not isinstance(value, int | float):
                 raise _wrong_type(name, "a number or text", value)
             return str(int(value) if isinstance(value, int) or value.is_integer() else value)
-        case "readonly" | "shared" | "disable" | "require_hit":
+        case "readonly" | "shared" | "disable" | "require_hit" | "numba_cache_all":
             if not isinstance(value, int):
                 raise _wrong_type(name, "True or False", value)
             return str(int(value))

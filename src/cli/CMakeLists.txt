@@ -9,6 +9,7 @@ add_executable(hotstart_cli
   config_command.cpp
   doctor_command.cpp
   exec_command.cpp
+  job_label.cpp
   keygen_command.cpp
   main.cpp
   progress_bar.cpp

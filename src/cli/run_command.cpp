@@ -20,6 +20,7 @@
 #include "base/os/identity.hpp"
 #include "base/os/stand_in.hpp"
 #include "cli/commands.hpp"
+#include "cli/job_label.hpp"
 #include "cli/terminal.hpp"
 #include "core/settings/config.hpp"
 #include "insight/report/recorder.hpp"
@@ -187,7 +188,14 @@ int run(const RunOptions& options) {
   RunDirectories directories(options.directories, options.label, options.trust_writes, launch);
   // After the directories, or both would fetch their files.
   std::optional<transfer::LabelKeeper> keeper;
-  if (run_log && !options.label.empty()) keeper.emplace(config, options.label, *run_log);
+  if (run_log && !options.label.empty()) {
+    keeper.emplace(config, options.label, *run_log);
+  } else if (run_log && !config.remotes.empty()) {
+    // The job reports a remote's faults, and nobody asked for this label.
+    settings::Config quiet = config;
+    if (config.log == LogLevel::warning) quiet.log = LogLevel::error;
+    keeper.emplace(quiet, label_of_job(options.command), *run_log);
+  }
 
   os::Outcome outcome;
   try {

@@ -18,7 +18,8 @@ constexpr std::string_view kOfCaller =
     "JOURNAL_STREAM";
 
 constexpr std::string_view kPrefixesOfCaller =
-    "HOTSTART_ SSH_ XDG_SESSION_ SLURM_ SLURMD_ PMI_ PMIX_ OMPI_COMM_WORLD_ TORCHELASTIC_ "
+    "HOTSTART_ _HOTSTART_ SSH_ XDG_SESSION_ SLURM_ SLURMD_ PMI_ PMIX_ OMPI_COMM_WORLD_ "
+    "TORCHELASTIC_ "
     "KUBERNETES_";
 
 bool is_of_caller(std::string_view name) {
@@ -56,7 +57,8 @@ void add_mentioned_variables(std::string_view text, std::set<std::string>& names
     at = std::find_if_not(start, text.end(), is_in_name);
     // Ours steer the cache, and every program that links the library names them.
     const std::string_view name(start, at);
-    if (at - start >= kShortest && is_of_caller(name) && !name.starts_with("HOTSTART_")) {
+    if (at - start >= kShortest && is_of_caller(name) &&
+        name.find("HOTSTART_") == std::string_view::npos) {
       names.emplace(name);
     }
   }

@@ -27,8 +27,6 @@ def commands_and_flags():
 def settings():
     for setting in json.loads(run("config", "--json").stdout)["settings"]:
         yield f"setting {setting['name']}"
-    if not run("config", HOTSTART_NUMBA_CACHE_ALL="1").stderr:
-        yield "variable HOTSTART_NUMBA_CACHE_ALL"
 
 
 def url_options():

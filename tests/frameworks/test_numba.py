@@ -104,10 +104,10 @@ def test_numbas_settings_are_in_the_key(new_machine):
     assert run(machine, "out_of_bounds", NUMBA_OPT="1").compiles
 
 
-def test_other_functions_are_cached_only_on_request_and_where_that_is_safe(machine):
-    assert run(machine, "undeclared").summary == (0, 0)
+def test_other_functions_are_cached_unless_that_is_switched_off_and_where_that_is_safe(machine):
+    assert run(machine, "undeclared", HOTSTART_NUMBA_CACHE_ALL="0").summary == (0, 0)
     cases = "undeclared", "object_mode", "linked_list"
-    _, warm = (run(machine, *cases, HOTSTART_NUMBA_CACHE_ALL="1") for _ in range(2))
+    _, warm = (run(machine, *cases) for _ in range(2))
     assert set(warm.compiles) == {"linked_list.<locals>.Node.__init__"}
 
 
@@ -160,13 +160,13 @@ def test_a_hit_leaves_the_program_as_a_compile_would(new_machine):
 def test_an_undeclared_function_whose_compile_has_effects_is_compiled_each_time(new_machine):
     machine = new_machine(HITS)
     for _ in range(2):
-        run(machine, "counted_overload", HOTSTART_NUMBA_CACHE_ALL="1")
+        run(machine, "counted_overload")
 
 
 def test_what_numbas_passes_have_done_is_not_in_the_key_of_a_pipeline(new_machine):
     machine, case = new_machine(HITS), "pass_made_by_a_pipeline"
-    run(machine, "type_changing_recursion", case, HOTSTART_NUMBA_CACHE_ALL="1")
-    assert run(machine, case, HOTSTART_NUMBA_CACHE_ALL="1").compiles == []
+    run(machine, "type_changing_recursion", case)
+    assert run(machine, case).compiles == []
 
 
 def test_the_types_that_were_compiled_before_are_not_in_an_extensions_key(new_machine):

@@ -310,6 +310,14 @@ def test_a_c_compilers_header_counts(project):
     assert project.run() == "True 0"
 
 
+def test_a_program_may_read_what_the_compile_feeds_it(project):
+    project.program("subprocess.check_output(['cat', '-', 'tile'], input='1', text=True)")
+    project.write({"tile": "6"})
+    assert [project.run(), project.run()] == ["16 1", "16 0"]
+    project.write({"tile": "7"})
+    assert project.run() == "17 1"
+
+
 def test_a_program_that_was_missing_counts_once_it_is_there(project):
     before = """
         def probe():

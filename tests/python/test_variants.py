@@ -94,22 +94,14 @@ def test_polling_with_one_check_shares_one_future(cache):
 
 def test_no_argument_of_an_unknown_program_travels_yet_an_optional_input_counts(cache, tmp_path):
     def run():
-        command = [
-            "hotstart",
-            "exec",
-            "--",
-            "sh",
-            "-c",
-            "cat $1 2>&- || echo none",
-            "sh",
-            "hunter2",
-        ]
+        script = "cat $1 2>&- || echo none"
+        command = ["hotstart", "exec", "--", "sh", "-c", script, "sh", "optional", "hunter2"]
         return subprocess.check_output(command, cwd=tmp_path, stdin=subprocess.DEVNULL)
 
     assert run() == run() == b"none\n"
     cli("export", tmp_path / "all.hotpack")
     assert b"hunter2" not in (tmp_path / "all.hotpack").read_bytes()
-    (tmp_path / "hunter2").write_text("some")
+    (tmp_path / "optional").write_text("some")
     assert run() == b"some"
     assert [(row["adapter"], row["hits"]) for row in cli("stats")["adapters"]] == [("exec", 1)]
     assert [row["adapter"] for row in cli("stats", "--scan")["space"]] == ["exec"]

@@ -44,6 +44,25 @@ def test_the_next_host_fetches_what_the_label_used_and_nothing_else(tmp_path):
         assert "PUT" not in log.read_text()
 
 
+def test_the_same_script_is_prefetched_for_without_a_label(tmp_path, share):
+    def run(host, script, *span):
+        (tmp_path / host).mkdir(exist_ok=True)
+        path = tmp_path / host / script
+        path.write_text(JOB if span else "input()")
+        machine = Host(tmp_path / host, remote=share, log="warning" if span else "info")
+        with machine.start("hotstart", "run", "--quiet", "--", sys.executable, path, *span) as job:
+            line = job.stderr.readline()
+            job.communicate("\n", timeout=120)
+        assert job.returncode == 0
+        return machine, line
+
+    run("a", "train.py", 5)
+    run("a", "other.py", 10, 13)
+    machine, line = run("b", "train.py")
+    assert "prefetched 5 of the 5 entries" in line
+    assert machine.kernels() == list(range(5))
+
+
 def test_hosts_that_end_together_all_have_their_keys_recorded(tmp_path, share):
     hosts = [Host(tmp_path / str(n), remote=share) for n in range(4)]
     job = [*RUN, sys.executable, "-c", JOB + "sys.stdout.flush(); sys.stdin.read()"]

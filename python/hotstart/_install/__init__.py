@@ -7,7 +7,7 @@ interpreter has not loaded already, until a framework appears.
 from __future__ import annotations
 
 from hotstart import _imports
-from hotstart._install import inheritance, registry
+from hotstart._install import compile_hook, inheritance, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def uninstall() -> None:
 
     while _installed:
         _installed.popitem()[1].cancel()
+    compile_hook.uninstall()
     inheritance.withdraw()
     shared_cache.cache_clear()
 
@@ -64,6 +65,8 @@ def _is_disabled() -> bool:
 
 
 def _switch_on(names: set[str], known: dict[str, str]) -> None:
+    if inheritance.EVERY_ADAPTER in names:
+        compile_hook.install()
     for name, target in known.items():
         if name in names or inheritance.EVERY_ADAPTER in names:
             installation = _Installation(name, target)

@@ -32,7 +32,8 @@ class Child:
         self._execute(*self._call.args, **self._call.kwargs)
 
     def start(self) -> None:
-        tracer, callers_hook = _native.Tracer(), self._given["preexec_fn"]
+        is_fed_by_the_compile = self._given["p2cwrite"] != -1
+        tracer, callers_hook = _native.Tracer(is_fed_by_the_compile), self._given["preexec_fn"]
 
         def attach() -> None:
             if callers_hook is not None:

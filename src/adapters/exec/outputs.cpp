@@ -42,6 +42,18 @@ std::vector<Row> rows_of(const Entry& entry, const toolchain::Roots& roots) {
   return rows;
 }
 
+/// nvcc leaves the names of its temporary files in an object.
+std::string without_process_ids(std::string_view content) {
+  constexpr std::string_view kMark = "tmpxft_";
+  constexpr std::size_t kDigits = 8;
+  std::string plain(content);
+  for (std::size_t at = 0; (at = plain.find(kMark, at)) != std::string::npos;) {
+    at += kMark.size();
+    plain.erase(at, kDigits);
+  }
+  return plain;
+}
+
 /// A file beside `destination` that is removed unless it is committed.
 class Replacement {
  public:
@@ -125,6 +137,10 @@ void store_outputs(const std::vector<Output>& outputs, const os::Outcome& outcom
   observer.examine_output(outcome.out, files);
   const std::string messages = roots.abstract_output(outcome.err);
   observer.examine_output(messages, files);
+  files.compare_with(
+      [](std::string_view /*name*/, std::string_view stored, std::string_view fresh) {
+        return without_process_ids(stored) == without_process_ids(fresh);
+      });
   files.add(kList, list).add("stdout", outcome.out).add("stderr", messages);
 }
 

@@ -16,12 +16,6 @@ namespace {
 
 constexpr std::string_view kPrefix = "HOTSTART_";
 
-/// Variables of ours that are not settings of a Cache.
-constexpr auto kOtherVariables = std::to_array<std::string_view>({
-    "HOTSTART_CONFIG",
-    "HOTSTART_NUMBA_CACHE_ALL",
-});
-
 Settings defaults() {
   return {.max_size = std::uint64_t{10} << 30,
           .max_entries = 200'000,
@@ -37,7 +31,8 @@ Settings defaults() {
           .require_hit = false,
           .trusted_keys = "",
           .log = LogLevel::warning,
-          .audit = 0};
+          .audit = 0,
+          .numba_cache_all = true};
 }
 
 std::string variable_of(std::string_view setting) {
@@ -49,7 +44,7 @@ std::string variable_of(std::string_view setting) {
 void warn_of_unknown_variables(std::vector<std::string>& warnings) {
   for (const std::string& name : os::environment_names(kPrefix)) {
     const std::string guess = variable_of(nearest_setting(name.substr(kPrefix.size())));
-    if (guess != name && std::ranges::count(kOtherVariables, name) == 0) {
+    if (guess != name && name != "HOTSTART_CONFIG") {
       warnings.push_back(fmt::format("{} is not a setting; the nearest is {}", name, guess));
     }
   }

@@ -204,6 +204,7 @@ void Interpreter::begin_program(Thread& thread) {
   if (std::exchange(has_begun_, true)) return;
   Words exempt = job_server();
   append(exempt, {"1", "2"});
+  if (knows_input_) exempt.emplace_back("0");
   for (const std::string& number : thread.tracee.descriptors()) {
     const auto file = thread.tracee.status_of(std::stoi(number));
     if (!file || std::ranges::count(exempt, number) != 0) continue;

@@ -41,7 +41,8 @@ class Interpreter {
     std::vector<Effects::Change> changes{};
   };
 
-  explicit Interpreter(bool is_compiler) : is_compiler_(is_compiler), effects_(is_compiler) {}
+  Interpreter(bool is_compiler, bool knows_input)
+      : is_compiler_(is_compiler), knows_input_(knows_input), effects_(is_compiler) {}
 
   /// The part of `begin_call` that throws Untraceable.
   static void check_traceable(const Tracee& tracee, const Request& request);
@@ -71,6 +72,7 @@ class Interpreter {
   void check_descriptor(const std::optional<os::Status>& file) const;
 
   bool is_compiler_;
+  bool knows_input_;
   Effects effects_;
   Trace trace_;
   /// What the command was given open, other than its stdout and stderr, and the terminal.

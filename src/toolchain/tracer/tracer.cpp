@@ -44,12 +44,12 @@ bool hears_yes(const os::Fd& line) noexcept {
 
 }  // namespace
 
-Tracer::Tracer(bool is_compiler) noexcept {
+Tracer::Tracer(bool is_compiler, bool knows_input) noexcept {
   os::attempt([&] {
     if (is_compiler) filter_.emplace();
     os::Line line = os::Line::open();
     process_ = ::fork();
-    if (process_ == 0) serve(line.far_end);
+    if (process_ == 0) serve(line.far_end, knows_input);
     line.far_end = os::Fd();
     if (process_ > 0 && hears_yes(line.near_end)) line_ = std::move(line.near_end);
   });
@@ -84,7 +84,7 @@ Trace Tracer::finish() {
   return trace;
 }
 
-void Tracer::serve(const os::Fd& line) const noexcept {
+void Tracer::serve(const os::Fd& line, bool knows_input) const noexcept {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
@@ -100,7 +100,7 @@ void Tracer::serve(const os::Fd& line) const noexcept {
   const bool is_seized = seize(command);
   say(line, is_seized ? "y" : "n");
   os::attempt([&] {
-    follow_tree(command, filter_.has_value(), [&](const Trace& trace) {
+    follow_tree(command, filter_.has_value(), knows_input, [&](const Trace& trace) {
       say(line, trace.encode());
       ::shutdown(line.get(), SHUT_WR);
     });

@@ -28,7 +28,8 @@ namespace hotstart::toolchain {
 /// For one command, which starts in this process's working directory.
 class Tracer {
  public:
-  explicit Tracer(bool is_compiler) noexcept;
+  /// With `knows_input`, the caller answers for what the command reads from its standard input.
+  explicit Tracer(bool is_compiler, bool knows_input = false) noexcept;
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -41,7 +42,7 @@ class Tracer {
   Trace finish();
 
  private:
-  [[noreturn]] void serve(const os::Fd& line) const noexcept;
+  [[noreturn]] void serve(const os::Fd& line, bool knows_input) const noexcept;
 
   std::optional<Filter> filter_;
   os::Fd line_;

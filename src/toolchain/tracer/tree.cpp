@@ -45,8 +45,8 @@ class Tree {
   Tree(pid_t root, bool is_filtered, const std::function<void(const Trace&)>& report)
       : root_(root), is_filtered_(is_filtered), report_(report) {}
 
-  void follow() {
-    guarded([&] { interpreter_.emplace(is_filtered_); });
+  void follow(bool knows_input) {
+    guarded([&] { interpreter_.emplace(is_filtered_, knows_input); });
     while (is_filtered_ || obstacle_.empty()) {
       int status = 0;
       const pid_t id = ::waitpid(-1, &status, __WALL);
@@ -184,8 +184,9 @@ bool can_trace(const std::function<bool()>& apply_filter) noexcept {
   return ::waitpid(child, &status, 0) == child && status == 0;
 }
 
-void follow_tree(pid_t root, bool is_filtered, const std::function<void(const Trace&)>& report) {
-  Tree(root, is_filtered, report).follow();
+void follow_tree(pid_t root, bool is_filtered, bool knows_input,
+                 const std::function<void(const Trace&)>& report) {
+  Tree(root, is_filtered, report).follow(knows_input);
 }
 
 }  // namespace hotstart::toolchain

@@ -27,6 +27,13 @@ TEST_F(ExecCuda, NvccHitsUntilAHeaderOfAnyArchitectureChanges) {
   EXPECT_FALSE(hits(command));
 }
 
+TEST_F(ExecCuda, AnAuditOfNvccFindsNoDifference) {
+  write("k.cu", "__global__ void k(int* out) { *out = 1; }");
+  const std::string command = "$X -- nvcc -c k.cu -o k.o";
+  EXPECT_EQ(attempt(command + "; cp k.o first; HOTSTART_AUDIT=1 " + command).err, "");
+  EXPECT_EQ(attempt("cmp first k.o").status, 1);
+}
+
 TEST_F(ExecCuda, PtxasHitsUntilItsInputChanges) {
   const std::string command =
       "rm -f k.cubin; $X --input k.ptx --output k.cubin -- ptxas -v -arch=sm_80 k.ptx -o k.cubin";

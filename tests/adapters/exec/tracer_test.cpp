@@ -200,6 +200,15 @@ TEST_F(Traced, AScriptThatPrintsTheTimeIsNotStored) {
   EXPECT_TRUE(is_not_cached("$X -- sh -c 'echo made $(date) > out'", "date"));
 }
 
+TEST_F(Traced, AnAuditFindsWhatNoTracerSees) {
+  const std::string command = " $X -- od -N16 /dev/urandom";
+  const std::string first = shell(command);
+  EXPECT_EQ(shell(command), first);
+  const os::Outcome audited = attempt("HOTSTART_AUDIT=1" + command);
+  EXPECT_NE(audited.out, first);
+  EXPECT_NE(audited.err.find("another 'stdout'"), std::string::npos) << audited.err;
+}
+
 TEST_F(Traced, WhatUsesADescriptorThatItWasGivenIsNotStored) {
   write("given", "text\n");
   EXPECT_TRUE(is_not_cached("$X -- sh -c 'cat <&5' 5< given", "descriptor"));

@@ -4,7 +4,7 @@ from subjects.numba_subject import SUBJECT
 
 from suites import Part
 
-_ENVIRONMENT = {"HOTSTART_NUMBA_CACHE_ALL": "1", "NUMBA_NUM_THREADS": "2"}
+_ENVIRONMENT = {"NUMBA_NUM_THREADS": "2"}
 _COUNTS = "They expect a miss in a new `CACHE_DIR`, and count the hits there"
 
 

@@ -19,6 +19,7 @@ from hotstart.adapters._numba.known import hold
 from hotstart.adapters._numba.linking import lower_recursive_call
 from hotstart.adapters._numba.lookup import FunctionLookup, Lookup, WrapperLookup
 from hotstart.adapters._numba.store import Store
+from hotstart.adapters.kit.process import is_set
 from hotstart.adapters.kit.scoped import set_attribute
 
 # What the adapter uses of Numba, apart from what it wraps.
@@ -205,8 +206,7 @@ class _Adapter:
         return is_stock and (cache._enabled or cache._cache_path is None)
 
     def _lookup(self, unit: Any, is_asked: bool, **options: Any) -> Lookup:
-        caches_all = os.environ.get("HOTSTART_NUMBA_CACHE_ALL", "").lower()
-        is_cached = is_asked or caches_all in ("1", "true", "yes", "on")
+        is_cached = is_asked or is_set("numba_cache_all")
         return FunctionLookup(self.store, unit, is_asked=is_asked, is_cached=is_cached, **options)
 
     @contextlib.contextmanager

@@ -52,9 +52,10 @@ class GraphKeys:
 
     def latest_has_foreign_code(self) -> bool:
         """Whether code that is not torch's shapes the graph whose key this thread made last."""
-        fields = self._latest.fields or {}
-        has_patched_triton = any("." in name for name in fields.get("triton_variables", ()))
-        return has_patched_triton or bool(fields.get("python"))
+        return self.latest_has_patched_triton() or bool((self._latest.fields or {}).get("python"))
+
+    def latest_has_patched_triton(self) -> bool:
+        return any("." in name for name in (self._latest.fields or {}).get("triton_variables", ()))
 
     def find(self, inductor_key: str) -> hotstart.Key | None:
         """None for a key that was made without Hotstart, or that came with no description."""

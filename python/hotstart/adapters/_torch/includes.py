@@ -1,22 +1,17 @@
 """The headers that a kernel includes: torch's, the system's and a toolkit's.
 
-Kernels differ in their code, but nearly all have the same directives. So the preprocessor is asked
-once for each set of those, and its answer is an entry that depends on the files that it named.
+Kernels differ in their code, but nearly all have the same directives. So the preprocessor runs once
+for each set of those, and a digest of its output is an entry that depends on all that it used.
 """
 
 import os
 import re
-import subprocess
-import tempfile
 import time
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
 
 import hotstart
+from hotstart.adapters.kit.compiler import preprocess
 
 _DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*(?!pragma\b)(?:.*\\\n)*.*", re.MULTILINE)
-_SEARCHED = re.compile(r"search starts here:\n((?: .*\n)*)")
-_WORD = re.compile(r"(?:\\.|\S)+")
 
 
 def directives(source: bytes) -> bytes:
@@ -25,42 +20,31 @@ def directives(source: bytes) -> bytes:
 
 def digest_of_includes(
     cache: hotstart.Cache, key: hotstart.Key, command: list[str], text: bytes, roots: list[str]
-) -> bytes:
-    """A digest of the content of all that `text` includes. Raises CalledProcessError."""
+) -> bytes | None:
+    """A digest of all that `text` includes. None if that cannot be known."""
     if (entry := cache.get(key, roots=roots)) is not None:
         return bytes(entry["digest"])
     started = time.perf_counter()
-    with tempfile.TemporaryDirectory() as empty:  # Kernels are built in such a directory too.
-        answer = subprocess.run(
-            [*command, "-M", "-MT", "kernel", "-v", "-x", "c++", "-"],
-            input=text,
-            capture_output=True,
-            check=True,
-            cwd=empty,
-            env={**os.environ, "LC_ALL": "C"},
-        )
-    _, *words = _WORD.findall(os.fsdecode(answer.stdout).replace("\\\n", " "))
-    files = [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
-    folders = "".join(_SEARCHED.findall(os.fsdecode(answer.stderr))).splitlines()
-    digest = hotstart.Key("torch.includes", files=[hotstart.File(file) for file in files]).digest
+    if (found := preprocess(command, text)) is None:
+        return None
+    output, conditions = found
+    for number, root in enumerate(roots):  # `__FILE__` names them.
+        output = output.replace(os.fsencode(root), b"<%d>" % number)
+    # The contents cover the compiler's own libraries too.
+    contents = (
+        hotstart.Key("file", file=hotstart.File(p)).digest for p in conditions["depends_on"]
+    )
+    digest = hotstart.Key("torch.includes", output=output, files=sorted(contents)).digest
+    # The way to a root is each host's own.
+    looked_at = conditions.pop("depends_on_status")
     stored = hotstart.Files(
         {"digest": digest},
-        depends_on=files,
-        depends_on_absence=sorted(set(_shadows(files, [f[1:] for f in folders if f[1] == "/"]))),
+        depends_on=conditions["depends_on"],
+        depends_on_absence=conditions["depends_on_absence"],
+        depends_on_status=[
+            p for p in looked_at if not any(f"{r}/".startswith(f"{p}/") for r in roots)
+        ],
         compile_time=time.perf_counter() - started,
     )
     cache.put(key, stored, roots=roots)
     return digest
-
-
-def _shadows(files: Iterable[str], folders: list[str]) -> Iterator[str]:
-    """The places where a new file, or a folder above it, would be found before one of `files`."""
-    for file in files:
-        for place, folder in enumerate(folders):
-            if not file.startswith(f"{folder}/"):
-                continue
-            for path in folders[:place]:
-                for part in PurePath(file[len(folder) + 1 :]).parts:
-                    if not os.path.lexists(path := f"{path}/{part}"):
-                        yield path
-                        break

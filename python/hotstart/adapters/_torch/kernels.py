@@ -7,7 +7,6 @@ for it, where any file is trusted, is neither read nor written.
 import contextvars
 import functools
 import os
-import subprocess
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.header import Headers
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, caches_are_disabled
 from hotstart.adapters._torch.toolchain import Toolchain
+from hotstart.adapters.kit.audits import same_binary
 from hotstart.adapters.kit.torch_state import is_packaging_kernels
 
 _LIBRARY = "kernel.so"
@@ -136,12 +136,9 @@ class Kernels:
                 else:
                     return None
             if any(map(os.path.isabs, arguments)):
-                try:
-                    headers.append(
-                        self._toolchain.includes(compiler, _reading(arguments), sources[-1])
-                    )
-                except subprocess.CalledProcessError:
-                    return None
+                headers.append(self._toolchain.includes(compiler, _reading(arguments), sources[-1]))
+        if None in headers:
+            return None
         key = self._toolchain.key("torch.kernel", compiler, flags, source=sources, headers=headers)
         return _Recipe(key, steps)
 
@@ -155,7 +152,8 @@ class Kernels:
                     self._toolchain.run(self._headers.resolve(builder, command), claim.scratch)
             except Exception:
                 return None
-            return claim.publish({_LIBRARY: claim.scratch / _LIBRARY})
+            built = {_LIBRARY: claim.scratch / _LIBRARY}
+            return claim.publish(hotstart.Files(built, compare_with=same_binary))
 
 
 def _reading(arguments: list[str]) -> list[str]:

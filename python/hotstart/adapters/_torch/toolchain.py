@@ -25,7 +25,7 @@ class Toolchain:
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
         self._identities: dict[object, dict[str, Any]] = {}
-        self._includes: dict[bytes, bytes] = {}
+        self._includes: dict[bytes, bytes | None] = {}
         self._one_at_a_time = threading.Lock()
         # Kernels and probes have entries of their own, so a graph's cost leaves their time out.
         self.stopwatch = Stopwatch()
@@ -64,8 +64,8 @@ class Toolchain:
             **fields,
         )
 
-    def includes(self, compiler: list[str], flags: list[str], source: bytes) -> bytes:
-        """A digest of the headers that `source` includes. Raises CalledProcessError."""
+    def includes(self, compiler: list[str], flags: list[str], source: bytes) -> bytes | None:
+        """A digest of the headers that `source` includes. None if they cannot be known."""
         text = directives(source)
         key = self.key("torch.includes", compiler, flags, directives=text)
         # A root that this machine lacks must keep its place in the list.

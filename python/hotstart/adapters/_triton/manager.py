@@ -64,7 +64,7 @@ class Manager:
         # Later stages change an MLIR module in place, so its text is taken now.
         self._files[filename] = data if isinstance(data, bytes) else str(data).encode()
 
-    def _commit(self, conditioned: Callable[[Any], Any] = dict) -> None:
+    def _commit(self, conditioned: Callable[[Any], Any] = lambda files: files) -> None:
         self.is_compiled = True
         self.entry = self._publish(conditioned(hotstart.Files(self._files, compare_with=_same)))
         self._paths = self._lay_out()

@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import hotstart
@@ -61,3 +63,25 @@ def compiler_identity(
         "driver": hotstart.File(program),
         **{part: hotstart.File(path) for part, path in found if path},
     }
+
+
+def preprocess(command: Sequence[str], text: bytes) -> tuple[bytes, dict[str, list[str]]] | None:
+    """What gcc or clang makes of C++ `text`, macros included, and the conditions for `Files`.
+
+    It runs in an empty directory, under the tracer of `hotstart exec`. None if it fails, or if what
+    it read cannot be known.
+    """
+    with tempfile.TemporaryDirectory() as temporary:
+        empty = os.path.realpath(temporary)
+        source = Path(empty, "source.cpp")
+        source.write_bytes(text)
+        found = _native.run_compiler([*command, "-E", "-P", "-dD", "-w", str(source)], empty)
+    if found is None:
+        return None
+    output, *lists = found
+    names = ("depends_on", "depends_on_absence", "depends_on_status")
+    conditions = {}
+    for name, paths in zip(names, lists, strict=True):
+        whole = (Path.cwd() / path for path in paths)
+        conditions[name] = [str(path) for path in whole if not path.is_relative_to(empty)]
+    return output.replace(os.fsencode(empty), b"."), conditions

@@ -7,6 +7,7 @@ not be described: jobs that package their graphs need it to be saved.
 
 import contextlib
 import contextvars
+import sys
 import threading
 from collections.abc import Iterator
 from types import FrameType
@@ -29,7 +30,7 @@ _COMPILER = (
 
 
 class _Step:
-    """A trace or a lowering. It is observed from the first miss within it."""
+    """A trace or a lowering. It is observed from a miss on."""
 
     def __init__(self) -> None:
         self.end = contextlib.ExitStack()
@@ -73,6 +74,7 @@ class Reads:
     def __init__(self, hooks: Hooks, keys: GraphKeys) -> None:
         self._keys = keys
         self._latest = _Latest()
+        self._has_missed = False
         # By AOTAutograd's key. Its entry is saved after the trace, at the first `backward`.
         self._traces: dict[str, list[_Step]] = {}
         wrap = hooks.wrap_later
@@ -84,6 +86,14 @@ class Reads:
         wrap(COMPILE_FX, "_compile_fx_inner", self._lower, ("gm", "example_inputs"))
         for module in TRACERS:
             wrap(module, "aot_module_simplified", self._trace, ("mod", "args"))
+        wrap("torch._inductor.async_compile", "AsyncCompile.use_process_pool", self._use_pool)
+
+    def _use_pool(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        """A forked worker would run the program's patches of Triton where nothing observes them."""
+        is_forked = sys.modules["torch._inductor.config"].worker_start_method == "fork"
+        if is_forked and self._keys.latest_has_patched_triton():
+            return False
+        return original(*args, **kwargs)
 
     def _trace(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         with _step():
@@ -91,6 +101,8 @@ class Reads:
 
     def _lower(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         with _step() as lowering:
+            if self._has_missed:  # A graph for a bundle is lowered without a lookup.
+                lowering.observe()
             result = original(*args, **kwargs)
         self._latest.lowering = lowering
         return result
@@ -105,6 +117,7 @@ class Reads:
         result = original(*args, **kwargs)
         loaded = result[0] if isinstance(result, tuple) else result
         if loaded is None and self._keys.latest_has_foreign_code():
+            self._has_missed = True
             for step in _under_way.get():
                 step.observe()
         return result
