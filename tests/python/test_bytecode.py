@@ -79,6 +79,11 @@ def test_the_programs_own_modules_are_not_stored(run, cache_dir):
     assert b"hunter2" not in stored
 
 
+def test_a_loader_may_be_given_a_path_object(run):
+    load = "importlib.machinery.SourceFileLoader('own', pathlib.Path(own.__file__)).get_code('own')"
+    assert run("host", program=f"{PROGRAM}import importlib.machinery, pathlib; {load}")["value"]
+
+
 def test_it_travels_through_a_remote(run, tmp_path, cache_dir):
     (tmp_path / "remote").mkdir()
     remote = {"HOTSTART_REMOTE": (tmp_path / "remote").as_uri()}

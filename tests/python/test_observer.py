@@ -97,6 +97,22 @@ USES = {
     ),
     "makes a path absolute": ("open(os.path.abspath('tile')).read()", "", TILE),
     "reads an open file": ("sys.tile.read()", "sys.tile = open('tile')", TILE),
+    "loops over an open file": ("[*sys.tile][0]", "sys.tile = open('tile')", TILE),
+    "reads an open file at an offset": (
+        "os.pread(sys.tile, 2, 0).decode()",
+        "sys.tile = os.open('tile', os.O_RDONLY)",
+        TILE,
+    ),
+    "reads a function's source": (
+        "inspect.getsource(kernel.f).strip()[-2:]",
+        "import inspect, kernel; inspect.getsource(kernel.f)",
+        {"kernel.py": "def f(): pass  # $value"},
+    ),
+    "asks whether a package is installed": (
+        "32 if [*metadata.distributions(name='p32')] else 16",
+        "from importlib import metadata",
+        {"p$-1.dist-info/METADATA": ""},
+    ),
     "reads below a descriptor": (
         "os.read(os.open('tile', os.O_RDONLY, dir_fd=os.open('in', os.O_RDONLY)), 9).decode()",
         "",
@@ -308,6 +324,38 @@ def test_a_c_compilers_header_counts(project):
     assert project.run() == "True 1"
     project.move()
     assert project.run() == "True 0"
+
+
+def test_each_checkout_reads_its_own_file_above_the_project(tmp_path, cache_dir):
+    for tile in ("16", "32"):
+        project = Project(tmp_path / tile / "scripts", cache_dir)
+        project.program("(pathlib.Path(__file__).resolve().parent.parent / 'tile').read_text()")
+        project.write({"../tile": tile})
+        assert [project.run(), project.run()] == [f"{tile} 1", f"{tile} 0"]
+
+
+def test_a_result_that_names_its_checkout_stays_there(project):
+    project.program("f'#include <{os.path.dirname(__file__)}/tile.h>'")
+    assert project.run() == f"#include <{project.folder}/tile.h> 1"
+    assert project.run() == f"#include <{project.folder}/tile.h> 0"
+    project.move()
+    assert project.run() == f"#include <{project.folder}/tile.h> 1"
+
+
+def test_a_directory_that_it_would_have_made_counts_if_it_looks_inside(project):
+    project.program("os.makedirs('gen', exist_ok=True) or os.listdir('gen')")
+    assert project.run() == "[] 1"
+    project.write({"gen/x": ""})
+    assert [project.run(), project.run()] == ["['x'] 1", "['x'] 0"]
+
+
+@pytest.mark.parametrize("action", ["open('new/x', 'w')", "os.remove('new/x')"])
+def test_a_change_that_failed_counts_once_it_would_work(project, action):
+    before = f"def works():\n try: {action}\n except OSError: return False\n return True"
+    project.program("works()", before)
+    assert [project.run(), project.run()] == ["False 1", "False 0"]
+    project.write({"new/x": ""})
+    assert project.run() == "True 1"
 
 
 def test_a_program_may_read_what_the_compile_feeds_it(project):

@@ -37,7 +37,7 @@ def _source_to_code(loader: Any, data: Any, path: Any, *args: Any, **kwargs: Any
         return SourceLoader.source_to_code(loader, data, path, *args, **kwargs)  # type: ignore[arg-type]
 
     # Other loaders rewrite the source, and py_compile has options of its own.
-    if type(loader) is not SourceFileLoader or type(data) is not bytes or kwargs:
+    if type(loader) is not SourceFileLoader or (type(data), type(path)) != (bytes, str) or kwargs:
         return compile_it()
     if _spent >= _WORTH_CACHING and not sys.is_finalizing():
         spent, _spent = _spent, -1e9  # The modules that this needs are compiled as ever.

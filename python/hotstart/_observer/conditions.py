@@ -56,5 +56,10 @@ def _placed(
     if near:
         name, home = max(installed or near, key=lambda row: is_within(path, f"{row[1]}/{row[0]}"))
         yield Input(FACT, facts.beside(kind, name, path[len(home) :]), facts.digest(seen).encode())
-    if not installed:  # Your own code may as well have spelled the path out.
-        yield each
+    if installed:
+        return
+    # Your own code may have spelled the path out, or found it from above a root.
+    yield each
+    for root in roots:
+        if os.path.isabs(path) and path.split("/")[:2] == root.split("/")[:2] and not near:
+            yield each._replace(name=os.path.join(root, os.path.relpath(path, root)))

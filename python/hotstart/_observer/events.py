@@ -5,13 +5,14 @@
 | An audit hook | Opened files, listings, the network, new threads and processes |
 | Built-in functions, diverted in place | `os.stat` and its kin, which have no audit event |
 | A profiler, if asked for | Each function that runs, and methods that wait or read |
-| Wrappers, and a finder | Variables, work for other threads, `subprocess`, lookups, imports |
+| Wrappers, and a finder | Variables, sources, other threads, `subprocess`, lookups, imports |
 
 Only the audit hook stays afterwards, since Python cannot remove one. It is native, and then idle.
 """
 
 import contextlib
 import functools
+import linecache
 import os
 import posix
 import sys
@@ -34,7 +35,7 @@ _AUDITED = NETWORK | PROCESSES | THREADS | CHANGES | {
 }  # fmt: skip
 
 LOOKS = frozenset({"access", "lstat", "readlink", "stat"})
-_BUILTINS = LOOKS | {"getcwd", "getcwdb", "open", "read", "uname"}
+_BUILTINS = LOOKS | {"getcwd", "getcwdb", "open", "pread", "read", "uname"}
 
 WAITS = frozenset({"acquire", "put", "put_nowait", "sleep"})
 READS = frozenset(
@@ -62,6 +63,7 @@ def reporting(handler: Callable[[str, Any], object], start_child: Wrapper) -> It
         # Queues, events, futures and pools all go through it.
         wrap(threading.Condition, "__enter__", _announce("hand-over"))
         wrap(subprocess.Popen, "_execute_child", start_child)
+        wrap(linecache, "getlines", _announce("source"))
         wrap(Cache, "claim", _look_up)
         wrap(Cache, "get", _look_up)
         with contextlib.suppress(AttributeError, ValueError):  # A `for` calls no other method.

@@ -4,11 +4,12 @@ They say what no condition on a path can: a variable by its digest, and a module
 file wherever this process would find it.
 """
 
+import contextlib
 import hashlib
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 
@@ -20,7 +21,8 @@ FACT, OBSTACLE = "depends_on_values", "obstacle"
 
 ARCHITECTURE, CPU, HOST_NAME = "the architecture", "the CPU or libc", "the host's name"
 DIRECTORY, VARIABLES = "the working directory", "the set of variables"
-MODULE = "the module "
+DISTRIBUTIONS = "the set of installed packages"
+MODULE, PLACE = "the module ", "the place of "
 NOTHING = b"nothing"
 
 _WORDS = {FILE: "file", STATUS: "path", LISTING: "directory"}
@@ -31,6 +33,7 @@ _PLAIN: dict[str, Callable[[], str]] = {
     CPU: lambda: digest(repr(_native.host())),
     HOST_NAME: lambda: os.uname().nodename,
     DIRECTORY: os.getcwd,
+    DISTRIBUTIONS: lambda: digest(" ".join(_distributions())),
     VARIABLES: lambda: digest("=".join(counted_variables())),
 }
 
@@ -44,6 +47,9 @@ def fact(name: str) -> str | None:
         return variable(os.environ.get(name[1:]))
     if name.startswith(MODULE):
         return _module(name.removeprefix(MODULE))
+    if name.startswith(PLACE):
+        home = home_of(name.removeprefix(PLACE))
+        return home and os.path.realpath(home)
     if match := _BESIDE.fullmatch(name):
         word, package, rest = match.groups()
         home = home_of(package)
@@ -97,6 +103,13 @@ def file_of(module: str) -> str | None:
         return file if isinstance(file, str) else None
     spec = _spec_of(module)
     return spec.origin if spec is not None and spec.has_location else None
+
+
+def _distributions() -> Iterator[str]:
+    for directory in sys.path:
+        with contextlib.suppress(OSError):
+            names = os.listdir(directory or ".")
+            yield from sorted(name for name in names if name.endswith((".dist-info", ".egg-info")))
 
 
 def _spec_of(module: str) -> ModuleSpec | None:

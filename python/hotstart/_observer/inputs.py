@@ -64,6 +64,8 @@ class Inputs:
         self._counted = facts.counted_variables()
         self._covered = set(map(os.path.realpath, covered))
         self._made: set[str] = set()
+        # How each was spelled, by its real path.
+        self._new_directories: dict[str, str] = {}
 
     def add(self, kind: str, name: str, seen: bytes = b"") -> None:
         self.found[each := Input(kind, name, seen)] = None
@@ -107,6 +109,7 @@ class Inputs:
             self.add(STATUS, spelled, seen or look(STATUS, spelled))
 
     def listing(self, path: str, seen: bytes | None = None) -> None:
+        self._note_search(path, lists=True)
         if spelled := self._outside(path):
             seen = seen or look(LISTING, spelled)
             self.status(spelled) if seen == NOTHING else self.add(LISTING, spelled, seen)
@@ -115,6 +118,21 @@ class Inputs:
         """From here on, what is at that path is the compile's own work."""
         directory, name = os.path.split(path.rstrip("/"))
         self._made.add(os.path.join(os.path.realpath(directory), name))
+
+    def make_directory(self, path: str) -> None:
+        """For one that may be there already in another run, with other things in it."""
+        if (
+            not os.path.lexists(path)
+            and not self.is_made(path)
+            and (spelled := self._outside(path))
+        ):
+            self._new_directories[os.path.realpath(path)] = spelled
+
+    def _note_search(self, path: str, *, lists: bool = False) -> None:
+        real = os.path.realpath(path)
+        for directory, spelled in self._new_directories.items():
+            if is_within(real, directory) and (lists or real not in self._made):
+                self.add(STATUS, spelled, NOTHING)
 
     def is_made(self, path: str) -> bool:
         path = os.path.realpath(path)
@@ -131,7 +149,11 @@ class Inputs:
                 is_wanted = self.may_show and member.path.is_file()
                 member = memoryview(member.path.read_bytes() if is_wanted else b"")
             for name in self.may_show:
-                if re.search(rb"%s(?![\w-])" % re.escape(look(FACT, name)), member.tobytes()):
+                texts = {look(FACT, name)}
+                if name.startswith(facts.PLACE):  # It may be spelled through a link too.
+                    texts.add(os.fsencode(facts.home_of(name.removeprefix(facts.PLACE)) or ""))
+                pattern = b"|".join(re.escape(text) for text in texts if text)
+                if pattern and re.search(rb"(%s)(?![\w-])" % pattern, member.tobytes()):
                     self.fact(name)
 
     def add_trace(self, trace: dict[str, Any], command: Sequence[str], base: str) -> None:
@@ -198,6 +220,7 @@ class Inputs:
         elif _IDLE.match(path):
             return None
         if self.is_made(path) or os.path.realpath(path) in self._covered:
+            self._note_search(path)
             return None
         if not os.path.isabs(path) and (here := os.getcwd()) != self.directory:
             path = os.path.join(here, path)

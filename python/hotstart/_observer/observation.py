@@ -7,14 +7,15 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, Self
 
 from hotstart import Files, Key, _native
+from hotstart._fingerprint.scopes import package_of
 from hotstart._observer import events
 from hotstart._observer.children import Child
 from hotstart._observer.conditions import spelled
-from hotstart._observer.facts import FILE, OBSTACLE
+from hotstart._observer.facts import FILE, OBSTACLE, PLACE
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
 from hotstart._observer.modules import is_standard
@@ -25,6 +26,7 @@ from hotstart._observer.used_code import UsedCode
 _SELF_SERVING = frozenset(
     {"gettext", "inspect", "linecache", "logging", "tempfile", "traceback", "warnings"}
 )
+_FOR_SOURCES = ("inspect", "linecache")
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
 # These events come from within Hotstart or the import system, on behalf of their callers.
 _RELAYED = frozenset({"import", "lookup"})
@@ -67,6 +69,11 @@ class Observation:
         self._is_others = functools.cache(functools.partial(_is_others, self._compiler, is_foreign))
         self._is_exempt = is_exempt
         self._follows_calls = follows_calls
+        reached = list(reached)
+        functions = (each for each in reached if type(each) is FunctionType)
+        self._own_packages = set(
+            filter(self._is_others, (package_of(f.__globals__) for f in functions))
+        )
         self._code = UsedCode(reached, results, self._is_others, is_frameworks=bool(self._compiler))
         self._is_shared = False
         self._root: FrameType | None = None
@@ -98,6 +105,8 @@ class Observation:
         with _lock:
             if self in _active:
                 _active.remove(self)
+                if self._follows_calls:
+                    self._reader.note_moved_files()
             if not any(each._follows_calls for each in _active):
                 _native.stop_following_calls()
             if not _active:
@@ -139,11 +148,13 @@ class Observation:
         for each in (self, *(outer for outer in _active if outer._thread == self._thread)):
             for path in (name for kind, name, _ in files._conditions if kind == FILE):
                 each._inputs.read(os.fsdecode(path))
-        for _, content in files._members:
-            inputs.add_member(content)
         if not self._follows_calls:
             self._code.assume_calls()
         packages = self._code.add_to(inputs)
+        if not self._compiler:  # A framework names its sources, to no effect.
+            inputs.may_show |= {PLACE + name for name in (*packages, *self._own_packages)}
+        for _, content in files._members:
+            inputs.add_member(content)
         key = os.fsdecode(_native.record_of(self._key))
         return list(spelled(inputs, key=key, roots=self._roots, packages=packages))
 
@@ -189,6 +200,11 @@ class Observation:
                 return self._note_call(frame)
         elif event in _RELAYED:
             frame = next((f for f in callers_of(frame) if not _is_machinery(f)), None)
+        elif event == "source":
+            callers = callers_of(frame)
+            frame = next(
+                (f for f in callers if f.f_globals.get("__name__") not in _FOR_SOURCES), None
+            )
         askers = self._askers(frame, arguments[-1] if event == "variable" else None)
         inputs.callers = askers or ()
         if askers is None or frame is None:

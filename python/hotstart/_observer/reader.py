@@ -1,6 +1,7 @@
 """What each event says about a compile's inputs."""
 
 import contextlib
+import fcntl
 import itertools
 import os
 import stat
@@ -31,8 +32,15 @@ class Reader:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self._open_before = {_identity(int(name)) for name in os.listdir("/proc/self/fd")} - {None}
+        self._offsets = {each: _offset(each[0]) for each in self._open_before if each}
         # A copy of the environment asks for each of these very objects in turn.
         self._listed: dict[int, object] = {}
+
+    def note_moved_files(self) -> None:
+        """Those that were open before, and were read by a loop or by native code."""
+        for identity, offset in self._offsets.items():
+            if _identity(identity[0]) == identity and _offset(identity[0]) != offset:
+                self._read_descriptor(identity[0])
 
     def hands_over(self, event: str, arguments: Any, frame: FrameType) -> bool:
         """Whether the compile gives work to another thread, or waits for one."""
@@ -63,8 +71,20 @@ class Reader:
             path, flags = opened
             if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
                 inputs.read(path)
+            elif not os.path.lexists(parent := os.path.dirname(path) or "."):
+                inputs.status(parent)
         elif event in ("os.link", "os.rename"):
             inputs.read(_path(arguments[0], arguments[2]))
+        elif event == "os.symlink":
+            link = _path(arguments[1], arguments[2])
+            inputs.status(os.path.join(os.path.dirname(link), os.fsdecode(arguments[0])))
+        elif event == "os.mkdir":
+            inputs.make_directory(_path(arguments[0], arguments[2]))
+        elif event == "os.remove":
+            inputs.status(_path(*arguments))
+        elif event == "source":
+            if arguments and not (path := os.fsdecode(arguments[0])).startswith("<"):
+                inputs.read(path)
         elif event in ("variable", "environment"):
             self._read_variables(event, *arguments)
         elif event == "method":
@@ -75,7 +95,9 @@ class Reader:
             path = os.fsdecode(arguments[0] or "").removeprefix("file:").partition("?")[0]
             if "/" in path or (event == "sqlite3.connect" and path != ":memory:"):
                 inputs.read(path)
-        elif event == "read":
+                if event == "sqlite3.connect":
+                    inputs.read(f"{path}-wal")
+        elif event in ("pread", "read"):
             self._read_descriptor(arguments[0][0])
         elif event == "builtins.input":
             inputs.refuse(_STDIN)
@@ -92,8 +114,8 @@ class Reader:
         standard = itertools.takewhile(lambda f: is_standard(_module(f)), callers_of(frame))
         helpers = {each.f_code.co_name for each in standard}
         if _module(frame) == "importlib.metadata":
-            return  # It goes through all of `sys.path`. The record that it finds is read.
-        if event in ("os.listdir", "os.scandir"):
+            inputs.fact(facts.DISTRIBUTIONS)  # It goes through all of `sys.path`.
+        elif event in ("os.listdir", "os.scandir"):
             inputs.listing(_path("." if arguments[0] is None else arguments[0]))
         elif event in events.LOOKS and (event == "readlink" or helpers.isdisjoint(_INDIFFERENT)):
             path, directory = _bound(arguments, "path"), _bound(arguments, "dir_fd")
@@ -170,6 +192,14 @@ def _identity(descriptor: int) -> tuple[int, int, int] | None:
     except (OSError, TypeError):
         return None
     return descriptor, status.st_dev, status.st_ino
+
+
+def _offset(descriptor: int) -> int | None:
+    """None unless it is a file that is open for reading alone."""
+    with contextlib.suppress(OSError):
+        if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+            return os.lseek(descriptor, 0, os.SEEK_CUR)
+    return None
 
 
 def _bound(call: tuple[tuple[Any, ...], tuple[str, ...] | None], name: str) -> Any:

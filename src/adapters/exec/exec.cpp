@@ -214,7 +214,12 @@ class Job {
     fields.push_back({"arguments", abstract(std::span(toolchain_.command).subspan(1))});
     fields.push_back({"inputs", Value::list(contents)});
     const std::set<std::string> declared(declared_.begin(), declared_.end());
-    fields.push_back({"declared outputs", abstract(Words(declared.begin(), declared.end()))});
+    fields.push_back({"declares outputs", !declared.empty()});
+    // `why` compares only commands that are for the same thing.
+    Words goals = declared.empty() ? toolchain::option_values(arguments_, {"-o"})
+                                   : Words(declared.begin(), declared.end());
+    if (goals.empty() && !arguments_.empty()) goals.push_back(arguments_.back());
+    fields.push_back({"outputs", abstract(goals)});
     if (!response_files_.empty()) fields.push_back({"expanded arguments", abstract(arguments_)});
     if (!request_.depfile.empty()) {
       fields.push_back({"depfile", roots_.abstract_argument(request_.depfile)});
