@@ -37,8 +37,7 @@ def test_every_kind_of_function_is_cached_and_follows_an_edit(machine, new_machi
     other = new_machine(CASES)
     other.copy_store_from(machine)
     other.edit("numba_cases.py", "\n\n\n", "\n\n\n# A comment.\n")
-    # Numba compiles a jitclass's constructor for Python's use, and that cannot have cache=True.
-    assert run(other, *PATHS_TO_A_CONSTANT, PYTHONHASHSEED="2").compiles == ["Counter.__init__"]
+    assert run(other, *PATHS_TO_A_CONSTANT, PYTHONHASHSEED="2").compiles == []
     other.edit(*SUBJECT.edit)
     run(other, *PATHS_TO_A_CONSTANT)
 
@@ -114,7 +113,7 @@ def test_other_functions_are_cached_unless_that_is_switched_off_and_where_that_i
 def test_code_that_no_key_can_describe_is_compiled_each_time_with_the_reason(machine):
     cases = "addresses", "returned_jitclass", "computed_text"
     cold, warm = (machine.run(arguments=cases).check(quiet=False) for _ in range(2))
-    assert warm.compiles == cold.compiles
+    assert warm.compiles == [name for name in cold.compiles if name != "Counter.__init__"]
     pointer, array, instance, text = warm.warnings
     assert "eval in computed_text.<locals>.choose can reach code" in text
     assert "absolute in addresses.<locals>.<lambda>" in pointer
@@ -172,8 +171,8 @@ def test_what_numbas_passes_have_done_is_not_in_the_key_of_a_pipeline(new_machin
 def test_the_types_that_were_compiled_before_are_not_in_an_extensions_key(new_machine):
     machine = new_machine(HITS)
     cases = "shared_llvm_type", "wrapped_attribute"
-    run(machine, *cases)
-    assert run(machine, "early", *cases).summary == (2, 0)
+    run(machine, *cases, HOTSTART_NUMBA_CACHE_ALL="0")
+    assert run(machine, "early", *cases, HOTSTART_NUMBA_CACHE_ALL="0").summary == (2, 0)
 
 
 def test_a_value_that_raises_when_it_is_read_only_keeps_its_function_uncached(new_machine):

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/os/identity.hpp"
-#include "core/key/key_data.hpp"
 #include "insight/report/history.hpp"
 #include "insight/sinks/counters.hpp"
 
@@ -14,7 +13,8 @@ constexpr std::size_t kCompilesShown = 12;
 
 void add_entry(Summary& summary, const Digest& key, const disk::Description& entry) {
   const os::Duration time = entry.head.header.compile_time();
-  if (time.count() <= 0 || entry.key.name == key::kVariantListName) return;
+  // Labels and lists of variants are no compiles.
+  if (time.count() <= 0 || entry.key.name.starts_with("hotstart.")) return;
   const std::string adapter = sinks::plain_name(sinks::adapter_of_entry(*entry.bytes));
   auto& compiles = summary.compiles;
   const auto place =
