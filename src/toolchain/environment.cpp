@@ -23,10 +23,10 @@ constexpr std::string_view kPrefixesOfCaller =
     "KUBERNETES_";
 
 bool is_of_caller(std::string_view name) {
-  static const Words kNames = split(kOfCaller, " ");
-  static const Words kPrefixes = split(kPrefixesOfCaller, " ");
-  return std::ranges::count(kNames, name) != 0 ||
-         std::ranges::any_of(kPrefixes, [&](auto& prefix) { return name.starts_with(prefix); });
+  static const Words names = split(kOfCaller, " ");
+  static const Words prefixes = split(kPrefixesOfCaller, " ");
+  return std::ranges::count(names, name) != 0 ||
+         std::ranges::any_of(prefixes, [&](auto& prefix) { return name.starts_with(prefix); });
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ def _members_of(entry: Entry | None) -> dict[str, bytes | memoryview]:
 
 
 def _has_columns() -> bool:
-    return next(_has_columns.__code__.co_positions())[2] is not None
+    return next(iter(_has_columns.__code__.co_positions()))[2] is not None
 
 
 _packages: dict[tuple[str, str], _Package] = {}
@@ -89,6 +89,7 @@ def code_of(module: str, path: str, source: bytes, compile_it: Callable[[], Code
         return compile_it()
     try:
         digest = Key("python.source", text=source).digest
+        package: _Package | None
         try:
             package = _package_at(place)
             code = package.find(module, digest)

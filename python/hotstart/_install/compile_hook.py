@@ -34,7 +34,7 @@ def _source_to_code(loader: Any, data: Any, path: Any, *args: Any, **kwargs: Any
     global _spent
 
     def compile_it() -> CodeType:
-        return SourceLoader.source_to_code(loader, data, path, *args, **kwargs)  # type: ignore[arg-type]
+        return SourceLoader.source_to_code(loader, data, path, *args, **kwargs)
 
     # Other loaders rewrite the source, and py_compile has options of its own.
     if type(loader) is not SourceFileLoader or (type(data), type(path)) != (bytes, str) or kwargs:

@@ -182,9 +182,9 @@ os::Outcome restore_outputs(const Entry& entry, const toolchain::Roots& roots, M
     throw;
   }
   // Last, and from the inside out, since a mode may forbid writing.
-  for (auto made = directories.rbegin(); made != directories.rend(); ++made) {
-    fs::permissions((*made)->path, static_cast<fs::perms>((*made)->mode));
-  }
+  std::ranges::reverse(directories);
+  for (const Row* made : directories)
+    fs::permissions(made->path, static_cast<fs::perms>(made->mode));
   return {.out = std::string(entry.text("stdout")), .err = roots.concrete(entry.text("stderr"))};
 }
 

@@ -124,7 +124,7 @@ std::optional<Effects::Change> Effects::prepare(const Name& name, Edit edit) {
   if (is_of_kernel(end, true) || end.ends_with(" (deleted)")) return std::nullopt;
   if (is_made(end)) return change;
   change.before = peek_at_link(end);
-  if (edit != Edit::replace && !(change.before && edit == Edit::append)) use(name, Use::look);
+  if (edit != Edit::replace && (!change.before || edit != Edit::append)) use(name, Use::look);
   return change;
 }
 

@@ -47,6 +47,7 @@ bool hears_yes(const os::Fd& line) noexcept {
 Tracer::Tracer(bool is_compiler, bool knows_input) noexcept {
   os::attempt([&] {
     if (is_compiler) filter_.emplace();
+    call_numbered(0, 0);  // So that no other thread is making its table at the fork.
     os::Line line = os::Line::open();
     process_ = ::fork();
     if (process_ == 0) serve(line.far_end, knows_input);
