@@ -13,6 +13,7 @@ int main(int /*count*/, char** words) {
     return 1;
   }
   setenv("TEST_UNTRACED", "1", 1);
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // LeakSanitizer traces its own process.
   execvp(words[1], words + 1);
   return 1;
 }

@@ -245,6 +245,7 @@ TEST_F(Traced, ASetuidProgramHasNeitherATracerNorAFilter) {
 }
 
 TEST_F(Traced, ADebuggerWorksInsideTheCommandAndAroundIt) {
+  set_variable("LSAN_OPTIONS", "detect_leaks=0");  // LeakSanitizer traces its own process.
   write("k.c", "int k;");
   for (const std::string command :
        {"$X -- strace -f -o log gcc -S k.c", "$X -- gcc -wrapper strace,-o,log -S k.c",

@@ -17,7 +17,7 @@ class ExecUntraced : public ExecTest {
 TEST_F(ExecUntraced, WhatWasTracedElsewhereStillHitsAndIsStillChecked) {
   write_script("gen", "cat hidden > out");
   write("hidden", "1");
-  shell("TEST_UNTRACED=1 " HOTSTART_CLI " exec -- ./gen; rm out");
+  shell("TEST_UNTRACED=1 LSAN_OPTIONS=detect_leaks=0 " HOTSTART_CLI " exec -- ./gen; rm out");
   EXPECT_TRUE(hits("$X -- ./gen && grep -q 1 out"));
   write("hidden", "2");
   EXPECT_TRUE(is_not_cached("$X -- ./gen", "forbids tracing"));
