@@ -1,6 +1,7 @@
 #include "toolchain/tracer/tree.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -40,6 +41,16 @@ void start_alarm() {
   ::setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
+/// Calls come in bursts, and to wake an idle core takes longer than the gaps within one.
+pid_t next_stop(int& status) {
+  constexpr std::chrono::microseconds kLongestGap{40};
+  for (const auto end = os::monotonic_now() + kLongestGap; os::monotonic_now() < end;) {
+    if (const pid_t id = ::waitpid(-1, &status, __WALL | WNOHANG); id != 0) return id;
+    ::sched_yield();
+  }
+  return ::waitpid(-1, &status, __WALL);
+}
+
 class Tree {
  public:
   Tree(pid_t root, bool is_filtered, const std::function<void(const Trace&)>& report)
@@ -49,7 +60,7 @@ class Tree {
     guarded([&] { interpreter_.emplace(is_filtered_, knows_input); });
     while (is_filtered_ || obstacle_.empty()) {
       int status = 0;
-      const pid_t id = ::waitpid(-1, &status, __WALL);
+      const pid_t id = next_stop(status);
       if (id < 0 && errno != EINTR) break;
       if (id > 0) handle(id, status);
       if (!deadline_ || os::monotonic_now() < *deadline_) continue;
