@@ -29,4 +29,10 @@ inline nanobind::object to_pathlib(const std::filesystem::path& path) {
   return checked([&] { return PyObject_CallMethod(pathlib.ptr(), "Path", "O", text.ptr()); });
 }
 
+nanobind::list list_of(const auto& texts) {
+  nanobind::list list;
+  for (const auto& text : texts) list.append(to_str(text));
+  return list;
+}
+
 }  // namespace hotstart::python

@@ -62,11 +62,6 @@ nb::object run_compiler(const nb::list& words, nb::handle directory) {
     });
   });
   if (!output) return nb::none();
-  const auto list_of = [](const auto& paths) {
-    nb::list list;
-    for (const std::string& path : paths) list.append(to_str(path));
-    return list;
-  };
   return nb::make_tuple(to_bytes(*output), list_of(inputs.present), list_of(inputs.absent),
                         list_of(std::views::keys(inputs.statuses)));
 }

@@ -20,12 +20,6 @@
 namespace hotstart::python {
 namespace {
 
-nb::list list_of(const auto& texts) {
-  nb::list list;
-  for (const std::string& text : texts) list.append(to_str(text));
-  return list;
-}
-
 nb::dict dict_of(const auto& sights) {
   nb::dict dict;
   for (const auto& [path, seen] : sights) dict[to_str(path)] = to_bytes(seen);

@@ -14,18 +14,16 @@
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
+#include "toolchain/words.hpp"
 
 namespace hotstart::directory {
 namespace {
 
 namespace fs = std::filesystem;
+using toolchain::is_one_of;
 
 constexpr std::string_view kSeparators = "=:,;!()[]{}<>|&\"'`\t\n";
 constexpr std::size_t kLongestScript = 64 << 10;
-
-bool is_any_of(std::string_view text, std::initializer_list<std::string_view> texts) {
-  return std::ranges::find(texts, text) != texts.end();
-}
 
 /// Of the first paragraph of a file, the lines that give one of `names`, or the first without any.
 std::string facts_in(const fs::path& path, std::initializer_list<std::string_view> names = {}) {
@@ -33,7 +31,7 @@ std::string facts_in(const fs::path& path, std::initializer_list<std::string_vie
   std::ifstream file(path);
   for (std::string line; std::getline(file, line) && !line.empty();) {
     if (names.size() == 0) return line;
-    if (is_any_of(line.substr(0, line.find_first_of("\t:")), names)) facts += line + ';';
+    if (is_one_of(line.substr(0, line.find_first_of("\t:")), names)) facts += line + ';';
   }
   return facts;
 }
@@ -130,9 +128,9 @@ class Survey {
   /// All of these would set hosts apart that differ only in an editor.
   [[nodiscard]] bool is_system(const fs::path& directory) const {
     const std::string name = directory.lexically_relative(root_);
-    return is_any_of(name, {"bin", "sbin", "usr/bin", "usr/sbin", "usr/games"}) ||
+    return is_one_of(name, {"bin", "sbin", "usr/bin", "usr/sbin", "usr/games"}) ||
            name.starts_with("lib") || name.starts_with("usr/lib/x86_64-") ||
-           name.starts_with("usr/lib/aarch64-") || is_any_of(name, {"usr/lib", "usr/lib64"});
+           name.starts_with("usr/lib/aarch64-") || is_one_of(name, {"usr/lib", "usr/lib64"});
   }
 
   static void add_to(Contents& contents, const fs::path& path) {
@@ -163,7 +161,7 @@ std::vector<std::string> device_models(const fs::path& root) {
     const std::string vendor = facts_in(device / "vendor");
     // TPUs and Neuron's chips are of no such class.
     if (kind.starts_with("0x03") || kind.starts_with("0x0b40") || kind.starts_with("0x12") ||
-        (is_any_of(vendor, {"0x1ae0", "0x1d0f"}) && !kind.starts_with("0x01") &&
+        (is_one_of(vendor, {"0x1ae0", "0x1d0f"}) && !kind.starts_with("0x01") &&
          !kind.starts_with("0x02") && !kind.starts_with("0x07"))) {
       models.insert(vendor + ':' + facts_in(device / "device"));
     }
@@ -207,11 +205,11 @@ std::vector<std::string> reachable_programs(const std::vector<std::string>& comm
   Survey survey(root);
   for (const std::string& name : os::environment_names("")) {
     const std::string value = os::environment(name.c_str()).value_or("");
-    if (is_any_of(name, {"PATH", "LD_LIBRARY_PATH", "COMPILER_PATH"})) {
+    if (is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "COMPILER_PATH"})) {
       for (const std::string& directory : pieces_of(value, ':')) {
         survey.add_directory(name, directory);
       }
-    } else if (!is_any_of(name, {"_", "HOME", "OLDPWD", "PWD", "SHELL"})) {
+    } else if (!is_one_of(name, {"_", "HOME", "OLDPWD", "PWD", "SHELL"})) {
       survey.add_named(name, value);
     }
   }
