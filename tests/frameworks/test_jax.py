@@ -66,13 +66,17 @@ def test_the_library_of_a_target_that_runs_in_the_compile_counts(machine):
         XLA_FFI_DEFINE_HANDLER_SYMBOL(instantiate, start, Ffi::BindInstantiate());""")
     subprocess.check_call(["c++", "-w", "-shared", "-fPIC", "-I", include, source, "-o", library])
 
-    def compiles():
-        return machine.run(arguments=["ffi_target"], LIBRARY=str(library)).check().compiles
+    def compiles(**late):
+        return machine.run(arguments=["ffi_target"], LIBRARY=str(library), **late).check().compiles
 
     assert compiles()
     assert compiles() == []
     library.write_bytes(library.read_bytes() + b"another build")
     assert compiles()
+
+    # Registered before `install`, it is compiled each time, and JAX's own targets are not.
+    first, second = (compiles(LATE="1", hotstart=False) for _ in range(2))
+    assert len(first) > len(second) == 1
 
 
 def test_what_xla_reads_beside_its_options_counts(machine):

@@ -251,6 +251,15 @@ def test_a_kernel_that_was_registered_before_install_is_traced_each_time(inputs)
     assert graphs == [1, 1, 0]
 
 
+def test_an_assignment_to_the_compiler_before_install_counts(inputs):
+    def graphs(change, **options):
+        return run(inputs, "assigned_before_install", change, **options).compiles.count("graph")
+
+    assert graphs("none") == 1
+    late = ["none", "function", "item", "constant", "function"]
+    assert [graphs(change, hotstart=False) for change in late] == [0, 1, 1, 1, 0]
+
+
 def test_what_is_registered_between_two_compiles_counts_for_the_second(inputs):
     assert run(inputs, "patched_between_compiles").compiles.count("graph") == 2
     assert run(inputs, "patched_between_compiles").compiles == []

@@ -164,6 +164,14 @@ class TestModes:
     def test_the_users_cache_manager_is_used(self, machine):
         assert events(run(machine, "with_own_manager"), "own manager")
 
+    def test_a_patch_from_before_install_counts(self, machine):
+        def compiles(patch, **options):
+            return len(run(machine, "patched_before_install", PATCH=patch, **options).compiles)
+
+        compiles("__add__")
+        late = ["__add__", "__sub__", "__mul__", "__sub__"]
+        assert [compiles(patch, hotstart=False) for patch in late] == [0, 1, 1, 0]
+
     def test_a_late_install_gives_stocks_results_and_uninstall_restores_all(self, machine):
         assert run(machine, "install_and_uninstall", hotstart=False).compiles == ["fill"]
 

@@ -6,6 +6,8 @@ interpreter has not loaded already, until a framework appears.
 
 from __future__ import annotations
 
+import sys
+
 from hotstart import _imports
 from hotstart._install import compile_hook, inheritance, registry
 
@@ -80,6 +82,7 @@ class _Installation:
     def __init__(self, name: str, target: str) -> None:
         self._name = name
         self._target = target
+        self._is_late = name in sys.modules
         self._hooks: Hooks | None = None
 
     def attach(self, _framework: ModuleType) -> None:
@@ -95,8 +98,8 @@ class _Installation:
                 pkgutil.resolve_name(self._target)(hooks)
 
         # The keys of the built-in adapters say whose they are.
-        is_built_in = self._target.startswith("hotstart.")
-        hooks = self._hooks = Hooks(self._name, counted_as="" if is_built_in else self._name)
+        counted_as = "" if self._target.startswith("hotstart.") else self._name
+        hooks = self._hooks = Hooks(self._name, counted_as=counted_as, is_late=self._is_late)
         hooks._attempt(attach_unless_disabled, hooks)
 
     def cancel(self) -> None:

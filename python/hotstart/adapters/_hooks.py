@@ -33,8 +33,9 @@ class Hooks:
     framework runs on its own cache.
     """
 
-    def __init__(self, name: str, *, counted_as: str = "") -> None:
+    def __init__(self, name: str, *, counted_as: str = "", is_late: bool = True) -> None:
         self._name = name
+        self._is_late = is_late
         self._counted_as = counted_as
         self._undo: list[Callable[[], object]] = []
         self._attached = True
@@ -63,7 +64,7 @@ class Hooks:
         If they do not fit, then or at a later import, only this feature is undone, along with those
         that need it. `tested` names the framework's versions, for `hotstart doctor`.
         """
-        hooks = Hooks(self._name, counted_as=self._counted_as)
+        hooks = Hooks(self._name, counted_as=self._counted_as, is_late=self._is_late)
         hooks._feature, hooks._tested = name, tested
         self._features.append(hooks)
         self.on_detach(hooks.detach)
@@ -78,6 +79,10 @@ class Hooks:
         if module is None:
             raise MisfitError(f"there is no module {name}")
         return module
+
+    def saw_import_of(self, package: str) -> bool:
+        """Whether the adapter attached as that package's import ended, before any use of it."""
+        return package == self._name and not self._is_late
 
     def expect(self, owner: object, name: str, parameters: Sequence[str] = ()) -> Any:
         """Returns `owner.name`, or raises MisfitError.

@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import gc
+import importlib
 import os
 import sys
 import types
@@ -66,6 +67,9 @@ def ffi_target():
     library = ctypes.CDLL(os.environ["LIBRARY"])
     stages = {stage: jax.ffi.pycapsule(library[stage]) for stage in ("instantiate", "execute")}
     jax.ffi.register_ffi_target("ours", stages)
+    if os.environ.get("LATE"):
+        importlib.import_module("hotstart").install("jax")
+        jax.jit(jax.numpy.linalg.eigh)(np.eye(3))
     x = jax.device_put(X, jax.devices("cpu")[0])
     jax.jit(jax.ffi.ffi_call("ours", x)).lower(x).compile()
     probe.run(lambda: X, lambda: X)

@@ -50,6 +50,23 @@ def installed_late(factor):
     )
 
 
+def assigned_before_install(change):
+    """Only torch's own functions and constants take part, so no foreign code gives it away."""
+    from torch._inductor.codegen import cpp
+
+    function, integer = torch.sin, torch.int16
+    if change == "function":
+        cpp.CppOverrides.sin, function = vars(cpp.CppOverrides)["cos"], torch.cos
+    elif change == "item":
+        cpp.DTYPE_TO_CPP[torch.int16], integer = "int8_t", torch.int8
+    elif change == "constant":
+        cpp.DTYPE_TO_CPP, integer = cpp.DTYPE_TO_CPP | {torch.int16: "uint8_t"}, torch.uint8
+    hotstart.install()
+    x = torch.arange(4.0)
+    compiled = torch.compile(lambda x: x.sin() + (x * 100).short(), options={"cpp.simdlen": 1})
+    probe.run(lambda: compiled(x), lambda: function(x) + (x * 100).int().to(integer))
+
+
 def patched_between_compiles():
     """A table changes in the process, after the first key has searched it."""
     from torch._inductor import lowering

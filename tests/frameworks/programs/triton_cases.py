@@ -210,6 +210,13 @@ def install_and_uninstall():
     assert ours.metadata._replace(hash="") == theirs.metadata._replace(hash="")
 
 
+def patched_before_install():
+    """With one of Triton's own methods, which PATCH names."""
+    triton.language.tensor.__add__ = getattr(triton.language.tensor, os.environ["PATCH"])
+    hotstart.install()
+    kernel()
+
+
 def start_up_work():
     def watch(event, arguments):
         if event == "subprocess.Popen" or (event == "open" and "libtriton" in str(arguments[0])):

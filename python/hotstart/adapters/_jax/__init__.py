@@ -156,6 +156,7 @@ class _Adapter:
             and (self._stores_callbacks or not request.host_callbacks)
             and request.is_cacheable()
             and not self._extensions.run_python(request)
+            and not self._extensions.may_be_unknown(request)
         )
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,16 @@ from hotstart.adapters._jax.request import Request
 from hotstart.adapters.kit.libraries import library_digest
 
 _EMPTY_MODULE = "func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"
+# The custom calls that JAX and XLA bring with them.
+_JAXS_OWN = re.compile(
+    r"(lapack|(cu|hip)(solver|sparse|hybrid))_\w+_ffi|xla_(ffi|buffer)_\w+_callback"
+    r"|(cu|hip)_(threefry2x32|lu_pivots_to_permutation|cholesky_update)_ffi"
+    r"|(cpu_(digamma|lgamma)|tridiagonal_solve_perturbed)_ffi"
+    r"|(xla\.sdy|mhlo|stablehlo)\.\w+|__(cudnn|gpu|op)\$.+|mosaic_gpu(_v2)?|tpu_custom_call"
+    r"|Sharding|SPMD(FullToShard|ShardToFull)Shape|LayoutConstraint|AllocateBuffer|(Approx)?TopK"
+    r"|Eigh|Qr|LuDecomposition|ProductOfElementaryHouseholderReflectors"
+    r"|annotate_device_placement|dce_sink|shape_assertion"
+)
 
 
 class Extensions:
@@ -24,6 +35,7 @@ class Extensions:
         self._partitioners = {"CustomSPMDPartitioning", "InspectSharding"}
         self._batch_partitionable: set[str] = set()
         self._targets: dict[str, dict[str, tuple[int, Any]]] = {}
+        self._registered: set[str] = set()
         self._passes: set[tuple[str, int, bool]] = set()
         self._attached_late = "jax._src.xla_transform" in sys.modules
         self._has_earlier_pass: dict[str, bool] = {}
@@ -47,6 +59,13 @@ class Extensions:
             bool(self._passes)
             or any(map(request.may_call, tuple(self._partitioners)))
             or (self._attached_late and self._finds_earlier_pass(request))
+        )
+
+    def may_be_unknown(self, request: Request) -> bool:
+        """Whether the module calls a target that may have been registered before this adapter."""
+        return not self._hooks.saw_import_of("jax") and any(
+            name not in self._registered and not _JAXS_OWN.fullmatch(name)
+            for name in request.custom_calls()
         )
 
     def targets_of(self, request: Request) -> dict[str, list[Any]]:
@@ -73,6 +92,7 @@ class Extensions:
         **kwargs: Any,
     ) -> Any:
         result = original(name, fn, platform, *args, **kwargs)
+        self._registered.add(os.fsdecode(name))
         traits = int(args[1] if len(args) > 1 else kwargs.get("traits", 0))
         # That stage may run in the compile, and leave its state in the executable.
         instantiate = fn.get("instantiate") if isinstance(fn, dict) else None

@@ -44,6 +44,20 @@ class Request:
         """True if the module has a custom call of that name, and seldom otherwise."""
         return target.encode() + b"\0" in self._bytecode
 
+    def custom_calls(self) -> set[str]:
+        """The names of their targets. For a large module this is much slower than `may_call`."""
+        names: set[str] = set()
+        go_on = sys.modules["jaxlib.mlir.ir"].WalkResult.ADVANCE
+
+        def visit(operation: Any) -> Any:
+            if operation.name == "stablehlo.custom_call":
+                names.add(operation.attributes["call_target_name"].value)
+            return go_on
+
+        if self.may_call("custom_call"):
+            self.computation.operation.walk(visit)
+        return names
+
     def load(self, serialized: bytes, compile_options: Any) -> Any:
         """Raises RuntimeError or ValueError if XLA refuses the executable."""
         callbacks = [self.host_callbacks] if self.host_callbacks else []

@@ -39,8 +39,9 @@ def attach(hooks: Hooks) -> None:
 
     hooks.feature("source hash", source_hash.attach, tested=_TESTED)
     files = hooks.feature("written files", healing.attach, tested=_TESTED)
-    hooks.feature("autotuning", autotuning.attach, tested=_TESTED)
     hooks.feature("ISA probes", lambda own: IsaProbes(own, toolchain), tested=_TESTED)
     # A damaged source in Inductor's directory must not be built and then shared.
     hooks.feature("kernels", kernels, tested=_TESTED, needs=[files])
     hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])
+    # After the graphs, which would take the methods that it overrides for the program's patches.
+    hooks.feature("autotuning", autotuning.attach, tested=_TESTED)

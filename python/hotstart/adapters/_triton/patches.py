@@ -7,7 +7,7 @@ from typing import Any
 from hotstart.adapters import Hooks
 from hotstart.adapters._triton.package import JIT
 from hotstart.adapters._triton.source import describe
-from hotstart.adapters.kit.patches import Patches, note_originals
+from hotstart.adapters.kit.patches import Patches, watch_compiler
 from hotstart.adapters.kit.searches import Read, Searches
 
 _COMPILER = ("triton.backends.", "triton.compiler.", "triton.experimental.", "triton.language.")
@@ -28,7 +28,7 @@ def _compilers_in(modules: object, read: Read) -> Iterator[object]:
 
 
 def attach(hooks: Hooks) -> None:
-    hooks.when_each_imported(_is_compilers, note_originals)
+    watch_compiler(hooks, "triton", _is_compilers)
 
 
 _patches = Patches(_below_jit)
@@ -36,5 +36,5 @@ _patches = Patches(_below_jit)
 
 def patches() -> dict[str, bytes]:
     """Key fields, by each one's place. Raises TypeError for one that cannot be described."""
-    applied = _patches.applied(_compilers_in(sys.modules))
+    applied = (*_patches.earlier("triton"), *_patches.applied(_compilers_in(sys.modules)))
     return {place.removeprefix("triton."): describe(value) for place, value in applied}

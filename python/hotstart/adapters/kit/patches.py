@@ -2,11 +2,14 @@
 
 import functools
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSet
 from pathlib import Path
 from typing import Any
 
+from hotstart.adapters import Hooks
 from hotstart.adapters.kit.foreign import is_foreign
+from hotstart.adapters.kit.late_patches import EarlierModules, namespaces
 from hotstart.adapters.kit.searches import Read, Searches
 
 _PLAIN = frozenset({bool, bytes, float, int, str, type(None)})
@@ -15,12 +18,21 @@ _ABSENT = object()
 
 # By the name of a module or of its class, what that held once it was imported.
 _originals: dict[str, dict[str, object]] = {}
+# By package, the modules that had been imported before Hotstart was installed.
+_earlier: dict[str, list[EarlierModules]] = {}
 
 
-def note_originals(module: Any) -> None:
-    """Call it as each of a compiler's modules is imported. Else only foreign code is found."""
-    for place, names in _namespaces(module, lambda table: table.copy()):
-        names.update({name: _Items(v) for name, v in names.items() if _is_plain_table(name, v)})
+def watch_compiler(hooks: Hooks, package: str, is_wanted: Callable[[str], bool]) -> None:
+    """Notes what those modules of the package hold, so that `Patches` can tell what changes."""
+    known = [name for name in list(sys.modules) if is_wanted(name) and name not in _originals]
+    if known and not hooks.saw_import_of(package):
+        _earlier.setdefault(package, []).append(EarlierModules(package, known))
+    hooks.when_each_imported(is_wanted, _note_originals)
+
+
+def _note_originals(module: Any) -> None:
+    for place, held in namespaces(module):
+        names = {n: _Items(v) if _is_plain_table(n, v) else v for n, v in list(held.items())}
         _originals.setdefault(place, names)
 
 
@@ -42,8 +54,17 @@ class Patches:
                     seen.add(identity)
                     yield place, value
 
+    def earlier(self, package: str) -> Iterator[tuple[str, object]]:
+        """Digests of the other changes that it had before `watch_compiler`, by their places."""
+        for modules in _earlier.get(package, ()):
+            for place, digest in modules.changes.items():
+                owner, _, name = place.rpartition(".")
+                if not self._is_foreign_code(_originals.get(owner, {}).get(name)):
+                    yield place, digest
+
     def _search(self, module: Any, read: Read) -> Iterator[tuple[str, object]]:
-        for place, names in _namespaces(module, read):
+        for place, held in namespaces(module):
+            names = read(held)
             originals = _originals.get(place, names)
             is_class = place != module.__name__
             for name, value in names.items():
@@ -84,16 +105,6 @@ def _is_plain_table(name: str, value: Any) -> bool:
         return False
     parts = [*value, *(value.values() if isinstance(value, dict) else ())]
     return bool(parts) and all(type(p) in _PLAIN or type(p).__name__ == "dtype" for p in parts)
-
-
-def _namespaces(module: Any, read: Read) -> Iterator[tuple[str, dict[str, Any]]]:
-    name = module.__name__
-    homes = (name, name.partition(".")[0])
-    names = read(vars(module))
-    for attribute, value in names.items():
-        if issubclass(type(value), type) and value.__module__ in homes:
-            yield f"{name}.{attribute}", read(vars(value))
-    yield name, names
 
 
 def _is_assigned(module: Any, name: str, original: object, value: Any) -> bool:

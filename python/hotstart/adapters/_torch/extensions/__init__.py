@@ -24,7 +24,7 @@ from hotstart.adapters._torch.extensions.registries import (
 )
 from hotstart.adapters._torch.extensions.walk import GraphWalk
 from hotstart.adapters.kit.foreign import is_foreign, one_search
-from hotstart.adapters.kit.patches import Patches, note_originals
+from hotstart.adapters.kit.patches import Patches, watch_compiler
 
 _PUBLIC = ("torch", "torch._tensor", "torch.functional", "torch.nn.functional")
 
@@ -35,7 +35,7 @@ class Extensions:
         self._operators = Operators(hooks)
         self._registries = Registries()
         self._patches = Patches()
-        hooks.when_each_imported(lambda name: name in _PUBLIC or is_compilers(name), note_originals)
+        watch_compiler(hooks, "torch", lambda name: name in _PUBLIC or is_compilers(name))
 
     def describe(
         self, gm: Any, inputs: Sequence[object], tracing: dict[str, object] | None
@@ -54,7 +54,7 @@ class Extensions:
         general, by_operator = self._operators.divide(found)
 
         parts: dict[str, list[object]] = {}
-        for name, value in (*general, *others):
+        for name, value in (*general, *others, *self._patches.earlier("torch")):
             parts.setdefault(name, []).append(value)
 
         def rules(operator: Any) -> object:
