@@ -15,7 +15,13 @@ from pathlib import Path
 from auditwheel.wheeltools import InWheel
 
 # Headers and archives, which auditwheel cannot see.
-COMPILED_IN = {"libcli11-dev", "libssl-dev", "nlohmann-json3-dev"}
+COMPILED_IN = {
+    "libcli11-dev",
+    "libfmt-dev",
+    "libssl-dev",
+    "libtomlplusplus-dev",
+    "nlohmann-json3-dev",
+}
 COMMON_LICENSES = Path("/usr/share/common-licenses")
 
 

@@ -6,8 +6,8 @@ target_include_directories(hotstart_objects PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(hotstart_objects PUBLIC HOTSTART_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hotstart_objects PUBLIC
-  Threads::Threads hotstart_crypto PkgConfig::xxhash PkgConfig::zstd PkgConfig::seccomp
-  fmt::fmt tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+  Threads::Threads hotstart_crypto PkgConfig::xxhash hotstart_zstd PkgConfig::seccomp
+  hotstart_header_libraries ${CMAKE_DL_LIBS})
 
 foreach(layer
     base/encoding base/os base/sync

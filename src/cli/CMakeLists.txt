@@ -31,6 +31,14 @@ set_target_properties(hotstart_cli PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 hotstart_use_net_module(hotstart_cli)
 
+# A build starts `exec` for each file, and to load libstdc++ takes a fifth of a hit. The network
+# module keeps the shared one: exceptions pass between the two through the one unwinder in libgcc_s.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ HOTSTART_HAS_STATIC_LIBSTDCXX)
+if(HOTSTART_HAS_STATIC_LIBSTDCXX AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(hotstart_cli PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed)
+endif()
+
 # `hotstart run` looks for its start-up hook relative to itself.
 set(startup_hook ${PROJECT_SOURCE_DIR}/python/hotstart/_install/startup/sitecustomize.py)
 configure_file(${startup_hook} ${PROJECT_BINARY_DIR}/share/hotstart/startup/sitecustomize.py COPYONLY)

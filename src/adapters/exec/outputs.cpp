@@ -45,7 +45,8 @@ std::vector<Row> rows_of(const Entry& entry, const toolchain::Roots& roots) {
 /// nvcc leaves the names of its temporary files in an object.
 std::string without_process_ids(std::string_view content) {
   constexpr std::string_view kMark = "tmpxft_";
-  constexpr std::size_t kDigits = 8;
+  constexpr std::size_t kDigits =
+      17;  // The id, and a count of the files left under that id before.
   std::string plain(content);
   for (std::size_t at = 0; (at = plain.find(kMark, at)) != std::string::npos;) {
     at += kMark.size();
@@ -78,7 +79,9 @@ class Replacement {
 
   void link_to(const std::string& target) const { fs::create_symlink(target, path_); }
 
+  /// As a compiler does, it removes the old file first. A rename over one makes ext4 write at once.
   void commit() {
+    os::unlink(destination_);
     os::rename(path_, destination_);
     path_.clear();
   }

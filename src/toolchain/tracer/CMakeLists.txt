@@ -2,6 +2,7 @@ hotstart_add_layer(
   calls.cpp
   effects.cpp
   interpreter.cpp
+  notices.cpp
   resolver.cpp
   trace.cpp
   tracee.cpp

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "base/os/file.hpp"
+#include "toolchain/tracer/notices.hpp"
 #include "toolchain/words.hpp"
 
 namespace hotstart::toolchain {
@@ -117,23 +118,40 @@ std::string name_of_call(std::uint32_t architecture, std::uint64_t number) {
   return name ? name.get() : std::to_string(number);
 }
 
-Filter::Filter() : context_(seccomp_init(SCMP_ACT_TRACE(0)), seccomp_release) {
+Filter::Filter(bool has_notices)
+    : has_notices_(has_notices), context_(seccomp_init(SCMP_ACT_TRACE(0)), seccomp_release) {
   void* const context = context_.get();
   if (context == nullptr) throw os::Error(ENOSYS, "make a seccomp filter");
   // A rule that is refused only has more calls stop.
   seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_TRACE(0));
   seccomp_attr_set(context, SCMP_FLTATR_CTL_SSB, 1);  // Or older kernels slow down speculation.
   for (const auto& [number, call] : calls()) {
-    if (call.kind == K::harmless || call.kind == K::transfer) {
-      seccomp_rule_add_array(context, SCMP_ACT_ALLOW, number, 0, nullptr);
-    } else if (call.kind == K::look && call.flags != kNo) {  // It is how glibc spells fstat.
-      const scmp_arg_cmp of_descriptor{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ,
-                                       AT_EMPTY_PATH, AT_EMPTY_PATH};
-      seccomp_rule_add_array(context, SCMP_ACT_ALLOW, number, 1, &of_descriptor);
+    // With a mask, it is for the calls whose flags have those of `bits` in it.
+    const auto add = [&, number = number, flags = call.flags](std::uint32_t action, int mask = 0,
+                                                              int bits = 0) {
+      const scmp_arg_cmp test{static_cast<unsigned>(flags), SCMP_CMP_MASKED_EQ,
+                              static_cast<unsigned>(mask), static_cast<unsigned>(bits)};
+      seccomp_rule_add_array(context, action, number, mask != 0 ? 1 : 0, &test);
+    };
+    const bool has_flags = call.flags != kNo;
+    if (call.kind == K::harmless || call.kind == K::transfer) add(SCMP_ACT_ALLOW);
+    // It is how glibc spells fstat.
+    if (call.kind == K::look && has_flags) add(SCMP_ACT_ALLOW, AT_EMPTY_PATH, AT_EMPTY_PATH);
+    if (!has_notices) continue;
+    if (call.kind == K::look || call.kind == K::look_at_link) {
+      add(SCMP_ACT_NOTIFY, has_flags ? AT_EMPTY_PATH : 0);
+    }
+    if (call.kind == K::open && has_flags) {
+      add(SCMP_ACT_NOTIFY, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
     }
   }
 }
 
-bool Filter::apply() const noexcept { return seccomp_load(context_.get()) == 0; }
+bool Filter::apply(const os::Fd& line) const noexcept {
+  // libseccomp loses the notices' descriptor if that is 0.
+  const os::Fd lowest(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  return seccomp_load(context_.get()) == 0 &&
+         (!has_notices_ || send_notices(seccomp_notify_fd(context_.get()), line));
+}
 
 }  // namespace hotstart::toolchain

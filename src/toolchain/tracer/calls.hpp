@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "base/os/file.hpp"
+
 namespace hotstart::toolchain {
 
 struct Call {
@@ -51,13 +53,15 @@ std::string name_of_call(std::uint32_t architecture, std::uint64_t number);
 /// the transfers.
 class Filter {
  public:
-  /// Throws os::Error.
-  Filter();
+  /// With `has_notices`, the calls that only look give notices instead. Throws os::Error.
+  explicit Filter(bool has_notices);
 
-  /// For good, and for all descendants. Without a tracer, their calls then fail.
-  [[nodiscard]] bool apply() const noexcept;
+  /// For good, and for all descendants. Without a tracer, their calls then fail. The notices go to
+  /// the other end of `line`, if that is open.
+  [[nodiscard]] bool apply(const os::Fd& line) const noexcept;
 
  private:
+  bool has_notices_;
   std::unique_ptr<void, void (*)(void*)> context_;
 };
 

@@ -135,7 +135,9 @@ void Interpreter::begin_call(Thread& thread, const Request& request) {
       return open(thread, name(true),
                   wire::Reader(thread.tracee.bytes_at(flags, sizeof flags)).plain<std::uint64_t>());
     case Kind::look:
-      if (thread.tracee.text_at(argument(request, call.path)).empty()) return;
+      if ((flags & AT_EMPTY_PATH) != 0 &&
+          thread.tracee.text_at(argument(request, call.path)).empty())
+        return;
       return use(name(follows), Use::look);
     case Kind::look_at_link:
       return use(name(false), Use::look);

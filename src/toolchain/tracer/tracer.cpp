@@ -37,22 +37,29 @@ std::size_t hear(const os::Fd& line, void* buffer, std::size_t size) noexcept {
   return done;
 }
 
-bool hears_yes(const os::Fd& line) noexcept {
-  char answer = 0;
-  return hear(line, &answer, 1) == 1 && answer == 'y';
+constexpr std::string_view kYes = "y";
+constexpr std::string_view kRefusal = "n";
+constexpr std::string_view kYesWithoutNotices = "p";
+
+std::string hear_answer(const os::Fd& line) noexcept {
+  char answer = kRefusal[0];
+  hear(line, &answer, 1);
+  return {answer};
 }
 
 }  // namespace
 
 Tracer::Tracer(bool is_compiler, bool knows_input) noexcept {
   os::attempt([&] {
-    if (is_compiler) filter_.emplace();
+    if (is_compiler) filter_.emplace(/*has_notices=*/true);
     call_numbered(0, 0);  // So that no other thread is making its table at the fork.
     os::Line line = os::Line::open();
     process_ = ::fork();
     if (process_ == 0) serve(line.far_end, knows_input);
     line.far_end = os::Fd();
-    if (process_ > 0 && hears_yes(line.near_end)) line_ = std::move(line.near_end);
+    const std::string answer = hear_answer(line.near_end);
+    if (answer == kYesWithoutNotices) filter_.emplace(/*has_notices=*/false);
+    if (answer != kRefusal) line_ = std::move(line.near_end);
   });
 }
 
@@ -66,7 +73,7 @@ std::function<void()> Tracer::hook() const {
   return [this] {
     ::prctl(PR_SET_PTRACER, process_);  // Yama lets only ancestors trace unasked.
     say(line_, wire::bytes_of(::getpid()));
-    if (hears_yes(line_) && filter_) (void)filter_->apply();
+    if (hear_answer(line_) == kYes && filter_) (void)filter_->apply(line_);
   };
 }
 
@@ -93,18 +100,28 @@ void Tracer::serve(const os::Fd& line, bool knows_input) const noexcept {
   for (const int number : os::open_descriptors()) {
     if (number != line.get()) ::close(number);
   }
-  if (!can_trace([&] { return !filter_ || filter_->apply(); })) ::_exit(0);
-  say(line, "y");
+  const bool is_quick = can_trace([&] { return !filter_ || filter_->apply({}); });
+  // The kernel may be too old for notices, or something round this process may have taken them.
+  const auto apply_plain = [] {
+    bool works = false;
+    os::attempt([&] { works = Filter(/*has_notices=*/false).apply({}); });
+    return works;
+  };
+  if (!is_quick && !(filter_ && can_trace(apply_plain))) ::_exit(0);
+  say(line, is_quick ? kYes : kYesWithoutNotices);
 
   pid_t command = 0;
   if (hear(line, &command, sizeof command) != sizeof command) ::_exit(0);
   const bool is_seized = seize(command);
-  say(line, is_seized ? "y" : "n");
+  say(line, is_seized ? kYes : kRefusal);
   os::attempt([&] {
-    follow_tree(command, filter_.has_value(), knows_input, [&](const Trace& trace) {
-      say(line, trace.encode());
-      ::shutdown(line.get(), SHUT_WR);
-    });
+    std::optional<Notices> notices;
+    if (filter_ && is_quick) notices.emplace(line);
+    follow_tree(command, filter_.has_value(), knows_input, std::move(notices),
+                [&](const Trace& trace) {
+                  say(line, trace.encode());
+                  ::shutdown(line.get(), SHUT_WR);
+                });
   });
   ::_exit(0);
 }

@@ -53,14 +53,15 @@ pid_t next_stop(int& status) {
 
 class Tree {
  public:
-  Tree(pid_t root, bool is_filtered, const std::function<void(const Trace&)>& report)
-      : root_(root), is_filtered_(is_filtered), report_(report) {}
+  Tree(pid_t root, bool is_filtered, std::optional<Notices> notices,
+       const std::function<void(const Trace&)>& report)
+      : root_(root), is_filtered_(is_filtered), notices_(std::move(notices)), report_(report) {}
 
   void follow(bool knows_input) {
     guarded([&] { interpreter_.emplace(is_filtered_, knows_input); });
     while (is_filtered_ || obstacle_.empty()) {
       int status = 0;
-      const pid_t id = next_stop(status);
+      const pid_t id = notices_ ? next_stop_or_notice(*notices_, status) : next_stop(status);
       if (id < 0 && errno != EINTR) break;
       if (id > 0) handle(id, status);
       if (!deadline_ || os::monotonic_now() < *deadline_) continue;
@@ -71,6 +72,19 @@ class Tree {
   }
 
  private:
+  /// Zero if there is no stop yet.
+  pid_t next_stop_or_notice(Notices& notices, int& status) {
+    if (may_have_stop_) {
+      const pid_t id = ::waitpid(-1, &status, __WALL | WNOHANG);
+      may_have_stop_ = id != 0;
+      return id;
+    }
+    may_have_stop_ = notices.serve([&](pid_t id, const Interpreter::Request& request) {
+      if (obstacle_.empty()) guarded([&] { interpreter_.value().begin_call(member(id), request); });
+    });
+    return 0;
+  }
+
   void handle(pid_t id, int status) {
     if (!WIFSTOPPED(status)) {
       threads_.erase(id);
@@ -154,6 +168,8 @@ class Tree {
 
   pid_t root_;
   bool is_filtered_;
+  std::optional<Notices> notices_;
+  bool may_have_stop_ = true;
   const std::function<void(const Trace&)>& report_;
   std::optional<Interpreter> interpreter_;
   std::map<pid_t, Interpreter::Thread> threads_;
@@ -195,9 +211,9 @@ bool can_trace(const std::function<bool()>& apply_filter) noexcept {
   return ::waitpid(child, &status, 0) == child && status == 0;
 }
 
-void follow_tree(pid_t root, bool is_filtered, bool knows_input,
+void follow_tree(pid_t root, bool is_filtered, bool knows_input, std::optional<Notices> notices,
                  const std::function<void(const Trace&)>& report) {
-  Tree(root, is_filtered, report).follow(knows_input);
+  Tree(root, is_filtered, std::move(notices), report).follow(knows_input);
 }
 
 }  // namespace hotstart::toolchain

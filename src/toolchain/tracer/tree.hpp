@@ -3,7 +3,9 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <optional>
 
+#include "toolchain/tracer/notices.hpp"
 #include "toolchain/tracer/trace.hpp"
 
 namespace hotstart::toolchain {
@@ -17,7 +19,7 @@ bool can_trace(const std::function<bool()>& apply_filter) noexcept;
 /// Runs a seized process to its end, and calls `report` once. It returns as soon as what is left of
 /// the tree can do without its tracer, who must then exit. With a filter, that is when none is
 /// left.
-void follow_tree(pid_t root, bool is_filtered, bool knows_input,
+void follow_tree(pid_t root, bool is_filtered, bool knows_input, std::optional<Notices> notices,
                  const std::function<void(const Trace&)>& report);
 
 }  // namespace hotstart::toolchain

@@ -1,4 +1,7 @@
+#include <seccomp.h>
+
 #include "adapters/exec/fixture.hpp"
+#include "support/child.hpp"
 #include "support/expect.hpp"
 
 namespace hotstart::test {
@@ -165,6 +168,20 @@ TEST_F(ExecGcc, WhatOnlyTheAssemblerOrTheLinkerReadsIsChecked) {
     set_value("2");
     EXPECT_FALSE(hits(command)) << arguments;
   }
+}
+
+TEST_F(ExecGcc, ItIsTracedInAContainerThatHasTakenSeccompsNotices) {
+  Child child([&] {
+    void* const filter = seccomp_init(SCMP_ACT_ALLOW);
+    seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, SCMP_SYS(acct), 0, nullptr);
+    EXPECT_EQ(seccomp_load(filter), 0);
+    seccomp_release(filter);
+    const std::string command = "cd a; $X -- g++ -Iinclude main.cpp -o main && ./main";
+    EXPECT_TRUE(gives(command, "1"));
+    write("a/include/n.h", "#define N 2\n");
+    EXPECT_TRUE(gives(command, "2"));
+  });
+  EXPECT_TRUE(child.join());
 }
 
 TEST_F(ExecGcc, WarningsAreReplayed) {

@@ -32,6 +32,13 @@ TEST_F(ExecCuda, AnAuditOfNvccFindsNoDifference) {
   const std::string command = "$X -- nvcc -c k.cu -o k.o";
   EXPECT_EQ(attempt(command + "; cp k.o first; HOTSTART_AUDIT=1 " + command).err, "");
   EXPECT_EQ(attempt("cmp first k.o").status, 1);
+
+  // nvcc takes other names if an earlier process with its id has left files behind.
+  const std::string litter =
+      "for id in $(seq $$ $(($$ + 999))); do printf 'tmp/tmpxft_%08x_00000000 ' $id; done";
+  shell("mkdir tmp");
+  EXPECT_EQ(attempt("touch $(" + litter + "); TMPDIR=$PWD/tmp HOTSTART_AUDIT=1 " + command).err,
+            "");
 }
 
 TEST_F(ExecCuda, PtxasHitsUntilItsInputChanges) {
