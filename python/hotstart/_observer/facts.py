@@ -1,7 +1,7 @@
 """Facts: values of this process that a lookup works out only if a condition names them.
 
-They say what no condition on a path can: a variable by its digest, and a module or a package's
-file wherever this process would find it.
+They say what no condition on a path can: a variable by its digest, a module or a package's file
+wherever this process would find it, and what a library holds in memory.
 """
 
 import contextlib
@@ -50,6 +50,11 @@ def fact(name: str) -> str | None:
     if name.startswith(PLACE):
         home = home_of(name.removeprefix(PLACE))
         return home and os.path.realpath(home)
+    if name.startswith("what "):
+        from hotstart._observer import held
+
+        match = held.FACT.fullmatch(name)
+        return match and held.fact(*match.groups())
     if match := _BESIDE.fullmatch(name):
         word, package, rest = match.groups()
         home = home_of(package)

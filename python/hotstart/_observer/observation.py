@@ -94,6 +94,7 @@ class Observation:
                 if not _active:
                     _hooks.enter_context(events.reporting(_on_event, _start_child))
                 self._reader = Reader(self._inputs)
+                self._code.begin(follows_calls=self._follows_calls)
                 if self._follows_calls:
                     _native.follow_calls(False)
             except Exception as error:  # Such as from an audit hook that forbids others.

@@ -12,6 +12,7 @@ from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.scopes import nested, package_of
 from hotstart._observer import facts, modules
+from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
 
@@ -38,9 +39,21 @@ class UsedCode:
         # By id, since equal code in two modules has different globals.
         self._ran: dict[int, _Use] = {}
         self._searched: set[str] = set()
+        self._held = Held(counts)
+        functions = [each for each in self._reached if type(each) is FunctionType]
+        self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
+
+    def begin(self, *, follows_calls: bool) -> None:
+        """Notes what the libraries hold for the code that is known to run, before any has."""
+        if not follows_calls:
+            self.assume_calls()
+        for code, namespace in (self._described | self._ran).values():
+            if self._counts(str(namespace.get("__name__"))):
+                self._held.note(code, namespace)
 
     def note_call(self, frame: FrameType) -> None:
         self._ran[id(frame.f_code)] = frame.f_code, frame.f_globals
+        self._held.note(frame.f_code, frame.f_globals)
 
     def note_import(self, module: str) -> None:
         self._searched.add(module.partition(".")[0])
@@ -70,9 +83,7 @@ class UsedCode:
 
     def add_to(self, inputs: Inputs) -> set[str]:
         """Returns the packages that count."""
-        functions = [each for each in self._reached if type(each) is FunctionType]
-        described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
-        uses = (described | self._ran).values()
+        uses = (self._described | self._ran).values()
         used = [use for use in uses if self._counts(str(use[1].get("__name__")))]
         named = [list(modules.values_named(*use)) for use in used]
         self._inherit(used, itertools.chain(self._reached, *named), inputs)
@@ -81,8 +92,13 @@ class UsedCode:
             texts = [each for code, _ in used for each in code.co_consts if type(each) is str]
             for name in _native.mentioned_variables(" ".join([*texts, *inputs.texts])):
                 inputs.variable(name)
-        packages = self._packages(zip(used, named, strict=True), described, inputs)
+        packages = self._packages(zip(used, named, strict=True), self._described, inputs)
         self._add_modules(packages, inputs)
+        # Any of them may be a memoized helper, whose result a later compile takes.
+        inputs.callers = [code for code, _ in used if id(code) in self._described]
+        for name, value in self._held.facts():
+            inputs.add(facts.FACT, name, value.encode())
+        inputs.callers = ()
         return packages
 
     def _inherit(self, used: list[_Use], values: Iterable[object], inputs: Inputs) -> None:

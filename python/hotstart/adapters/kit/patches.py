@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSet
 from pathlib import Path
 from typing import Any
 
+from hotstart._fingerprint.outline import namespaces
 from hotstart.adapters import Hooks
 from hotstart.adapters.kit.foreign import is_foreign
-from hotstart.adapters.kit.late_patches import EarlierModules, namespaces
+from hotstart.adapters.kit.late_patches import EarlierModules
 from hotstart.adapters.kit.searches import Read, Searches
 
 _PLAIN = frozenset({bool, bytes, float, int, str, type(None)})

@@ -1,0 +1,162 @@
+"""What a library holds in memory and a compile reads there, as facts.
+
+It may be a setting, a variable that the library read when it was imported, or a function that the
+program has replaced. There is one fact for each module or class, which lists the names in it that
+the compile's code mentions.
+"""
+
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import CodeType, ModuleType
+from typing import Any
+
+from hotstart._fingerprint.libraries import is_installed
+from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, outline
+
+FACT = re.compile(r"what (\S+) holds as ([^(]*)(?: \(or once imported: (\w+)\))?")
+_BY_CHANCE = re.compile(
+    r"(\w+)(?:: [^=\n]+)? = .*\b"
+    r"(?:u?rand\w*|getpid|uuid[14]|now|time(?:_ns)?|monotonic|perf_counter)\("
+)
+_ABSENT = "absent"
+
+# What compiles have changed: by place, the digest before the first and after the last of them. A
+# hit changes nothing, so a value that is still as they left it counts as the one that they found.
+_left: dict[str, tuple[str, str]] = {}
+# The modules that compiles have imported, as they left them.
+_imported: Outline = {}
+
+
+def fact(scope: str, names: str, once_imported: str | None) -> str | None:
+    """The arguments are the groups of FACT."""
+    if scope.partition(":")[0] not in sys.modules:
+        return once_imported
+    namespace, sketch = _namespace(scope), Sketcher()
+    now = {name: _digest_of(namespace, name, sketch) for name in names.split(", ")}
+    return _together(scope, now)
+
+
+class Held:
+    """For one compile. Make it as that begins."""
+
+    def __init__(self, counts: Callable[[str], bool]) -> None:
+        self._counts = counts
+        self._modules = set(sys.modules)
+        # By scope, which is `module` or `module:Class`: a copy, and its digests, from first sight.
+        self._copies: dict[str, dict[str, Any]] = {}
+        self._seen: dict[str, dict[str, str]] = {}
+
+    def note(self, code: CodeType, namespace: Mapping[str, Any]) -> None:
+        """Call it before that code runs."""
+        sketch = Sketcher()
+        owner = namespace.get(code.co_qualname.partition(".")[0])
+        module = sys.modules.get(str(namespace.get("__name__")))
+        holders: list[Any] = [module, *(owner.__mro__ if issubclass(type(owner), type) else ())]
+        visited = set(map(id, holders))
+        for holder in holders:
+            held = namespace if holder is module else vars(holder)
+            names = held.keys() & code.co_names
+            for value in map(held.get, names):
+                if issubclass(type(value), ModuleType | type) and id(value) not in visited:
+                    visited.add(id(value))
+                    holders.append(value)
+            if holder is module:  # It may import them itself.
+                holders += filter(None, map(sys.modules.get, code.co_names))
+            if scope := self._scope_of(holder):
+                # A module of another class answers for its attributes from what it holds.
+                is_plain = type(holder) is ModuleType or issubclass(type(holder), type)
+                self._note_names(scope, held, names if is_plain else list(held), sketch)
+
+    def facts(self) -> Iterator[tuple[str, str]]:
+        """Their names and values, once the compile has ended."""
+        sketch = Sketcher()
+        for scope, seen in sorted(self._seen.items()):
+            if not seen:
+                continue
+            value = _together(scope, seen)
+            name = f"what {scope} holds as {', '.join(sorted(seen))}"
+            is_as_imported = scope.partition(":")[0] not in self._modules or all(
+                _imported.get(_place(scope, each)) == digest for each, digest in seen.items()
+            )
+            yield f"{name} (or once imported: {value})" if is_as_imported else name, value
+            namespace = _namespace(scope)
+            for each, digest in seen.items():
+                if (now := _digest_of(namespace, each, sketch)) != digest:
+                    place = _place(scope, each)
+                    _left[place] = _as_found(place, digest), now
+                    if _imported.get(place) == digest:
+                        _imported[place] = now
+        new = map(sys.modules.get, sys.modules.keys() - self._modules)
+        _imported.update(outline(module for module in new if self._scope_of(module)))
+
+    def _scope_of(self, holder: Any) -> str | None:
+        """None unless it is an installed library's, and can be found again."""
+        is_class = issubclass(type(holder), type)
+        if not (is_class or issubclass(type(holder), ModuleType)):
+            return None
+        module = str(holder.__module__ if is_class else vars(holder).get("__name__"))
+        namespace = _namespace(module)
+        is_loading = getattr(namespace.get("__spec__"), "_initializing", False)
+        if is_loading or not (self._counts(module) and is_installed(namespace)):
+            return None
+        return f"{module}:{holder.__qualname__}" if is_class else module
+
+    def _note_names(
+        self, scope: str, held: Mapping[str, Any], names: Iterable[str], sketch: Sketcher
+    ) -> None:
+        if scope not in self._copies:
+            self._copies[scope], self._seen[scope] = dict(_namespace(scope)), {}
+        copy, seen = self._copies[scope], self._seen[scope]
+        by_chance = _set_by_chance(_namespace(scope.partition(":")[0]).get("__file__"))
+        for name in names:
+            value = held.get(name)
+            if name in seen or name in by_chance or not name.isidentifier():
+                continue
+            if is_outlined(scope, name, value) and not _is_memo(name, value):
+                seen[name] = _digest_of(copy, name, sketch)
+
+
+def _is_memo(name: str, value: object) -> bool:
+    return "cache" in name.lower() and issubclass(type(value), Mapping | list | set)
+
+
+@functools.lru_cache(maxsize=4096)
+def _set_by_chance(file: str | None) -> frozenset[str]:
+    """The names that get their values from the clock or from randomness."""
+    if not (file and file.endswith(".py")):
+        return frozenset()
+    with open(file, errors="replace") as source:
+        return frozenset(match[1] for line in source if (match := _BY_CHANCE.match(line.lstrip())))
+
+
+def _namespace(scope: str) -> Mapping[str, Any]:
+    module, _, path = scope.partition(":")
+    holder: object = sys.modules.get(module)
+    for name in filter(None, path.split(".")):
+        holder = _vars(holder).get(name)
+    return _vars(holder)
+
+
+def _vars(holder: object) -> Mapping[str, Any]:
+    return vars(holder) if issubclass(type(holder), ModuleType | type) else {}
+
+
+def _digest_of(namespace: Mapping[str, Any], name: str, sketch: Sketcher) -> str:
+    return sketch(namespace[name]) if name in namespace else _ABSENT
+
+
+def _place(scope: str, name: str) -> str:
+    return f"{scope.replace(':', '.')}.{name}"
+
+
+def _as_found(place: str, digest: str) -> str:
+    before, after = _left.get(place, (digest, digest))
+    return before if digest == after else digest
+
+
+def _together(scope: str, digests: Mapping[str, str]) -> str:
+    found = (_as_found(_place(scope, name), digests[name]) for name in sorted(digests))
+    return hashlib.sha256(" ".join(found).encode()).hexdigest()[:32]
