@@ -14,6 +14,8 @@
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
+#include "core/key/file_digest.hpp"
+#include "hotstart/detail/build_id.hpp"
 #include "toolchain/words.hpp"
 
 namespace hotstart::directory {
@@ -36,34 +38,21 @@ std::string facts_in(const fs::path& path, std::initializer_list<std::string_vie
   return facts;
 }
 
-/// A toolkit has gigabytes, which each new container would have to read. So a binary is known by
-/// its build id, or, if it is large, by a sample that includes the sizes of its sections at its
-/// end.
+/// A toolkit has gigabytes, which each new container would have to read. So a binary that has a
+/// build id is known by that.
 std::string content_of(const fs::path& path, std::uint64_t size) {
-  constexpr std::uint64_t kPage = 4096;
-  constexpr std::uint64_t kLargestReadWhole = 1 << 20;
-  constexpr std::uint64_t kSamples = 32;
-  constexpr std::string_view kBuildIdNote("\3\0\0\0GNU\0", 8);
-  const os::Fd file = os::open_for_reading(path);
-  std::string bytes;
-  const auto read = [&](std::uint64_t offset, std::uint64_t count) {
-    const std::size_t had = bytes.size();
-    bytes.resize(had + count);
-    bytes.resize(had + file.read_at(offset, &bytes[had], count));
-  };
-  read(0, kPage);
-  if (!bytes.starts_with("\177ELF") || bytes.find(kBuildIdNote) == std::string::npos) {
-    if (size <= kLargestReadWhole) read(bytes.size(), size - std::min(size, bytes.size()));
-    for (std::uint64_t i = 1; size > kLargestReadWhole && i <= kSamples; ++i) {
-      read((size - kPage) * i / kSamples, kPage);
-    }
+  if (const std::string id = detail::build_id_of(path); !id.empty()) {
+    return fmt::format("{} {}", size, id);
   }
   // An installer writes the environment's place into the first line of a package's command.
-  std::string_view rest = bytes;
-  if (rest.starts_with("#!") && take_until(rest, '\n').find("python") != std::string_view::npos) {
-    return std::to_string(checksum(rest).low);
+  if (os::read_file(path, 2) == "#!") {
+    const std::string script = os::read_file(path).value_or("");
+    std::string_view rest = script;
+    if (take_until(rest, '\n').find("python") != std::string_view::npos) {
+      return std::to_string(checksum(rest).low);
+    }
   }
-  return fmt::format("{} {}", size, checksum(bytes).low);
+  return std::string(wire::bytes_of(key::state_of(File(path)).digest));
 }
 
 /// The programs of several places, of which each is read once.

@@ -89,6 +89,15 @@ TEST_F(EquipmentTest, ATarballInAUsualPlaceCountsByItsContentThoughNothingNamesI
   }
 }
 
+TEST_F(EquipmentTest, EveryByteOfALargeProgramWithoutABuildIdCounts) {
+  std::string bytes(4 << 20, ' ');
+  write_script("a/opt/kit/bin/ptxas", bytes);
+  const auto first = programs("a");
+  bytes[10'000] = 'x';
+  write_script("a/opt/kit/bin/ptxas", bytes);
+  EXPECT_NE(programs("a"), first);
+}
+
 TEST_F(EquipmentTest, OfTheSystemsOwnProgramsOnlyCompilersCount) {
   put_first_on_path("a/usr/bin");
   write_script("a/usr/bin/gcc", "1");
