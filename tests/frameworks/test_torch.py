@@ -72,6 +72,12 @@ def test_every_shape_variant_is_kept_and_found_in_any_order(machine):
     assert details(warm, "counters")["autograd_cache_hit"] == 2
 
 
+def test_an_audit_at_another_size_finds_no_difference(machine):
+    run(machine, "shapes", 5)
+    assert "graph" in run(machine, "shapes", 6, HOTSTART_AUDIT="1").compiles
+    assert machine.stats()["mismatches"] == 0
+
+
 def test_a_variant_in_the_remote_is_found_behind_this_hosts_own(first, machine, new_machine):
     other = new_machine(machine.subject)
     other.copy_store_from(first)

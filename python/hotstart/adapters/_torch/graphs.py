@@ -33,6 +33,8 @@ _GUARDS = "guards"
 _ISA = "isa"  # Empty unless the graph holds C++, which is written for one vector ISA.
 # With one of these set, timings choose the code.
 _TUNING = ("max_autotune", "max_autotune_gemm", "benchmark_fusion", "benchmark_combo_kernel")
+# The wrapper's own benchmark, which has the sizes that the graph was first called with.
+_EXAMPLE = ("benchmark_compiled_module", "get_args")
 
 _Candidate = tuple[object, bytes, bool]
 
@@ -159,7 +161,8 @@ class Graphs:
         elif any(getattr(config, setting, False) for setting in _TUNING):
             graphs = [entry.inductor_post_grad_graph_str]
         else:
-            return ast.dump(ast.parse(entry.source_code))
+            parts = ast.parse(entry.source_code).body
+            return [ast.dump(each) for each in parts if getattr(each, "name", "") not in _EXAMPLE]
         return [re.sub(r"#.*", "", graph or "").split() for graph in graphs]
 
     def _serves(self, entry: hotstart.Entry) -> bool:
