@@ -92,6 +92,8 @@ class _Loader:
     def exec_module(self, module: ModuleType) -> None:
         name = self._spec.name
         module.__loader__ = self._spec.loader = self._loader
-        self._loader.exec_module(module)
+        from hotstart._collector import while_paused
+
+        while_paused(lambda: self._loader.exec_module(module))
         for callback in (*_families_of(name), *_watchers.pop(name, [])):
             callback(sys.modules.get(name, module))

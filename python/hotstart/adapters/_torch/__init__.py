@@ -19,11 +19,14 @@ from hotstart.adapters._torch.toolchain import Toolchain
 from hotstart.adapters._triton import patches as triton_patches
 
 _TESTED = ("2.11.0", "2.14.1", "2.16.0")
+_LARGE_IMPORTS = ("torch._dynamo", "torch._dynamo.repro.after_dynamo", "torch.distributed.tensor")
 
 
 def attach(hooks: Hooks) -> None:
     """Called once `torch` has been imported."""
     toolchain = Toolchain(hooks)
+    # The collector pauses while a module that is waited for is imported, and these bring hundreds.
+    hooks.when_each_imported(_LARGE_IMPORTS.__contains__, lambda module: None)
 
     def kernels(hooks: Hooks) -> None:
         Kernels(hooks, toolchain, Headers(hooks))
