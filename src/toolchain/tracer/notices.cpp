@@ -1,10 +1,14 @@
 #include "toolchain/tracer/notices.hpp"
 
+#include <fcntl.h>
+#include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/user.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,12 +16,20 @@
 #include <csignal>
 #include <cstring>
 
+#include "toolchain/inputs.hpp"
+
 namespace hotstart::toolchain {
 namespace {
 
 // Older headers lack SECCOMP_IOCTL_NOTIF_SET_FLAGS and SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP.
 constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
 constexpr unsigned long kWakeOnThisCore = 1;
+
+#ifdef __x86_64__
+constexpr bool kCanRestart = true;
+#else
+constexpr bool kCanRestart = false;
+#endif
 
 /// One byte, with room for one descriptor.
 struct Letter {
@@ -41,7 +53,7 @@ os::Fd receive_descriptor(int line) {
 
 bool send_notices(int descriptor, const os::Fd& line) noexcept {
   const os::Fd own(descriptor);
-  if (::ioctl(descriptor, kSetFlags, kWakeOnThisCore) != 0) return false;
+  if (!kCanRestart || ::ioctl(descriptor, kSetFlags, kWakeOnThisCore) != 0) return false;
   if (!line) return true;
   Letter letter;
   cmsghdr* const header = CMSG_FIRSTHDR(&letter.message);
@@ -50,6 +62,32 @@ bool send_notices(int descriptor, const os::Fd& line) noexcept {
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
   return ::sendmsg(line.get(), &letter.message, MSG_NOSIGNAL) == 1;
+}
+
+void restart_noticed_call([[maybe_unused]] pid_t thread) {
+#ifdef __x86_64__
+  // The kernel's ERESTARTSYS and ERESTARTNOINTR, which only a tracer sees.
+  constexpr auto kUnlessHandled = static_cast<std::uint64_t>(-512);
+  constexpr auto kAlways = static_cast<std::uint64_t>(-513);
+  user_regs_struct registers{};
+  if (::ptrace(PTRACE_GETREGS, thread, 0, &registers) != 0 || registers.rax != kUnlessHandled)
+    return;
+  const Call call = call_numbered(AUDIT_ARCH_X86_64, registers.orig_rax);
+  if (call.kind == Call::Kind::open) {
+    // The opening of a pipe or a device waits, and a signal may be meant to end that.
+    const Tracee tracee{thread};
+    const bool has_directory = call.directory != Call::kNone;
+    const std::string base =
+        tracee.path_of(has_directory ? static_cast<int>(registers.rdi) : AT_FDCWD);
+    const auto file =
+        peek(path_in(base, tracee.text_at(has_directory ? registers.rsi : registers.rdi)));
+    if (file && !file->is_file() && !file->is_directory()) return;
+  } else if (call.kind != Call::Kind::look && call.kind != Call::Kind::look_at_link) {
+    return;
+  }
+  registers.rax = kAlways;
+  ::ptrace(PTRACE_SETREGS, thread, 0, &registers);
+#endif
 }
 
 Notices::Notices(const os::Fd& line) : source_(line.get()) {

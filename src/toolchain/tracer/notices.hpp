@@ -16,8 +16,12 @@
 namespace hotstart::toolchain {
 
 /// In the filtered process: gives the filter's descriptor to the other end of `line`. False if the
-/// kernel is too old for the notices to be quick.
+/// kernel is too old for the notices to be quick, or `restart_noticed_call` does not know this CPU.
 bool send_notices(int descriptor, const os::Fd& line) noexcept;
+
+/// For a thread that has stopped to get a signal. If that ended the wait for a notice's answer, the
+/// call starts again after the handler, where it would fail with EINTR.
+void restart_noticed_call(pid_t thread);
 
 /// In the tracer.
 class Notices {

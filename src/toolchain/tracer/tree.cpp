@@ -105,6 +105,7 @@ class Tree {
       if (obstacle_.empty()) guarded([&] { interpreter_.value().begin_program(thread); });
     } else if (event == 0) {
       signal = WSTOPSIG(status);
+      if (notices_) os::attempt([&] { restart_noticed_call(id); });
     } else if (event != PTRACE_EVENT_STOP) {  // It has started a thread or a process.
       unsigned long child = 0;
       if (::ptrace(PTRACE_GETEVENTMSG, id, 0, &child) == 0) note_member(static_cast<pid_t>(child));

@@ -184,6 +184,24 @@ TEST_F(ExecGcc, ItIsTracedInAContainerThatHasTakenSeccompsNotices) {
   EXPECT_TRUE(child.join());
 }
 
+TEST_F(ExecGcc, ASignalInterruptsOnlyTheCallsThatItWouldWithoutATracer) {
+  write("busy.c", R"(#include <fcntl.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <sys/time.h>
+    #include <unistd.h>
+    void tick(int signal) {}
+    int main(int count, char** words) {
+      sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick}, 0);
+      setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, 0);
+      int failures = 0;
+      for (int i = 0; i < 5000; ++i) failures += access("busy.c", 0) || close(open("busy.c", 0));
+      printf("%d %d", failures, open("pipe", O_RDONLY));
+    })");
+  shell("gcc busy.c -o busy; mkfifo pipe");
+  EXPECT_EQ(shell("$X -- gcc -wrapper ./busy -E busy.c"), "0 -1");
+}
+
 TEST_F(ExecGcc, WarningsAreReplayed) {
   write("w.c", "#warning look here\n");
   const std::string command = "$X --output w.o -- gcc -c w.c";
