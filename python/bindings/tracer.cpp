@@ -63,16 +63,6 @@ class ChildTracer {
   pid_t owner_ = ::getpid();
 };
 
-// The names of those that are set, and that count for a program which may read any.
-nb::list counted_variables() {
-  toolchain::Roots roots({});
-  std::vector<Key::Field> fields;
-  toolchain::add_environment(roots, fields);
-  nb::list names;
-  for (const Key::Field& field : fields) names.append(to_str(field.name.substr(1)));
-  return names;
-}
-
 }  // namespace
 
 void bind_tracer(nb::module_& module) {
@@ -81,7 +71,7 @@ void bind_tracer(nb::module_& module) {
       .def("works", &ChildTracer::works)
       .def("attach", &ChildTracer::attach)
       .def("finish", &ChildTracer::finish);
-  module.def("counted_variables", counted_variables);
+  module.def("counted_variables", [] { return list_of(toolchain::counted_variables()); });
   module.def("mentioned_variables", [](nb::handle text) {
     std::set<std::string> names;
     toolchain::add_mentioned_variables(encode(text, kExact), names);

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
-#include <set>
 #include "base/encoding/wire.hpp"
 #include "cli/terminal.hpp"
 #include "core/disk/disk_tier.hpp"

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <utility>
 
-#include <array>
 #include "base/encoding/wire.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"

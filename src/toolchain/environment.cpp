@@ -4,8 +4,8 @@
 #include <span>
 
 #include "base/encoding/sha256.hpp"
+#include "base/os/identity.hpp"
 #include "base/os/process.hpp"
-#include "core/entry/conditions.hpp"
 
 namespace hotstart::toolchain {
 namespace {
@@ -38,13 +38,18 @@ void add_variable(const std::string& name, Roots& roots, std::vector<Key::Field>
   fields.push_back({'$' + name, value ? Value(std::as_bytes(std::span(digest))) : Value()});
 }
 
-void add_environment(Roots& roots, std::vector<Key::Field>& fields) {
+Words counted_variables() {
   const Words of_place = split(kOfPlace, " ");
-  for (const auto& [name, value] : entry::Start::now().variables) {
-    if (!is_of_caller(name) && std::ranges::count(of_place, name) == 0) {
-      add_variable(name, roots, fields);
-    }
-  }
+  Words names = os::environment_names("");
+  std::erase_if(names, [&](const std::string& name) {
+    return is_of_caller(name) || std::ranges::count(of_place, name) != 0;
+  });
+  std::ranges::sort(names);
+  return names;
+}
+
+void add_environment(Roots& roots, std::vector<Key::Field>& fields) {
+  for (const std::string& name : counted_variables()) add_variable(name, roots, fields);
 }
 
 void add_mentioned_variables(std::string_view text, std::set<std::string>& names) {

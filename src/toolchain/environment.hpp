@@ -16,10 +16,13 @@ namespace hotstart::toolchain {
 /// in, since entries show short values, and this one may be a secret.
 void add_variable(const std::string& name, Roots& roots, std::vector<Key::Field>& fields);
 
-/// Adds each variable but those that only name the shell, the host, the job or the rank.
+/// The names of those that are set, but for those of the shell, the host, the job or the rank.
+Words counted_variables();
+
+/// Adds each of those.
 void add_environment(Roots& roots, std::vector<Key::Field>& fields);
 
-/// Adds those that `add_environment` leaves out, and whose names are in `text`.
+/// Adds those that `counted_variables` leaves out, and whose names are in `text`.
 void add_mentioned_variables(std::string_view text, std::set<std::string>& names);
 
 }  // namespace hotstart::toolchain

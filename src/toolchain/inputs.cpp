@@ -1,17 +1,13 @@
 #include "toolchain/inputs.hpp"
 
 #include <algorithm>
+
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
 namespace {
 
 constexpr std::uint64_t kLargestSource = 64 << 20;
-
-/// Whether the name means something else in each process, even where it leads to a plain file.
-bool is_virtual(std::string_view path) {
-  return starts_with_any(path, {"/dev/", "/proc/"}) && !path.starts_with("/dev/shm/");
-}
 
 bool is_absent(const std::string& path) {
   bool absent = false;
@@ -20,6 +16,10 @@ bool is_absent(const std::string& path) {
 }
 
 }  // namespace
+
+bool is_virtual(std::string_view path) {
+  return starts_with_any(path, {"/dev/", "/proc/"}) && !path.starts_with("/dev/shm/");
+}
 
 std::optional<os::Status> peek(const std::string& path) {
   std::optional<os::Status> status;

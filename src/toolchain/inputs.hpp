@@ -1,15 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
-#include <map>
 #include "base/os/file.hpp"
 #include "toolchain/words.hpp"
 
 namespace hotstart::toolchain {
+
+/// Whether the name means something else in each process, even where it leads to a plain file.
+bool is_virtual(std::string_view path);
 
 /// The status of what is at `path`, or nothing if that cannot be had for any reason.
 std::optional<os::Status> peek(const std::string& path);

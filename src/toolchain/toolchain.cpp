@@ -63,19 +63,6 @@ bool is_launcher(std::string_view path) {
   return is_one_of(file_name(path), {"ccache", "sccache", "distcc", "icecc"});
 }
 
-/// What `-march=native` goes by besides the features in `host()`.
-Words cpu_model() {
-  Words model;
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line) && !line.empty();) {
-    if (starts_with_any(line, {"vendor_id", "cpu family", "model\t", "cpu\t", "CPU implementer",
-                               "CPU part", "cache size"})) {
-      model.push_back(line);
-    }
-  }
-  return model;
-}
-
 /// The compilers that a shell's command, a wrapper's arguments or a script appear to run.
 Words compilers_named_in(const Words& texts) {
   Words names;
@@ -114,6 +101,18 @@ Value portable_list(std::string_view list, Roots& roots) {
 }
 
 }  // namespace
+
+std::string cpu_model(const std::string& path) {
+  std::string model;
+  std::ifstream info(path);
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    if (starts_with_any(line, {"vendor_id", "cpu family", "model\t", "cpu\t", "CPU implementer",
+                               "CPU part", "cache size"})) {
+      model += line + ';';
+    }
+  }
+  return model;
+}
 
 std::optional<Toolchain> Toolchain::find(Words command) {
   if (command.size() > 1 && is_launcher(command[0]) && !command[1].starts_with('-')) {

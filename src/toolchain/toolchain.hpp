@@ -11,6 +11,9 @@
 
 namespace hotstart::toolchain {
 
+/// What `-march=native` goes by besides the features in `host()`.
+std::string cpu_model(const std::string& path = "/proc/cpuinfo");
+
 /// What can be known of a compiler without running anything, which is all that a hit may do.
 struct Toolchain {
   /// The program's path, with links unresolved because drivers go by their name, and its arguments.

@@ -1,10 +1,10 @@
 #include "toolchain/words.hpp"
 
 #include <algorithm>
-#include <optional>
-
 #include <array>
 #include <cstring>
+#include <optional>
+
 #include "base/os/file.hpp"
 
 namespace hotstart::toolchain {

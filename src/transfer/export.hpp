@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 
-#include <map>
 #include "core/pack/writer.hpp"
 #include "core/parcel/parcel.hpp"
 #include "transfer/progress.hpp"

@@ -2,12 +2,12 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include <optional>
-#include <string>
 #include "core/entry/tier.hpp"
 #include "hotstart/key.hpp"
 

@@ -16,6 +16,7 @@
 #include "base/os/process.hpp"
 #include "core/key/file_digest.hpp"
 #include "hotstart/detail/build_id.hpp"
+#include "toolchain/toolchain.hpp"
 #include "toolchain/words.hpp"
 
 namespace hotstart::directory {
@@ -184,8 +185,7 @@ std::vector<std::string> device_models(const fs::path& root) {
       models.insert(name + '=' + os::environment(name.c_str()).value_or(""));
     }
   }
-  models.insert(facts_in(root / "proc/cpuinfo", {"vendor_id", "cpu family", "model", "cpu",
-                                                 "CPU implementer", "CPU part"}));
+  models.insert(toolchain::cpu_model(root / "proc/cpuinfo"));
   return {models.begin(), models.end()};
 }
 

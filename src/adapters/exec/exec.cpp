@@ -84,9 +84,8 @@ Words directories_named(const toolchain::Toolchain& toolchain, const Words& argu
       const std::size_t slash = word.find('/');
       if (slash == std::string::npos || (slash != 0 && !word.starts_with('-'))) continue;
       const std::string path = word.substr(slash);
+      if (toolchain::is_virtual(path)) continue;
       const auto status = toolchain::peek(path);
-      if (toolchain::starts_with_any(path, {"/dev/", "/proc/"}) && !path.starts_with("/dev/shm/"))
-        continue;
       directories.push_back(status && status->is_directory() ? path
                                                              : toolchain::directory_of(path));
     }

@@ -1,13 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <atomic>
-#include <utility>
 #include "core/cache/fleet.hpp"
 #include "core/cache/memory_tier.hpp"
 #include "core/cache/rejections.hpp"

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
-#include <string>
 #include "core/disk/item.hpp"
 #include "core/disk/ledger.hpp"
 

@@ -1,13 +1,13 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
-#include <array>
-#include <optional>
-#include <string>
 #include "base/os/buffer.hpp"
 #include "core/entry/format.hpp"
 #include "core/entry/private_files.hpp"

@@ -4,14 +4,15 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <map>
+#include <set>
 #include <utility>
 
-#include <unistd.h>
-#include <climits>
-#include <set>
 #include "base/encoding/sha256.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"

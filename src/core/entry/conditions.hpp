@@ -5,13 +5,13 @@
 //   conditions = string(condition)*
 //   condition  = number(kind) number(root) string(name) string(digest) string(text)
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
 #include "core/entry/format.hpp"
 #include "core/key/digest_table.hpp"
 #include "hotstart/files.hpp"

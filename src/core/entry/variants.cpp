@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <functional>
-#include <unordered_map>
-
 #include <set>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
+
 #include "core/entry/travel.hpp"
 #include "core/key/access.hpp"
 #include "core/key/key_data.hpp"

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include <array>
 #include "base/encoding/wire.hpp"
 #include "core/settings/config.hpp"
 #include "core/settings/key_text.hpp"

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <map>
 #include "base/encoding/wire.hpp"
 #include "base/os/fork.hpp"
 #include "hotstart/detail/mutex.hpp"

@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <string_view>
 
-#include <string>
 #include "core/events/event.hpp"
 #include "hotstart/stats.hpp"
 
