@@ -7,6 +7,7 @@ generation. Nothing stays frozen, since a frozen object could keep one of the pr
 
 from __future__ import annotations
 
+import _thread
 import gc
 import os
 
@@ -26,7 +27,8 @@ _thresholds: list[int] = []
 
 def while_paused(run_import: Callable[[], object]) -> None:
     threshold = gc.get_threshold()[0]
-    if threshold in (0, _PAUSED) or not gc.isenabled():
+    # Another thread's garbage must not wait, and that thread may itself set the threshold.
+    if threshold in (0, _PAUSED) or not gc.isenabled() or _thread._count():
         run_import()
         return
     gc.collect(1)  # The program's young garbage should not wait among the old objects.

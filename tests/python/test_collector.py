@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -74,6 +75,12 @@ def test_what_the_program_has_frozen_stays_so(load):
 def test_what_the_program_or_the_framework_sets_stays(load):
     assert load("gc.set_threshold(123); gc.disable()")
     assert (gc.get_threshold()[0], gc.isenabled()) == (123, False)
+
+
+def test_it_does_not_pause_for_another_thread(load):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        assert load().was_walked
 
 
 def test_it_resumes_after_a_failed_import_and_in_a_forked_child(load):
