@@ -167,6 +167,14 @@ EDITS = [
         one_of("__sub__", "__mul__"),
     ),
     Edit(
+        "code",
+        "text of one of Triton's own functions",
+        _kernel(
+            "tl.sigmoid(x)",
+            before="tl.sigmoid._unsafe_update_src(tl.sigmoid.src.replace('1 / ', '$value / '))",
+        ),
+    ),
+    Edit(
         "setting", "option", _kernel(arguments='options={"num_warps": $value}'), one_of(1, 2, 4, 8)
     ),
     Edit(

@@ -33,7 +33,9 @@ class _KernelWalk(Walk):
         if hasattr(value, "__func__"):
             return value.__func__, value.__self__
         if f"{value.__module__}.".startswith("triton.language."):
-            return value.__module__, value.__qualname__
+            # Its text can be replaced in memory, and so can that of its callees.
+            callees = [v for _, v in _references(value) if isinstance(v, jit.JITFunction)]
+            return value.__module__, value.__qualname__, value.src, *callees
         # The line is in the binary's debug information. So is the path, which must not count.
         parts = [
             value.src,
