@@ -20,6 +20,7 @@ _EXCUSED = {
         "They expect JAX's directory and its thresholds to be used"
     ),
 }
+_HITS = ("::test_(cache_misses_metric1|persistent_cache_hit_logging)$",)
 _QUICK = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 
 
@@ -58,7 +59,9 @@ PARTS = [
     ),
     files("autodiff", "custom_api", only="not 3Test", at_least=180),
     files("metadata", "metadata", "name_stack", "xla_metadata", at_least=75),
-    files("caches", "compilation_cache", "cache_key", at_least=30, excused=_EXCUSED),
+    files(
+        "caches", "compilation_cache", "cache_key", at_least=30, excused=_EXCUSED, expect_hits=_HITS
+    ),
     program("flax"),
     program("equinox", in_slice=True),
     program("diffrax"),

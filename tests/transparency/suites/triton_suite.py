@@ -10,6 +10,7 @@ def files(name, *names, at_least):
         spy="triton_spy",
         tests=tuple(f"{{source}}/python/test/unit/{file}.py" for file in names),
         at_least=at_least,
+        expect_hits=("::test_compile_module$",),
     )
 
 
