@@ -264,6 +264,7 @@ def test_an_assignment_to_the_compiler_before_install_counts(inputs):
     assert graphs("none") == 1
     late = ["none", "function", "item", "constant", "function"]
     assert [graphs(change, hotstart=False) for change in late] == [0, 1, 1, 1, 0]
+    assert graphs("none", hotstart=False, TMPDIR=str(inputs.root)) == 0
 
 
 def test_what_is_registered_between_two_compiles_counts_for_the_second(inputs):

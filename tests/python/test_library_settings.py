@@ -37,6 +37,52 @@ SETTINGS = {
         "lib.Base.size = $value",
         "lib.Tiler().tile()",
     ),
+    "the order of a shape in an object's table": (
+        "class Config: pass\nconfig = Config(); config.options = {}",
+        "lib.config.options['shape'] = ($value, 48 - $value)",
+        "lib.config.options['shape'][0]",
+    ),
+    "a class, through an object": (
+        "class Config: tile = 8\nconfig = Config()",
+        "lib.Config.tile = $value",
+        "lib.config.tile",
+    ),
+    "a class that is a default": (
+        "class A:\n def get(self): return self.sizes[0]\nclass B(A): pass\n"
+        "def tile(kind=B): return kind().get()",
+        "lib.B.sizes = [$value]",
+        "lib.tile()",
+    ),
+    "a slot": (
+        "class Config: __slots__ = ['tile']\nconfig = Config()",
+        "lib.config.tile = $value",
+        "lib.config.tile",
+    ),
+    "an object that is called": (
+        "class Tiler:\n def __call__(self): return self.size\ntile = Tiler()",
+        "lib.tile.size = $value",
+        "lib.tile()",
+    ),
+    "the order of its passes": (
+        "passes = [lambda: 16,\n lambda: 32]\ndef tile(): return passes[0]()",
+        "if $value == 32: lib.passes.reverse()",
+        "lib.tile()",
+    ),
+    "a computed name": (
+        "def option(name): return globals()[name.upper()]",
+        "lib.TILE = $value",
+        "lib.option('tile')",
+    ),
+    "a default of a function that is imported by name": (
+        "def tile(size=8): return size",
+        "from lib import tile; tile.__defaults__ = ($value,)",
+        "tile()",
+    ),
+    "what a hook of the program's reads": (
+        "def tile(): return hook()",
+        "SIZE = os.environ['TILE']; lib.hook = lambda: SIZE",
+        "lib.tile()",
+    ),
     "a context variable": (
         "import contextvars\nsize = contextvars.ContextVar('size')\ndef tile(): return size.get()",
         "lib.size.set($value)",
@@ -87,13 +133,15 @@ def test_a_library_that_the_compile_imports_may_have_been_changed_in_another_pro
 @pytest.mark.parametrize("before", ["", IMPORT])
 def test_what_compiles_change_and_what_is_left_to_chance_costs_no_hit(project, before):
     code = """
-        import random
+        import collections, os, random
+        asked = collections.defaultdict(set)
+        asked[os.getpid()]
         calls, start, by_id = 0, None, {id(random): 1}
         start = random.randint(0, 1 << 30)
         def tile():
             global calls
             calls += 1
-            return 16 + 0 * start * len(by_id)
+            return 16 + 0 * start * len(by_id) * len(asked)
     """
     project.write(library(code))
     first = "first = hotstart.jit_cache(persist=True)(lambda: str(__import__('lib').tile()))"

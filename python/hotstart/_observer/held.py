@@ -5,7 +5,6 @@ program has replaced. There is one fact for each module or class, which lists th
 the compile's code mentions.
 """
 
-import functools
 import hashlib
 import re
 import sys
@@ -14,13 +13,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from hotstart._fingerprint.libraries import is_installed
-from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, outline
+from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, outline, set_by_chance
 
 FACT = re.compile(r"what (\S+) holds as ([^(]*)(?: \(or once imported: (\w+)\))?")
-_BY_CHANCE = re.compile(
-    r"(\w+)(?:: [^=\n]+)? = .*\b"
-    r"(?:u?rand\w*|getpid|uuid[14]|now|time(?:_ns)?|monotonic|perf_counter)\("
-)
 _ABSENT = "absent"
 
 # What compiles have changed: by place, the digest before the first and after the last of them. A
@@ -45,30 +40,35 @@ class Held:
     def __init__(self, counts: Callable[[str], bool]) -> None:
         self._counts = counts
         self._modules = set(sys.modules)
+        self._at_first_sight = Sketcher()
         # By scope, which is `module` or `module:Class`: a copy, and its digests, from first sight.
         self._copies: dict[str, dict[str, Any]] = {}
         self._seen: dict[str, dict[str, str]] = {}
 
-    def note(self, code: CodeType, namespace: Mapping[str, Any]) -> None:
-        """Call it before that code runs."""
-        sketch = Sketcher()
-        owner = namespace.get(code.co_qualname.partition(".")[0])
+    def note(self, code: CodeType, namespace: Mapping[str, Any], *, is_unkeyed: bool) -> None:
+        """Call it before that code runs. `is_unkeyed` has its module count, if no library's too."""
         module = sys.modules.get(str(namespace.get("__name__")))
-        holders: list[Any] = [module, *(owner.__mro__ if issubclass(type(owner), type) else ())]
+        outermost = code.co_qualname.partition(".")[0]
+        holders: list[Any] = [module, *filter(None, map(sys.modules.get, code.co_names))]
         visited = set(map(id, holders))
         for holder in holders:
-            held = namespace if holder is module else vars(holder)
-            names = held.keys() & code.co_names
+            held = namespace if holder is module else _vars(holder)
+            names = held.keys() & {*code.co_names, outermost if holder is module else ""}
             for value in map(held.get, names):
                 if issubclass(type(value), ModuleType | type) and id(value) not in visited:
                     visited.add(id(value))
                     holders.append(value)
-            if holder is module:  # It may import them itself.
-                holders += filter(None, map(sys.modules.get, code.co_names))
-            if scope := self._scope_of(holder):
-                # A module of another class answers for its attributes from what it holds.
-                is_plain = type(holder) is ModuleType or issubclass(type(holder), type)
-                self._note_names(scope, held, names if is_plain else list(held), sketch)
+            # It reads by computed names, or a module of another class does that for it.
+            reflective = ("globals",) if holder is module else ("getattr", "vars", "__dict__")
+            is_plain = type(holder) is ModuleType or issubclass(type(holder), type)
+            if not is_plain or any(name in code.co_names for name in reflective):
+                names |= {name for name, value in list(held.items()) if not callable(value)}
+            if scope := self._scope_of(holder, even_if_own=is_unkeyed and holder is module):
+                self._note_names(scope, held, names)
+            # A class also counts as a whole, for the methods that read it through `self`.
+            home = sys.modules.get(holder.__module__) if issubclass(type(holder), type) else None
+            if scope := self._scope_of(home):
+                self._note_names(scope, vars(home), vars(home).keys() & {holder.__name__})
 
     def facts(self) -> Iterator[tuple[str, str]]:
         """Their names and values, once the compile has ended."""
@@ -92,7 +92,7 @@ class Held:
         new = map(sys.modules.get, sys.modules.keys() - self._modules)
         _imported.update(outline(module for module in new if self._scope_of(module)))
 
-    def _scope_of(self, holder: Any) -> str | None:
+    def _scope_of(self, holder: Any, *, even_if_own: bool = False) -> str | None:
         """None unless it is an installed library's, and can be found again."""
         is_class = issubclass(type(holder), type)
         if not (is_class or issubclass(type(holder), ModuleType)):
@@ -100,36 +100,21 @@ class Held:
         module = str(holder.__module__ if is_class else vars(holder).get("__name__"))
         namespace = _namespace(module)
         is_loading = getattr(namespace.get("__spec__"), "_initializing", False)
-        if is_loading or not (self._counts(module) and is_installed(namespace)):
+        if is_loading or not (self._counts(module) and (even_if_own or is_installed(namespace))):
             return None
         return f"{module}:{holder.__qualname__}" if is_class else module
 
-    def _note_names(
-        self, scope: str, held: Mapping[str, Any], names: Iterable[str], sketch: Sketcher
-    ) -> None:
+    def _note_names(self, scope: str, held: Mapping[str, Any], names: Iterable[str]) -> None:
         if scope not in self._copies:
             self._copies[scope], self._seen[scope] = dict(_namespace(scope)), {}
         copy, seen = self._copies[scope], self._seen[scope]
-        by_chance = _set_by_chance(_namespace(scope.partition(":")[0]).get("__file__"))
+        by_chance = set_by_chance(scope.partition(":")[0])
         for name in names:
             value = held.get(name)
             if name in seen or name in by_chance or not name.isidentifier():
                 continue
-            if is_outlined(scope, name, value) and not _is_memo(name, value):
-                seen[name] = _digest_of(copy, name, sketch)
-
-
-def _is_memo(name: str, value: object) -> bool:
-    return "cache" in name.lower() and issubclass(type(value), Mapping | list | set)
-
-
-@functools.lru_cache(maxsize=4096)
-def _set_by_chance(file: str | None) -> frozenset[str]:
-    """The names that get their values from the clock or from randomness."""
-    if not (file and file.endswith(".py")):
-        return frozenset()
-    with open(file, errors="replace") as source:
-        return frozenset(match[1] for line in source if (match := _BY_CHANCE.match(line.lstrip())))
+            if is_outlined(scope, name, value):
+                seen[name] = _digest_of(copy, name, self._at_first_sight)
 
 
 def _namespace(scope: str) -> Mapping[str, Any]:

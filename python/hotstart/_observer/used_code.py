@@ -49,11 +49,15 @@ class UsedCode:
             self.assume_calls()
         for code, namespace in (self._described | self._ran).values():
             if self._counts(str(namespace.get("__name__"))):
-                self._held.note(code, namespace)
+                self._held.note(code, namespace, is_unkeyed=False)
 
     def note_call(self, frame: FrameType) -> None:
         self._ran[id(frame.f_code)] = frame.f_code, frame.f_globals
-        self._held.note(frame.f_code, frame.f_globals)
+        # Where the key describes the program's code, this is a hook that a library holds.
+        is_unkeyed = bool(self._described) and id(frame.f_code) not in self._described
+        self._held.note(
+            frame.f_code, frame.f_globals, is_unkeyed=is_unkeyed and not self._is_frameworks
+        )
 
     def note_import(self, module: str) -> None:
         self._searched.add(module.partition(".")[0])

@@ -51,12 +51,16 @@ class EarlierModules:
         # It is no compile, and so no miss under `require_hit`.
         if entry := shared_cache().get(key):
             return dict(json.loads(bytes(entry["outline"])))
+        # In a frozen or embedded Python it is the program itself.
+        if not os.path.basename(sys.executable or "").startswith("python"):
+            return {}
         variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         try:
             text = subprocess.run(
                 [sys.executable, "-c", f"import {__name__} as it; it.main()"],
                 input=json.dumps([self._imports, self._names]).encode(),
-                env=variables | {"PYTHONPATH": os.pathsep.join(sys.path), "HOTSTART_DISABLE": "1"},
+                env=variables
+                | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "HOTSTART_DISABLE": "1"},
                 capture_output=True,
                 check=True,
                 timeout=_PATIENCE,
@@ -80,4 +84,4 @@ def main() -> None:
 
 def _outline(names: Iterable[str]) -> Outline:
     # A module of another class holds settings, which are in the key as such.
-    return outline(m for m in map(sys.modules.get, names) if type(m) is ModuleType)
+    return outline((m for m in map(sys.modules.get, names) if type(m) is ModuleType), is_loose=True)

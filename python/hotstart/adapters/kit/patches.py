@@ -65,7 +65,7 @@ class Patches:
 
     def _search(self, module: Any, read: Read) -> Iterator[tuple[str, object]]:
         for place, held in namespaces(module):
-            names = read(held)
+            names: dict[str, Any] = read(held)
             originals = _originals.get(place, names)
             is_class = place != module.__name__
             for name, value in names.items():
