@@ -42,6 +42,12 @@ def test_every_kind_of_function_is_cached_and_follows_an_edit(machine, new_machi
     run(other, *PATHS_TO_A_CONSTANT)
 
 
+def test_an_audit_of_a_generator_finds_no_difference(machine):
+    run(machine, "generator")
+    assert run(machine, "generator", HOTSTART_AUDIT="1").compiles
+    assert machine.stats()["mismatches"] == 0
+
+
 @pytest.mark.parametrize("case", ["overload_in_numpys_name", "lowered_in_a_modules_registry"])
 def test_a_registration_that_passes_for_numbas_own_is_in_the_first_key(machine, case):
     run(machine, case)

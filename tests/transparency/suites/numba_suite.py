@@ -62,6 +62,7 @@ PARTS = [
         "extending extending_types struct_ref ndarray_subclasses",
         85,
         excused={"::test_(structref_caching|caching_overload_method)$": _COUNTS},
+        expect_hits=("::test_check_objmode_cache_ndarray$",),
     ),
     _tests(
         "types",
