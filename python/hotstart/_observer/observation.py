@@ -48,7 +48,8 @@ class Observation:
             name of the variable, if one is read.
         follows_calls: False spares the profiler, which slows Python code by about a half. Then
             the libraries count that `reached` leads to by name, and the use of a file that was
-            open already, or of a bare lock or `SimpleQueue`, is not seen.
+            open already, or of a bare lock or `SimpleQueue`, is not seen. It runs all the same if
+            those libraries' code mentions an object.
     """
 
     def __init__(
@@ -94,7 +95,7 @@ class Observation:
                 if not _active:
                     _hooks.enter_context(events.reporting(_on_event, _start_child))
                 self._reader = Reader(self._inputs)
-                self._code.begin(follows_calls=self._follows_calls)
+                self._follows_calls = self._code.begin(follows_calls=self._follows_calls)
                 if self._follows_calls:
                     _native.follow_calls(False)
             except Exception as error:  # Such as from an audit hook that forbids others.

@@ -5,7 +5,9 @@ import itertools
 import os
 import sys
 from collections.abc import Callable, Container, Iterable
-from types import CodeType, FrameType, FunctionType
+from enum import Enum
+from logging import Logger
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from hotstart import _native
@@ -43,13 +45,22 @@ class UsedCode:
         functions = [each for each in self._reached if type(each) is FunctionType]
         self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
 
-    def begin(self, *, follows_calls: bool) -> None:
-        """Notes what the libraries hold for the code that is known to run, before any has."""
+    def begin(self, *, follows_calls: bool) -> bool:
+        """Notes what libraries hold, before any code has run. Returns whether to follow calls.
+
+        A library's objects often differ in each process. So if names lead to code that mentions
+        one, it matters whether that code runs.
+        """
         if not follows_calls:
             self.assume_calls()
+            named = (value for use in self._ran.values() for value in modules.values_named(*use))
+            if follows_calls := any(map(_is_object, named)):
+                self._ran.clear()
         for code, namespace in (self._described | self._ran).values():
-            if self._counts(str(namespace.get("__name__"))):
+            is_seen_later = follows_calls and modules.is_library(package_of(namespace))
+            if self._counts(str(namespace.get("__name__"))) and not is_seen_later:
                 self._held.note(code, namespace, is_unkeyed=False)
+        return follows_calls
 
     def note_call(self, frame: FrameType) -> None:
         self._ran[id(frame.f_code)] = frame.f_code, frame.f_globals
@@ -153,6 +164,11 @@ class UsedCode:
 
 def _is_code(value: object) -> bool:
     return issubclass(type(value), FunctionType | type)
+
+
+def _is_object(value: object) -> bool:
+    has_state = type(value).__dictoffset__ != 0 and not callable(value)
+    return has_state and not issubclass(type(value), Enum | Logger | ModuleType)
 
 
 def _hits(helper: Any) -> int:

@@ -233,6 +233,21 @@ EDITS = [
             "site-packages/deep.py": "def implement(): return lambda x: $value",
         },
     ),
+    Edit(
+        "setting",
+        "of a library that helps an overload",
+        _program(
+            "stub(x)",
+            *(_STUB, "import helper", "helper.config.tile = $value"),
+            "extending.overload(stub)(lambda x: helper.implement())",
+        ),
+        files={
+            "site-packages/helper.py": "import os, types\n"
+            "config, process = types.SimpleNamespace(), types.SimpleNamespace(id=os.times())\n"
+            "def complain(): raise ValueError(process)\n"
+            "def implement():\n tile = config.tile or complain()\n return lambda x: tile"
+        },
+    ),
     Edit("library", "callee", _CALLER, files={"site-packages/callee.py": _callee(scale="$value")}),
     Edit(
         "library",
