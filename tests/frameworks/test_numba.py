@@ -217,6 +217,22 @@ def test_functions_made_before_install_are_cached_unless_they_call_earlier_code(
     assert "compiled before hotstart.install()" in warning
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import llvmlite.binding as llvm; llvm.set_option('', '-force-vector-width=2')",
+        "from numba.core.typeconv.rules import default_casting_rules as rules\n"
+        "rules.safe(numba.float64, numba.int8)",
+    ],
+)
+def test_nothing_is_shared_after_a_change_to_native_state_from_before_install(machine, change):
+    program = "import numba\n{}\nimport hotstart; hotstart.install(); numba.njit(lambda: 1)()"
+    for earlier, entries in [(change, []), ("", ["numba"])]:
+        (machine.program / "numba_cases.py").write_text(program.format(earlier))
+        assert machine.run(hotstart=False).status == 0
+        assert [name for name in machine.stored_names() if name == "numba"] == entries
+
+
 def test_after_uninstall_a_function_is_back_on_numbas_own_cache(new_machine):
     machine = new_machine(SCENARIOS)
     run(machine, "uninstalled", hotstart=False)

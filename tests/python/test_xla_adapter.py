@@ -34,3 +34,16 @@ def test_nothing_is_stored_while_neuron_only_extracts_graphs(machine, moment):
     os.environ.pop("NEURON_EXTRACT_GRAPHS_ONLY", None)
 
     assert Path(directory(), "graph").exists() == (moment == "never")
+
+
+def test_a_flag_that_bypasses_os_environ_ends_the_sharing(machine):
+    machine.write("site/_XLAC.py", NATIVE)
+    machine.write("site/torch_xla.py", "import _XLAC\n__version__ = '2.7.0'")
+    hotstart.install("torch_xla")
+    __import__("torch_xla")
+    os.environ["XLA_FLAGS"] = "--xla_cpu_enable_fast_math=false"
+    assert os.path.isdir(path := os.environ["XLA_PERSISTENT_CACHE_PATH"])
+    os.putenv("XLA_FLAGS", "--xla_cpu_enable_fast_math=true")
+    del os.environ["XLA_FLAGS"]
+    assert not os.path.isdir(path)
+    assert "XLA_PERSISTENT_CACHE_PATH" not in os.environ

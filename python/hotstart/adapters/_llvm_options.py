@@ -8,6 +8,8 @@ from typing import Any
 from hotstart.adapters import Hooks, Original
 
 given: list[str] = []
+# It has a member if no option can have been set unseen.
+on_time: set[Hooks] = set()
 
 
 def attach(hooks: Hooks) -> None:
@@ -16,4 +18,7 @@ def attach(hooks: Hooks) -> None:
             given.append(option)
         return original(name, option)
 
+    if hooks.saw_import_of("llvmlite"):
+        on_time.add(hooks)
+        hooks.on_detach(lambda: on_time.discard(hooks))
     hooks.wrap_later("llvmlite.binding", "set_option", set_option, ("name", "option"))

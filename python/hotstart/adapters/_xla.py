@@ -6,6 +6,7 @@ programs go on setting afterwards.
 """
 
 import atexit
+import contextvars
 import multiprocessing.util
 import os
 import threading
@@ -16,6 +17,7 @@ import hotstart
 from hotstart import runtime
 from hotstart.adapters import Hooks
 from hotstart.adapters.kit.process import PrivateDirectory, add_to_run, log
+from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.xla import (
     OUR_XLA_PATH,
     XLA_PATH,
@@ -33,6 +35,7 @@ _RANK_VARIABLES = (
     "CLOUD_TPU_TASK_ID",
     "NEURON_PJRT_PROCESS_INDEX",
 )
+_is_in_environ = contextvars.ContextVar("hotstart.xla.is_in_environ", default=False)
 
 
 def attach(hooks: Hooks) -> None:
@@ -89,6 +92,8 @@ class _Session:
         environ = type(os.environ)
         hooks.wrap(environ, "__setitem__", self._on_change)
         hooks.wrap(environ, "__delitem__", self._on_change)
+        hooks.wrap(os, "putenv", self._on_direct_change)
+        hooks.wrap(os, "unsetenv", self._on_direct_change)
         atexit.register(self._end)
         os.register_at_fork(after_in_child=self._on_fork)
 
@@ -111,9 +116,16 @@ class _Session:
         self, original: Callable[..., None], environ: Any, name: Any, *value: Any
     ) -> None:
         before = environ.get(name)
-        original(environ, name, *value)
+        with set_variable(_is_in_environ, True):
+            original(environ, name, *value)
         if environ.get(name) != before:
             self._follow()
+
+    def _on_direct_change(self, original: Callable[..., None], *arguments: Any) -> None:
+        """`os.environ` does not show it, so from here on no key can."""
+        if not _is_in_environ.get():
+            self._end()
+        original(*arguments)
 
     def _follow(self) -> None:
         """Makes the directory hold the files for the environment as it is now."""

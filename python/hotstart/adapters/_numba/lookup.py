@@ -165,6 +165,10 @@ class FunctionLookup(Lookup):
     def _reason_to_compile(self) -> str | None:
         if setting := self._store.settings.report_asked_for():
             return f"numba.config.{setting} is set"
+        if module := self._store.earlier_code.suspect:
+            return (
+                f"{module} may have changed LLVM's options or the casts before hotstart.install()"
+            )
         # Numba's own cache hides a compile from listeners too.
         if not self.is_asked and self._store.settings.is_watched():
             return "a listener is watching the compiler"

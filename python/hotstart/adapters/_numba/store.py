@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import hotstart
-from hotstart.adapters import Hooks
+from hotstart.adapters import Hooks, _llvm_options
 from hotstart.adapters._numba.bindings import Bindings, TakenError
 from hotstart.adapters._numba.callees import Calls, DueOverloads
 from hotstart.adapters._numba.graph import Graphs
+from hotstart.adapters._numba.late import EarlierCode
 from hotstart.adapters._numba.linking import IncompleteError, MissingSymbolError
 from hotstart.adapters._numba.places import Places
 from hotstart.adapters._numba.settings import Settings
@@ -32,6 +33,8 @@ class Store:
         self.due = due
         self.graphs = Graphs(numba)
         self.settings = Settings(numba)
+        is_on_time = hooks.saw_import_of("numba") and _llvm_options.on_time
+        self.earlier_code = EarlierCode(is_late=not is_on_time)
         self.bindings = Bindings()
         self.places = Places(numba)
         self.leases = Leases()
