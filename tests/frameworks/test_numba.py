@@ -43,9 +43,18 @@ def test_every_kind_of_function_is_cached_and_follows_an_edit(machine, new_machi
 
 
 def test_an_audit_of_a_generator_finds_no_difference(machine):
-    run(machine, "generator")
-    assert run(machine, "generator", HOTSTART_AUDIT="1").compiles
-    assert machine.stats()["mismatches"] == 0
+    (machine.program / "numba_cases.py").write_text(
+        "import numba\n"
+        "def pairs(x, y, z):\n"
+        "    for i in range(3):\n"
+        "        for j in range(2): yield x + i; yield y + z + j\n"
+        "for in_objects in (False, True):\n"
+        "    list(numba.jit(pairs, forceobj=in_objects, looplift=False)(1, 2, 3))"
+    )
+    for seed in "1234":
+        assert machine.run(HOTSTART_AUDIT="1", PYTHONHASHSEED=seed).status == 0
+    stats = machine.stats()
+    assert (stats["audits"], stats["mismatches"]) == (6, 0)
 
 
 @pytest.mark.parametrize("case", ["overload_in_numpys_name", "lowered_in_a_modules_registry"])
