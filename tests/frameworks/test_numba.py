@@ -42,19 +42,20 @@ def test_every_kind_of_function_is_cached_and_follows_an_edit(machine, new_machi
     run(other, *PATHS_TO_A_CONSTANT)
 
 
-def test_an_audit_of_a_generator_finds_no_difference(machine):
+def test_an_audit_of_generators_and_tables_finds_no_difference(machine):
     (machine.program / "numba_cases.py").write_text(
         "import numba\n"
         "def pairs(x, y, z):\n"
         "    for i in range(3):\n"
         "        for j in range(2): yield x + i; yield y + z + j\n"
+        "numba.njit(lambda i: (11.0, 22.0, 35.0, 44.0)[i])(1)\n"
         "for in_objects in (False, True):\n"
         "    list(numba.jit(pairs, forceobj=in_objects, looplift=False)(1, 2, 3))"
     )
     for seed in "1234":
         assert machine.run(HOTSTART_AUDIT="1", PYTHONHASHSEED=seed).status == 0
     stats = machine.stats()
-    assert (stats["audits"], stats["mismatches"]) == (6, 0)
+    assert (stats["audits"], stats["mismatches"]) == (9, 0)
 
 
 @pytest.mark.parametrize("case", ["overload_in_numpys_name", "lowered_in_a_modules_registry"])

@@ -12,7 +12,7 @@ from hotstart.adapters.kit.audits import by_form
 
 _BITCODE = b"BC\xc0\xde"
 _NAME_OR_TEXT = re.compile(
-    r'[%!#$][-\w.$]+|[%$@c]"[^"]*"|\[\d+ x i8\]|@(?:\.|\w*_ZN|cfunc\.|__)[^ (,)]*|;.*'
+    r'[%!#$][-\w.$]+|[%$@c]"[^"]*"|\[\d+ x i8\]|@(?:\.|[\w.]*_ZN|cfunc\.|__)[^ (,)]*|;.*'
 )
 _INCIDENTAL = re.compile(r"\.const\.pickle|@(Py_(Inc|Dec)Ref|NRT_(inc|dec)ref)\(|^  br label")
 # The places of a generator's variables in its state follow the order of a set too.
