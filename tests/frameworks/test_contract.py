@@ -205,6 +205,7 @@ def test_a_framework_whose_hooks_have_changed_runs_on_its_own_cache(machine):
         "torch.graph",
         "torch.isa",
         "torch.includes",
+        "torch.originals",
         "torch.source",
         "triton.key",
         "triton.ptxas",

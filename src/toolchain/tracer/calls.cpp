@@ -127,11 +127,11 @@ Filter::Filter(bool has_notices)
   seccomp_attr_set(context, SCMP_FLTATR_CTL_SSB, 1);  // Or older kernels slow down speculation.
   for (const auto& [number, call] : calls()) {
     // With a mask, it is for the calls whose flags have those of `bits` in it.
-    const auto add = [&, number = number, flags = call.flags](std::uint32_t action, int mask = 0,
+    const auto add = [&, called = number, flags = call.flags](std::uint32_t action, int mask = 0,
                                                               int bits = 0) {
       const scmp_arg_cmp test{static_cast<unsigned>(flags), SCMP_CMP_MASKED_EQ,
                               static_cast<unsigned>(mask), static_cast<unsigned>(bits)};
-      seccomp_rule_add_array(context, action, number, mask != 0 ? 1 : 0, &test);
+      seccomp_rule_add_array(context, action, called, mask != 0 ? 1 : 0, &test);
     };
     const bool has_flags = call.flags != kNo;
     if (call.kind == K::harmless || call.kind == K::transfer) add(SCMP_ACT_ALLOW);

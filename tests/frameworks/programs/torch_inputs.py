@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import pathlib
 import pkgutil
 import sys
 
@@ -62,7 +61,6 @@ def assigned_before_install(change):
         cpp.DTYPE_TO_CPP[torch.int16], integer = "int8_t", torch.int8
     elif change == "constant":
         cpp.DTYPE_TO_CPP, integer = cpp.DTYPE_TO_CPP | {torch.int16: "uint8_t"}, torch.uint8
-    sys.path.append(pathlib.Path("nowhere"))
     importlib.import_module("torch._inductor.wrapper_benchmark")  # Its constants name TMPDIR.
     hotstart.install()
     x = torch.arange(4.0)

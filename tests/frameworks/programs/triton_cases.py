@@ -213,6 +213,7 @@ def install_and_uninstall():
 def patched_before_install():
     """With one of Triton's own methods, which PATCH names."""
     triton.language.tensor.__add__ = getattr(triton.language.tensor, os.environ["PATCH"])
+    sys.path.append(Path("nowhere"))
     hotstart.install()
     kernel()
 
