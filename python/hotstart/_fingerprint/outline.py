@@ -200,7 +200,7 @@ def _anatomy(value: Any) -> tuple[str, Iterable[object]]:
     if kind is functools.partial:
         return "partial", (value.func, value.args, value.keywords)
     if kind is ContextVar:
-        return value.name, (value.get(None),)
+        return kind.__name__, (value.get(None),)  # Its name may hold an address.
     if issubclass(kind, threading.local):
         return kind.__name__, (vars(value),)
     if issubclass(kind, tuple | list):
