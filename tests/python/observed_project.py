@@ -6,6 +6,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 import hotstart
 
 PROGRAM = """
@@ -51,6 +53,11 @@ class Project:
         self.errors = done.stderr
         assert (done.returncode, bool(done.stderr)) == (0, warns), done.stderr
         return done.stdout.strip()
+
+
+@pytest.fixture
+def project(tmp_path, cache_dir):
+    return Project(tmp_path / "project", cache_dir)
 
 
 def library(code, **others):

@@ -1,7 +1,8 @@
 """What an installed library holds in memory is a condition of the compiles that read it."""
 
 import pytest
-from observed_project import Project, library
+from observed_project import library
+from observed_project import project as project
 
 IMPORT = "import lib\n"
 # The library, what the program does before the compile, and the compile.
@@ -99,11 +100,6 @@ SETTINGS = {
         "lib.tile()",
     ),
 }
-
-
-@pytest.fixture
-def project(tmp_path, cache_dir):
-    return Project(tmp_path / "project", cache_dir)
 
 
 @pytest.mark.parametrize(("code", "before", "expression"), SETTINGS.values(), ids=SETTINGS)

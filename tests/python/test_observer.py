@@ -7,13 +7,9 @@ import sys
 
 import pytest
 from observed_project import Project, library
+from observed_project import project as project
 
 import hotstart
-
-
-@pytest.fixture
-def project(tmp_path, cache_dir):
-    return Project(tmp_path / "project", cache_dir)
 
 
 def filled(files, value):
