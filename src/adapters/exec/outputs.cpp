@@ -29,15 +29,32 @@ struct Row {
   std::string path;
   std::string target;
   mode_t mode = 0;
+
+  bool operator==(const Row&) const = default;
 };
 
 std::string member_name(std::size_t index) { return "output." + std::to_string(index); }
 
-std::vector<Row> rows_of(const Entry& entry, const toolchain::Roots& roots) {
+std::vector<Row> parse_rows(std::string_view bytes) {
   std::vector<Row> rows;
-  for (wire::Reader list(entry.text(kList)); !list.done();) {
-    rows.push_back({static_cast<Kind>(list.number()), roots.concrete(list.string()),
+  for (wire::Reader list(bytes); !list.done();) {
+    rows.push_back({static_cast<Kind>(list.number()), std::string(list.string()),
                     std::string(list.string()), static_cast<mode_t>(list.number())});
+  }
+  return rows;
+}
+
+std::vector<Row> rows_of(const Entry& entry, const toolchain::Roots& roots) {
+  std::vector<Row> rows = parse_rows(entry.text(kList));
+  for (Row& row : rows) row.path = roots.concrete(row.path);
+  return rows;
+}
+
+/// An audit's run may find an older output where the stored run found none.
+std::vector<Row> as_if_new(std::string_view bytes) {
+  std::vector<Row> rows = parse_rows(bytes);
+  for (Row& row : rows) {
+    if (row.kind == Kind::rewritten) row.kind = Kind::file;
   }
   return rows;
 }
@@ -140,10 +157,10 @@ void store_outputs(const std::vector<Output>& outputs, const os::Outcome& outcom
   observer.examine_output(outcome.out, files);
   const std::string messages = roots.abstract_output(outcome.err);
   observer.examine_output(messages, files);
-  files.compare_with(
-      [](std::string_view /*name*/, std::string_view stored, std::string_view fresh) {
-        return without_process_ids(stored) == without_process_ids(fresh);
-      });
+  files.compare_with([](std::string_view name, std::string_view stored, std::string_view fresh) {
+    return name == kList ? as_if_new(stored) == as_if_new(fresh)
+                         : without_process_ids(stored) == without_process_ids(fresh);
+  });
   files.add(kList, list).add("stdout", outcome.out).add("stderr", messages);
 }
 

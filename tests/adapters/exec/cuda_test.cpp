@@ -29,7 +29,9 @@ TEST_F(ExecCuda, NvccHitsUntilAHeaderOfAnyArchitectureChanges) {
 
 TEST_F(ExecCuda, AnAuditOfNvccFindsNoDifference) {
   write("k.cu", "__global__ void k(int* out) { *out = 1; }");
-  const std::string command = "$X -- nvcc -c k.cu -o k.o";
+  // The nvcc on PATH may be a script, which is not asked for its files.
+  const std::string command =
+      std::string(is_traced() ? "$X" : "$X --input k.cu --output k.o") + " -- nvcc -c k.cu -o k.o";
   EXPECT_EQ(attempt(command + "; cp k.o first; HOTSTART_AUDIT=1 " + command).err, "");
   EXPECT_EQ(attempt("cmp first k.o").status, 1);
 

@@ -200,6 +200,14 @@ TEST_F(Traced, AScriptThatPrintsTheTimeIsNotStored) {
   EXPECT_TRUE(is_not_cached("$X -- sh -c 'echo made $(date) > out'", "date"));
 }
 
+TEST_F(Traced, AnAuditAcceptsAnOutputThatIsWrittenOverItsOlderVersion) {
+  const std::string command = " $X -- sh -c 'echo same > out'";
+  EXPECT_EQ(attempt(command).err, "");
+  ASSERT_TRUE(hits(command));
+  EXPECT_EQ(attempt("HOTSTART_AUDIT=1" + command).err, "");
+  EXPECT_TRUE(hits(command));
+}
+
 TEST_F(Traced, AnAuditFindsWhatNoTracerSees) {
   const std::string command = " $X -- od -N16 /dev/urandom";
   const std::string first = shell(command);
