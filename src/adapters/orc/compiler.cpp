@@ -67,7 +67,7 @@ llvm::Expected<std::unique_ptr<OrcCompiler>> OrcCompiler::create(
           "OrcOptions::transform needs OrcOptions::extra to name its version, or the code of "
           "another transform could be taken for its own");
     }
-    Key key = orc::machine_key(machine, options.passes, options.extra)
+    Key key = orc::machine_key(machine, orc::pipeline_value(options.passes), options.extra)
                   .with("transform", static_cast<bool>(options.transform));
     auto recipe = std::make_shared<const Recipe>(
         Recipe{std::move(target), machine.createDataLayout(), std::move(options), std::move(key)});

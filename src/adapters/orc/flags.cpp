@@ -7,16 +7,19 @@
 #include <cxxabi.h>
 #include <llvm-c/Core.h>
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/CodeGen/RegAllocRegistry.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/xxhash.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
-#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "hotstart/detail/build_id.hpp"
@@ -47,18 +50,30 @@ Value text_value(const std::string& text, const void* storage) {
   return Value::list({text, File(text)});
 }
 
-// Each of these gives nothing for a flag that was not given and still has its default.
-using Reader = std::optional<Value> (*)(const void* storage, bool given);
+/// Of a flag that was not given and has its default, only a digest is kept. It is 0 for a zero.
+using Reading = std::variant<std::uint64_t, Value>;
+using Reader = Reading (*)(const void* storage, bool given);
+
+template <class T>
+std::uint64_t digest_of(const T& value) {
+  if (value == T()) return 0;
+  if constexpr (std::is_class_v<T>) {
+    return llvm::xxh3_64bits(value);
+  } else {
+    return llvm::xxh3_64bits({reinterpret_cast<const char*>(&value), sizeof value});
+  }
+}
 
 template <class T, bool IsElsewhere>
 using SingleStorage = cl::opt_storage<T, IsElsewhere, std::is_class_v<T>>;
 
 template <class T, bool IsElsewhere>
-std::optional<Value> read_single(const void* storage, bool given) {
+Reading read_single(const void* storage, bool given) {
   const auto& flag = *static_cast<const SingleStorage<T, IsElsewhere>*>(storage);
   const T& value = flag.getValue();
   const auto& initial = flag.getDefault();
-  if (!given && (initial.hasValue() ? initial.compare(value) : value == T())) return std::nullopt;
+  if (!given && (initial.hasValue() ? initial.compare(value) : value == T()))
+    return digest_of(value);
   if constexpr (std::is_class_v<T>) {
     return text_value(value, storage);
   } else {
@@ -67,9 +82,9 @@ std::optional<Value> read_single(const void* storage, bool given) {
 }
 
 template <class T>
-std::optional<Value> read_list(const void* storage, bool given) {
+Reading read_list(const void* storage, bool given) {
   const auto& flag = *static_cast<const cl::list_storage<T, bool>*>(storage);
-  if (!given && flag.empty()) return std::nullopt;
+  if (!given && flag.empty()) return std::uint64_t{0};
   std::vector<Value> items;
   for (const T& item : flag) {
     if constexpr (std::is_class_v<T>) {
@@ -84,9 +99,9 @@ std::optional<Value> read_list(const void* storage, bool given) {
 /// The values of a choice are declared as `int`s. Its default comes two words later, after the
 /// pointer to a virtual table. A narrower enum takes some padding along, which can only cost a
 /// miss.
-std::optional<Value> read_choice(const void* storage, bool given) {
+Reading read_choice(const void* storage, bool given) {
   const int value = load<int>(storage, 0);
-  if (!given && value == load<int>(storage, 2 * sizeof(void*))) return std::nullopt;
+  if (!given && value == load<int>(storage, 2 * sizeof(void*))) return digest_of(value);
   return Value(value);
 }
 
@@ -134,10 +149,42 @@ const std::type_info* type_of(const cl::Option* flag) {
   return load<const std::type_info*>(load<const void*>(flag, 0), -std::ptrdiff_t{sizeof(void*)});
 }
 
+/// Whatever a flag's class, this is its value, the start of its list, or its `cl::location`.
+std::uintptr_t first_word(const cl::Option* flag) {
+  return load<std::uintptr_t>(flag, sizeof(cl::Option));
+}
+
+/// LLVM's own flags are all there before this library is loaded.
+const auto kFirstWords = []() noexcept {
+  llvm::DenseMap<const cl::Option*, std::uintptr_t> words;
+  for (const auto& named : cl::SubCommand::getTopLevel().OptionsMap) {
+    const cl::Option* const flag = named.getValue();
+    if (layout_of(type_of(flag)).read == nullptr) words[flag] = first_word(flag);
+  }
+  return words;
+}();
+
+bool was_assigned(const cl::Option* flag) {
+  const auto before = kFirstWords.find(flag);
+  return before != kFirstWords.end() && before->second != first_word(flag);
+}
+
+/// `RegisterRegAlloc::setDefault` does what `-regalloc` does.
+bool has_another_allocator() {
+  const auto chosen = llvm::RegisterRegAlloc::getDefault();
+  for (const auto* each = llvm::RegisterRegAlloc::getList(); each != nullptr;
+       each = each->getNext()) {
+    if (each->getCtor() == chosen) return each->getName() != "default";
+  }
+  return chosen != nullptr;
+}
+
 }  // namespace
 
 Flags current_flags() {
+  if (has_another_allocator()) return {{}, "regalloc"};
   llvm::DenseMap<const std::type_info*, Layout> layouts;
+  std::uint64_t defaults = 0;  // A sum, since the flags come in any order.
   std::vector<std::pair<Value, Value>> values;
   for (const auto& named : cl::getRegisteredOptions()) {
     const cl::Option* const flag = named.getValue();
@@ -146,16 +193,21 @@ Flags current_flags() {
     if (is_new) known->second = layout_of(known->first);
     const auto [read, offset] = known->second;
     if (read == nullptr) {
-      if (given) return {{}, named.getKey().str()};
+      if (given || was_assigned(flag)) return {{}, named.getKey().str()};
       continue;
     }
     try {
-      auto value = read(reinterpret_cast<const char*>(flag) + offset, given);
-      if (value) values.emplace_back(named.getKey().str(), std::move(*value));
+      Reading reading = read(reinterpret_cast<const char*>(flag) + offset, given);
+      if (auto* const value = std::get_if<Value>(&reading)) {
+        values.emplace_back(named.getKey().str(), std::move(*value));
+      } else {
+        defaults += std::get<0>(reading) * (llvm::xxh3_64bits(named.getKey()) | 1);
+      }
     } catch (const UsageError&) {  // It names a file that cannot be read.
       return {{}, named.getKey().str()};
     }
   }
+  values.emplace_back("(the defaults)", defaults);
   return {Value::map(std::move(values)), {}};
 }
 

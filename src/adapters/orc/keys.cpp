@@ -1,10 +1,12 @@
 #include "adapters/orc/keys.hpp"
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <array>
 #include <string>
+#include <vector>
 
 #include "adapters/orc/flags.hpp"
 #include "hotstart/detail/build_id.hpp"
@@ -70,6 +72,15 @@ bool reads_files(llvm::StringRef text) {
 }
 
 }  // namespace
+
+Value pipeline_value(const std::string& passes) {
+  std::vector<Value> files;
+  for (llvm::StringRef rest = passes; !(rest = rest.split('=').second).empty();) {
+    const std::string word = rest.substr(0, rest.find_first_of(";>")).str();
+    if (llvm::sys::fs::is_regular_file(word)) files.emplace_back(File(word));
+  }
+  return files.empty() ? Value(passes) : Value::list({passes, Value::list(files)});
+}
 
 Key machine_key(const llvm::TargetMachine& machine, const Value& passes, const Value& extra) {
   return Key("orc", {{"triple", machine.getTargetTriple().str()},

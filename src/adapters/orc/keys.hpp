@@ -4,10 +4,14 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <optional>
+#include <string>
 
 #include "hotstart/cache.hpp"
 
 namespace hotstart::jit::orc {
+
+/// With the content of each file that a pass's parameter names.
+Value pipeline_value(const std::string& passes);
 
 /// All that decides what `machine` generates, but for what `module_key` adds. `passes` is none if
 /// the caller optimizes the module itself.

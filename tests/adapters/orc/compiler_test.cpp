@@ -1,6 +1,11 @@
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/RegAllocRegistry.h>
+
 #include <set>
 
 #include "adapters/orc/fixture.hpp"
+#include "adapters/orc/keys.hpp"
+#include "support/log_capture.hpp"
 
 namespace hotstart::test {
 namespace {
@@ -94,6 +99,8 @@ TEST_F(OrcCompilerTest, EachThingThatDecidesTheCodeIsInTheKey) {
       [] { give_llvm_flag("-hot-new-hint-value=2"); },
       [] { llvm_flag<bool>("enable-loopinterchange") = true; },
       [] { llvm_flag<unsigned>("unroll-max-count") = 5; },
+      [] { llvm_flag<unsigned>("unroll-max-upperbound").setInitialValue(3); },
+      [] { llvm_flag<unsigned>("unroll-max-upperbound").setInitialValue(0); },
       [] { mode = Mode::plain; },
       [] { mode = Mode::small; },
       [&] { give_llvm_flag("-pgo-test-profile-file=" + write("profile", "1")); },
@@ -103,6 +110,43 @@ TEST_F(OrcCompilerTest, EachThingThatDecidesTheCodeIsInTheKey) {
     changes[i]();
     EXPECT_EQ(run(returning(1)), compiled(1)) << "change " << i;
     EXPECT_EQ(run(returning(1)), hit(1)) << "change " << i;
+  }
+}
+
+TEST_F(OrcCompilerTest, AFileThatAPassNamesIsInTheKey) {
+  options.passes = "memprof-use<profile-filename=" + write("profile", "1") + ">";
+  const auto key_now = [&] {
+    return Key("test", {{"it", jit::orc::pipeline_value(options.passes)}});
+  };
+  const Key before = key_now();
+  EXPECT_EQ(key_now(), before);
+  write("profile", "2");
+  EXPECT_NE(key_now(), before);
+}
+
+TEST_F(OrcCompilerTest, NothingIsStoredOnceTheProgramHasPickedARegisterAllocator) {
+  using llvm::RegisterRegAlloc;
+  const RegisterRegAlloc::FunctionPassCtor basic = llvm::createBasicRegisterAllocator;
+  const std::vector<std::function<void()>> picks{
+      [&] { RegisterRegAlloc::setDefault(basic); },
+      [&] {
+        using Flag = llvm::cl::opt<RegisterRegAlloc::FunctionPassCtor, false,
+                                   llvm::RegisterPassParser<RegisterRegAlloc>>;
+        *static_cast<Flag*>(llvm::cl::getRegisteredOptions().lookup("regalloc")) = basic;
+      },
+  };
+  for (const auto& pick : picks) {
+    Child child([&] {
+      pick();
+      LogCapture log;
+      Cache cache(settings);
+      llvm::LLVMContext context;
+      must((*must(OrcCompiler::create(cache, target)))(*parse(returning(1), context)));
+      ASSERT_EQ(log.warnings().size(), 1U);
+      EXPECT_TRUE(has(log.warnings()[0], "-regalloc cannot be read"));
+    });
+    EXPECT_TRUE(child.join());
+    EXPECT_EQ(entries(), 0);
   }
 }
 
