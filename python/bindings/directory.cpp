@@ -26,11 +26,19 @@ class PrivateDirectory {
   [[nodiscard]] nb::object path() const { return to_str(state().scratch.path()); }
 
   // Publishes to the scope so far, then replaces the files by those of `scope`.
-  std::size_t sync_with(const Key& scope) {
+  // `may_publish` is asked before each publication to that scope, on any thread.
+  std::size_t sync_with(const Key& scope, nb::object may_publish) {
     State& own = state();
+    without_gil([&] { own.stop(); });
+    may_publish_ = std::move(may_publish);
+    const auto ask = [question = may_publish_.ptr()] {
+      if (question == Py_None) return true;
+      const HeldGil held;
+      return checked([&] { return PyObject_CallNoArgs(question); }).ptr() == Py_True;
+    };
     return without_gil([&] {
-      own.stop();
-      return own.synced.emplace(own.store, scope, own.scratch.path()).restored();
+      return own.synced.emplace(own.store, scope, own.scratch.path(), nullptr, false, ask)
+          .restored();
     });
   }
 
@@ -42,9 +50,11 @@ class PrivateDirectory {
       [[maybe_unused]] const State* const leaked = state.release();
       return;
     }
-    const ReleasedGil released;
-    state->stop();
-    state.reset();
+    without_gil([&] {
+      state->stop();
+      state.reset();
+    });
+    may_publish_.reset();
   }
 
  private:
@@ -64,6 +74,7 @@ class PrivateDirectory {
     return *state_;
   }
 
+  nb::object may_publish_;
   std::unique_ptr<State> state_;
 };
 
@@ -73,7 +84,8 @@ void bind_directory(nb::module_& module) {
   nb::class_<PrivateDirectory>(module, "PrivateDirectory")
       .def(nb::init<>())
       .def_prop_ro("path", &PrivateDirectory::path)
-      .def("sync_with", &PrivateDirectory::sync_with)
+      .def("sync_with", &PrivateDirectory::sync_with, nb::arg(),
+           nb::arg("may_publish") = nb::none())
       .def("close", &PrivateDirectory::close);
   module.def("add_to_run", [](std::uint64_t hits, std::uint64_t compiles) {
     sinks::add_to_run({.hits = hits, .compiles = compiles});

@@ -1,5 +1,6 @@
 """The adapter for PyTorch/XLA on a stand-in. tests/xla has the real wheels."""
 
+import ctypes
 import os
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import hotstart
 NATIVE = """
 _xla_computation_cache_is_initialized = lambda: False
 _xla_counter_value = lambda name: 0
+_xla_get_default_device = _xla_step_marker = _xla_sync_multi = _xla_warm_up_cache = lambda: None
 """
 
 
@@ -36,14 +38,42 @@ def test_nothing_is_stored_while_neuron_only_extracts_graphs(machine, moment):
     assert Path(directory(), "graph").exists() == (moment == "never")
 
 
-def test_a_flag_that_bypasses_os_environ_ends_the_sharing(machine):
+@pytest.fixture
+def start(machine):
+    """Starts the adapter anew, and gives its directory."""
     machine.write("site/_XLAC.py", NATIVE)
     machine.write("site/torch_xla.py", "import _XLAC\n__version__ = '2.7.0'")
-    hotstart.install("torch_xla")
-    __import__("torch_xla")
-    os.environ["XLA_FLAGS"] = "--xla_cpu_enable_fast_math=false"
-    assert os.path.isdir(path := os.environ["XLA_PERSISTENT_CACHE_PATH"])
-    os.putenv("XLA_FLAGS", "--xla_cpu_enable_fast_math=true")
-    del os.environ["XLA_FLAGS"]
-    assert not os.path.isdir(path)
-    assert "XLA_PERSISTENT_CACHE_PATH" not in os.environ
+
+    def start():
+        hotstart.uninstall()
+        os.unsetenv("XLA_EXPERIMENTAL")
+        hotstart.install("torch_xla")
+        __import__("torch_xla")
+        return Path(os.environ["XLA_PERSISTENT_CACHE_PATH"])
+
+    yield start
+    os.unsetenv("XLA_EXPERIMENTAL")
+
+
+def set_in_libc(name, value):
+    ctypes.CDLL(None).setenv(name.encode(), value.encode(), 1)
+
+
+@pytest.mark.parametrize("change", [os.putenv, set_in_libc])
+def test_a_variable_that_bypasses_os_environ_has_files_of_its_own(start, change):
+    (start() / "plain").touch()
+    for expected in ([], ["changed"]):
+        directory = start()
+        assert os.listdir(directory) == ["plain"]
+        change("XLA_EXPERIMENTAL", "nonzero")
+        __import__("_XLAC")._xla_step_marker()
+        assert os.listdir(directory) == expected
+        (directory / "changed").touch()
+        hotstart.uninstall()
+
+
+def test_what_may_have_been_compiled_after_an_unseen_change_is_not_published(start):
+    directory = start()
+    set_in_libc("XLA_EXPERIMENTAL", "nonzero")
+    (directory / "graph").touch()
+    assert os.listdir(start()) == []

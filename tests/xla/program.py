@@ -1,5 +1,6 @@
 """Takes the steps that its arguments name, then prints PyTorch/XLA's counters."""
 
+import ctypes
 import json
 import multiprocessing
 import os
@@ -33,6 +34,16 @@ def compute(size):
     result = (on_device @ on_device).tanh() + 1
     torch_xla.sync()
     torch.testing.assert_close(result.cpu(), (matrix @ matrix).tanh() + 1, atol=1e-4, rtol=1e-4)
+
+
+def run_under_dynamo():
+    @torch.compile(backend="eager")
+    def step(x):
+        y = x.to(torch_xla.device()) + 1
+        torch_xla.sync()
+        return y
+
+    assert step(torch.ones(2)).cpu().tolist() == [2, 2]
 
 
 def report():
@@ -79,6 +90,8 @@ def die_once_published():
 STEPS = {
     "graph": lambda size: compute(int(size)),
     "set": os.environ.__setitem__,
+    "setenv": lambda name, value: ctypes.CDLL(None).setenv(name.encode(), value.encode(), 1),
+    "traced": run_under_dynamo,
     "workers": start_workers,
     "own-cache": runtime.initialize_cache,
     "configured": check_setup,

@@ -36,6 +36,22 @@ def test_a_variable_counts_even_if_it_is_set_after_the_import(run):
     assert run("graph:4", XLA_EXPERIMENTAL="nonzero").counts == (1, 0)
 
 
+def test_a_variable_that_native_code_sets_counts(run):
+    native = FLAG.replace("set:", "setenv:")
+    run("graph:4")
+
+    assert run(native, "graph:4").counts == (0, 1)
+    assert run(native, "graph:4").counts == (1, 0)
+
+
+def test_dynamo_may_trace_the_functions_that_are_hooked(run):
+    run("traced")
+    warm = run("traced")
+
+    assert warm.counts == (1, 0)
+    assert warm.warnings == []
+
+
 def test_a_graph_belongs_to_the_variables_that_it_was_compiled_under(run):
     run("graph:4", FLAG, "graph:5")
 

@@ -22,6 +22,7 @@ from hotstart.adapters.kit.xla import (
     OUR_XLA_PATH,
     XLA_PATH,
     only_extracts_graphs,
+    set_natively,
     withdraw_xla_path,
 )
 
@@ -35,6 +36,8 @@ _RANK_VARIABLES = (
     "CLOUD_TPU_TASK_ID",
     "NEURON_PJRT_PROCESS_INDEX",
 )
+# Nothing tells of a variable that native code sets. These start the runtime, or run a graph.
+_USES = ("_xla_get_default_device", "_xla_step_marker", "_xla_sync_multi", "_xla_warm_up_cache")
 _is_in_environ = contextvars.ContextVar("hotstart.xla.is_in_environ", default=False)
 
 
@@ -82,6 +85,7 @@ class _Session:
         self._lock = threading.RLock()
         self._directory: PrivateDirectory | None = None
         self._scope: hotstart.Key | None = None
+        self._set_natively: dict[bytes, bytes | None] = {}
         self._ended = False
         self._following = False
 
@@ -94,10 +98,13 @@ class _Session:
         hooks.wrap(environ, "__delitem__", self._on_change)
         hooks.wrap(os, "putenv", self._on_direct_change)
         hooks.wrap(os, "unsetenv", self._on_direct_change)
+        for name in _USES:
+            hooks.wrap(self._native, name, self._on_use)
         atexit.register(self._end)
         os.register_at_fork(after_in_child=self._on_fork)
 
     def _current_scope(self) -> hotstart.Key:
+        fields = runtime.fingerprint() | {"set natively": self._set_natively}
         return hotstart.Key(
             "xla.directory",
             label=os.environ.get(_LABEL, ""),
@@ -106,10 +113,7 @@ class _Session:
             host=hotstart.host(),
             rank={name: os.environ[name] for name in _RANK_VARIABLES if name in os.environ},
             # A listing's key travels as it is, and flags may hold anything.
-            **{
-                name: hotstart.Key("xla.field", value=value).digest
-                for name, value in runtime.fingerprint().items()
-            },
+            **{name: hotstart.Key("xla.field", value=fields[name]).digest for name in fields},
         )
 
     def _on_change(
@@ -122,10 +126,14 @@ class _Session:
             self._follow()
 
     def _on_direct_change(self, original: Callable[..., None], *arguments: Any) -> None:
-        """`os.environ` does not show it, so from here on no key can."""
-        if not _is_in_environ.get():
-            self._end()
         original(*arguments)
+        if not _is_in_environ.get():
+            self._follow()
+
+    def _on_use(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if set_natively() != self._set_natively:
+            self._follow()
+        return original(*args, **kwargs)
 
     def _follow(self) -> None:
         """Makes the directory hold the files for the environment as it is now."""
@@ -134,6 +142,7 @@ class _Session:
                 return
             self._following = True
             try:
+                self._set_natively = set_natively()
                 if only_extracts_graphs() or (_is_users_choice() and not self._has_started()):
                     self._end()
                 elif (scope := self._current_scope()) != self._scope:
@@ -156,7 +165,9 @@ class _Session:
             os.environ[XLA_PATH] = os.environ[OUR_XLA_PATH] = self._directory.path
             # A child that multiprocessing has forked runs no atexit function.
             multiprocessing.util.Finalize(None, self._end, exitpriority=0)
-        self._directory.sync_with(scope)
+        # After a change at an unknown time, new files could belong to either scope.
+        as_now = self._set_natively
+        self._directory.sync_with(scope, may_publish=lambda: set_natively() == as_now)
         self._scope = scope
 
     def _on_fork(self) -> None:

@@ -1,5 +1,6 @@
 """The flags and variables that a device's compiler may read."""
 
+import ctypes
 import os
 import re
 import shlex
@@ -34,6 +35,10 @@ _UNPREFIXED = (
     "ENABLE_COLLECTIVE_MATMUL_IN_MP",
     "EXPERIMENTAL_XLA_UNBOUNDED_DYNAMISM",
 )
+_ANY_DEVICE = tuple(
+    map(str.encode, sum(_PREFIXES.values(), _EVERY_DEVICE + _GPU_PREFIXES + _UNPREFIXED))
+)
+_LIBC = ctypes.CDLL(None)
 
 _DO_NOT_COUNT = re.compile(
     r"""
@@ -70,6 +75,15 @@ def variables(family: str) -> dict[str, str]:
         for name in sorted(os.environ)
         if name in _UNPREFIXED or (name.startswith(prefixes) and not _DO_NOT_COUNT.fullmatch(name))
     }
+
+
+def set_natively() -> dict[bytes, bytes | None]:
+    """The variables of any device that libc has otherwise than `os.environ`, as libc has them."""
+    entries = ctypes.POINTER(ctypes.c_char_p).in_dll(_LIBC, "environ")
+    pairs = (e.partition(b"=") for e in list(iter(iter(entries).__next__, None)))
+    native = {name: value for name, _, value in pairs if name.startswith(_ANY_DEVICE)}
+    names = native.keys() | {name for name in os.environb if name.startswith(_ANY_DEVICE)}
+    return {name: native.get(name) for name in names if native.get(name) != os.environb.get(name)}
 
 
 def flags(family: str) -> dict[str, list[str]]:

@@ -7,8 +7,13 @@
 namespace hotstart::directory {
 
 SyncedDirectory::SyncedDirectory(Repository& store, const Key& scope, std::string directory,
-                                 SharedFolder* folder, bool needs_proof)
-    : store_(store), scope_(scope), directory_(std::move(directory)), folder_(folder) {
+                                 SharedFolder* folder, bool needs_proof,
+                                 std::function<bool()> may_publish)
+    : store_(store),
+      scope_(scope),
+      directory_(std::move(directory)),
+      folder_(folder),
+      may_publish_(std::move(may_publish)) {
   Listing listing = store.read(scope);
   Restored restored = restore(store, listing, directory_, folder == nullptr || folder->alone(),
                               needs_proof && folder->was_in_order());
@@ -42,6 +47,7 @@ void SyncedDirectory::finish(Writer writer) noexcept {
 
 void SyncedDirectory::publish(Writer writer) noexcept {
   try {
+    if (may_publish_ && !may_publish_()) return;
     if (folder_ != nullptr && folder_->peer_was_killed()) publisher_->distrust_changes();
     published_ += publisher_->publish(writer);
     withheld_ = publisher_->withheld();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -17,9 +18,11 @@ class SyncedDirectory {
  public:
   /// The directory is the caller's alone, unless it is that of `folder`, whose turn this ends.
   /// With `needs_proof`, which needs a folder, files that a WriteWatch doubts stay on this host.
+  /// `may_publish` is asked before each publication, on any thread.
   /// Throws os::Error if it cannot be used.
   SyncedDirectory(Repository& store, const Key& scope, std::string directory,
-                  SharedFolder* folder = nullptr, bool needs_proof = false);
+                  SharedFolder* folder = nullptr, bool needs_proof = false,
+                  std::function<bool()> may_publish = {});
 
   /// For Launch::inspect.
   void inspect(int job) noexcept {
@@ -42,6 +45,7 @@ class SyncedDirectory {
   Key scope_;
   std::string directory_;
   SharedFolder* folder_;
+  std::function<bool()> may_publish_;
   std::size_t restored_ = 0;
   std::size_t published_ = 0;
   std::size_t withheld_ = 0;

@@ -3,7 +3,13 @@
 from hotstart._install.inheritance import OUR_XLA_PATH, XLA_PATH, withdraw_xla_path
 from hotstart.runtime._canonical import canonical_flags
 from hotstart.runtime._chips import neuron as neuron_chip
-from hotstart.runtime._environment import flags, only_extracts_graphs, variables, xla_words
+from hotstart.runtime._environment import (
+    flags,
+    only_extracts_graphs,
+    set_natively,
+    variables,
+    xla_words,
+)
 from hotstart.runtime._fingerprint import neuron_compiler
 
 __all__ = [
@@ -14,6 +20,7 @@ __all__ = [
     "neuron_chip",
     "neuron_compiler",
     "only_extracts_graphs",
+    "set_natively",
     "variables",
     "withdraw_xla_path",
     "xla_words",
