@@ -32,15 +32,22 @@ def while_paused(run_import: Callable[[], object]) -> None:
         run_import()
         return
     gc.collect(1)  # The program's young garbage should not wait among the old objects.
+    _make_all_old()  # Or ten such imports would bring on a walk of everything.
     _thresholds.append(threshold)
     gc.set_threshold(_PAUSED)
     try:
         run_import()
     finally:
-        if gc.get_count()[0] > _MANY and gc.get_freeze_count() < _FROZEN_BY_PYTHON:
-            gc.freeze()
-            gc.unfreeze()
+        if gc.get_count()[0] > _MANY:
+            _make_all_old()
         _resume()
+
+
+def _make_all_old() -> None:
+    """It also restarts the counts by which the collector picks a generation."""
+    if gc.get_freeze_count() < _FROZEN_BY_PYTHON:
+        gc.freeze()
+        gc.unfreeze()
 
 
 def _resume() -> None:

@@ -65,6 +65,18 @@ def test_the_programs_objects_are_still_finalized(load):
     assert kept() is None
 
 
+def test_many_small_imports_bring_on_no_full_collection(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    gc.collect()
+    for name in (f"small{number}" for number in range(20)):
+        (tmp_path / f"{name}.py").touch()
+        importlib.invalidate_caches()
+        _imports.watch(name, id)
+        del sys.modules[importlib.import_module(name).__name__]
+        _imports.unwatch(name, id)
+    assert gc.get_count()[2] <= 1
+
+
 def test_what_the_program_has_frozen_stays_so(load):
     gc.freeze()
     mine = sys.modules
