@@ -185,6 +185,14 @@ def test_a_warm_process_neither_hashes_triton_nor_starts_a_program(machine):
     assert events(ours, "key")[0]["value"] == events(stock, "key")[0]["value"]
 
 
+def test_a_new_host_has_tritons_key_without_reading_libtriton(machine, new_machine):
+    stock = run(machine, "start_up_work", hotstart=False)
+    ours = run(new_machine(CASES), "start_up_work")
+
+    assert not [event for event in events(ours, "costly") if "libtriton" in event["what"]]
+    assert events(ours, "key")[0]["value"] == events(stock, "key")[0]["value"]
+
+
 def test_threads_share_one_compile(machine):
     assert run(machine, "threads", HOTSTART_SALT="cold").compiles == ["fill"]
 
