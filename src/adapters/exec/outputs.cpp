@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "adapters/exec/nvcc_names.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/spawning.hpp"
@@ -57,19 +58,6 @@ std::vector<Row> as_if_new(std::string_view bytes) {
     if (row.kind == Kind::rewritten) row.kind = Kind::file;
   }
   return rows;
-}
-
-/// nvcc leaves the names of its temporary files in an object.
-std::string without_process_ids(std::string_view content) {
-  constexpr std::string_view kMark = "tmpxft_";
-  constexpr std::size_t kDigits =
-      17;  // The id, and a count of the files left under that id before.
-  std::string plain(content);
-  for (std::size_t at = 0; (at = plain.find(kMark, at)) != std::string::npos;) {
-    at += kMark.size();
-    plain.erase(at, kDigits);
-  }
-  return plain;
 }
 
 /// A file beside `destination` that is removed unless it is committed.
@@ -159,7 +147,7 @@ void store_outputs(const std::vector<Output>& outputs, const os::Outcome& outcom
   observer.examine_output(messages, files);
   files.compare_with([](std::string_view name, std::string_view stored, std::string_view fresh) {
     return name == kList ? as_if_new(stored) == as_if_new(fresh)
-                         : without_process_ids(stored) == without_process_ids(fresh);
+                         : without_nvccs_names(stored) == without_nvccs_names(fresh);
   });
   files.add(kList, list).add("stdout", outcome.out).add("stderr", messages);
 }

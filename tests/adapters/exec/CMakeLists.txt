@@ -8,6 +8,7 @@ target_sources(exec_test PRIVATE
 target_compile_definitions(exec_test PRIVATE HOTSTART_CLI="$<TARGET_FILE:hotstart_cli>"
   HOTSTART_NO_PTRACE="$<TARGET_FILE:no_ptrace>")
 add_dependencies(exec_test hotstart_cli)
+target_link_libraries(exec_test PRIVATE hotstart_exec)
 hotstart_test_untraced(exec_test Exec.*:ExecGcc.*:ExecCuda.*)
 
 find_program(HOTSTART_TEST_NVCC nvcc)

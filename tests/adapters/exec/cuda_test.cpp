@@ -1,4 +1,5 @@
 #include "adapters/exec/fixture.hpp"
+#include "adapters/exec/nvcc_names.hpp"
 
 namespace hotstart::test {
 namespace {
@@ -41,6 +42,21 @@ TEST_F(ExecCuda, AnAuditOfNvccFindsNoDifference) {
   shell("mkdir tmp");
   EXPECT_EQ(attempt("touch $(" + litter + "); TMPDIR=$PWD/tmp HOTSTART_AUDIT=1 " + command).err,
             "");
+}
+
+TEST_F(ExecCuda, AnAuditSeesPastTheOrderOfDebugTextsButNotPastOtherCode) {
+  const auto object = [&](const std::string& value) {
+    write("k.cu", "int f() { return " + value + "; }");
+    shell("nvcc -g -c k.cu -o k.o");
+    return read_file(top / "k.o");
+  };
+  const std::string first = object("1");
+  std::string reordered = first;
+  const std::size_t at = reordered.find("GNU C++");
+  ASSERT_NE(at, std::string::npos);
+  std::swap(reordered[at], reordered[at + 1]);
+  EXPECT_TRUE(exec::without_nvccs_names(reordered) == exec::without_nvccs_names(object("1")));
+  EXPECT_FALSE(exec::without_nvccs_names(first) == exec::without_nvccs_names(object("2")));
 }
 
 TEST_F(ExecCuda, PtxasHitsUntilItsInputChanges) {
