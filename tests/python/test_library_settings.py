@@ -33,6 +33,18 @@ SETTINGS = {
         "lib.config.tile = $value",
         "lib.config.get()",
     ),
+    "a table far down in others": (
+        "options = {'a': {'b': [{'c': {'d': {'e': {}}}}]}}\n"
+        "def own(): return options['a']['b'][0]['c']['d']['e']",
+        "lib.own()['tile'] = $value",
+        "lib.own()['tile']",
+    ),
+    "an object far down in others": (
+        "class Config:\n def __init__(self, n): self.inner = n and Config(n - 1)\n"
+        "config = Config(6)",
+        "lib.config.inner.inner.inner.inner.inner.tile = $value",
+        "lib.config.inner.inner.inner.inner.inner.tile",
+    ),
     "a class": (
         "class Base: size = 8\nclass Tiler(Base):\n def tile(self): return self.size",
         "lib.Base.size = $value",

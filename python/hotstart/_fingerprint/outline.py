@@ -7,6 +7,7 @@ enough for all of torch's compiler, and never fails.
 
 import functools
 import hashlib
+import itertools
 import logging
 import operator
 import os
@@ -22,6 +23,8 @@ from typing import Any
 from hotstart._fingerprint.scopes import cells_of
 
 _DEPTH = 4
+# Below that depth, data still counts if it is a tree of no more values than this.
+_SMALL = 500
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
 _IS_PYTHONS_CLASS = 1 << 9  # Py_TPFLAGS_HEAPTYPE.
@@ -77,8 +80,12 @@ def set_by_chance(module: str) -> frozenset[str]:
 class Sketcher:
     """Gives one value's digest. It remembers them, and so gives each as it first saw it."""
 
-    def __init__(self, *, is_loose: bool = False) -> None:
-        """If loose, a class counts by its name alone, and a list of functions in any order."""
+    def __init__(self, *, is_loose: bool = False, is_shallow: bool = False) -> None:
+        """If loose, a class counts by its name alone, and a list of functions in any order.
+
+        If shallow, nothing counts below the depth that it is given.
+        """
+        self._is_shallow = is_shallow
         self._is_loose = is_loose
         self._known: dict[tuple[int, int], tuple[object, str]] = {}
 
@@ -107,20 +114,22 @@ class Sketcher:
             return f"the globals of {value.get('__name__')}"
         if kind is FunctionType and _is_adapters(value):
             return self._text(value.__wrapped__, depth)
-        if not depth and issubclass(kind, _CONTAINERS):
+        goes_on = depth > 0 or not (self._is_shallow or callable(value) or _is_large(value))
+        if not goes_on and issubclass(kind, _CONTAINERS):
             return kind.__name__
+        below = max(depth - 1, 0)
         # The order of a registry follows that of imports and of hashes.
         if issubclass(kind, dict):
             items = list(dict.items(value))
             if kind is defaultdict:  # To read a key that it lacks adds an empty value.
                 items = [(k, v) for k, v in items if type(v) not in _CONTAINERS or v]
-            return f"dict {sorted(self(k, depth - 1) + self(v, depth - 1) for k, v in items)}"
+            return f"dict {sorted(self(k, below) + self(v, below) for k, v in items)}"
         if issubclass(kind, set | frozenset) or (
-            kind in (list, tuple) and self._is_registry(value, depth)
+            goes_on and kind in (list, tuple) and self._is_registry(value, depth)
         ):
-            return f"{kind.__name__} {sorted(self(item, depth - 1) for item in list(value))}"
+            return f"{kind.__name__} {sorted(self(item, below) for item in list(value))}"
         name, parts = _anatomy(value)
-        return f"{name} {[self(part, depth - 1) for part in parts] if depth else ''}"
+        return f"{name} {[self(part, below) for part in parts] if goes_on else ''}"
 
     def _is_registry(self, items: Sequence[object], depth: int) -> bool:
         if self._is_loose:
@@ -153,7 +162,7 @@ def _members(kind: type) -> tuple[str, list[object]]:
     if not (
         known and len(known[1]) == len(held) and all(map(operator.is_, known[1], held.values()))
     ):
-        sketch = Sketcher(is_loose=True)
+        sketch = Sketcher(is_loose=True, is_shallow=True)
         names = sorted(held.keys() - set_by_chance(kind.__module__))
         rows = [(name, held[name]) for name in names if is_outlined("", name, held[name])]
         code = " ".join(f"{name}={sketch(value, 0)}" for name, value in rows)
@@ -161,6 +170,24 @@ def _members(kind: type) -> tuple[str, list[object]]:
         digest = hashlib.sha256(code.encode()).hexdigest()[:16]
         known = _classes[id(kind)] = kind, list(held.values()), digest, data
     return known[2], known[3]
+
+
+def _is_large(value: object) -> bool:
+    """So is a cycle. Code and modules count by their names there, and so end a branch."""
+    found: list[Any] = [value]
+    for each in found:
+        kind = type(each)
+        if kind in _PLAIN or callable(each) or issubclass(kind, ModuleType | logging.Logger):
+            continue
+        parts: Iterable[object]
+        if issubclass(kind, dict):
+            parts = itertools.chain.from_iterable(dict.items(each))
+        else:
+            parts = each if issubclass(kind, (*_CONTAINERS, tuple)) else _anatomy(each)[1]
+        found += itertools.islice(parts, _SMALL)
+        if len(found) > _SMALL:
+            return True
+    return False
 
 
 def _can_change(value: object) -> bool:
