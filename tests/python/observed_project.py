@@ -64,3 +64,7 @@ def library(code, **others):
     return LIBRARY | {
         f"site-packages/{n}.py": t for n, t in {"lib/__init__": code, **others}.items()
     }
+
+
+def filled(files, value):
+    return {name.replace("$", value): text.replace("$value", value) for name, text in files.items()}
