@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import pickle
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,11 @@ def test_a_variable_that_bypasses_os_environ_has_files_of_its_own(start, change)
         assert os.listdir(directory) == expected
         (directory / "changed").touch()
         hotstart.uninstall()
+
+
+def test_the_hooked_functions_of_os_still_pickle(start):
+    start()
+    assert pickle.loads(pickle.dumps(os.putenv)) is os.putenv
 
 
 def test_what_may_have_been_compiled_after_an_unseen_change_is_not_published(start):

@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import torch
 
@@ -44,6 +45,14 @@ def run_under_dynamo():
         return y
 
     assert step(torch.ones(2)).cpu().tolist() == [2, 2]
+    traced = [code() for code in torch._dynamo.convert_frame.input_codes.seen]
+    assert traced
+    assert not [code for code in traced if code and "/hotstart/adapters/" in code.co_filename]
+
+
+def patch_the_environment():
+    with mock.patch.dict(os.environ, {"UNRELATED": "1"}):
+        pass
 
 
 def report():
@@ -91,6 +100,7 @@ STEPS = {
     "graph": lambda size: compute(int(size)),
     "set": os.environ.__setitem__,
     "setenv": lambda name, value: ctypes.CDLL(None).setenv(name.encode(), value.encode(), 1),
+    "patched": patch_the_environment,
     "traced": run_under_dynamo,
     "workers": start_workers,
     "own-cache": runtime.initialize_cache,

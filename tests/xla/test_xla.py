@@ -44,7 +44,13 @@ def test_a_variable_that_native_code_sets_counts(run):
     assert run(native, "graph:4").counts == (1, 0)
 
 
-def test_dynamo_may_trace_the_functions_that_are_hooked(run):
+@pytest.mark.parametrize("steps", [("patched", "graph:4"), ("graph:4", "patched")])
+def test_an_environment_that_is_put_back_changes_nothing(run, steps):
+    assert run(*steps).summary == (0, 1)
+    assert run(*steps).summary == (1, 0)
+
+
+def test_dynamo_traces_none_of_the_hooks(run):
     run("traced")
     warm = run("traced")
 

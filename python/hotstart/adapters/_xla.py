@@ -9,6 +9,7 @@ import atexit
 import contextvars
 import multiprocessing.util
 import os
+import posix
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import hotstart
 from hotstart import runtime
 from hotstart.adapters import Hooks
-from hotstart.adapters.kit.process import PrivateDirectory, add_to_run, log
+from hotstart.adapters.kit.process import PrivateDirectory, add_to_run, log, noticing_environment
 from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.xla import (
     OUR_XLA_PATH,
@@ -96,10 +97,12 @@ class _Session:
         environ = type(os.environ)
         hooks.wrap(environ, "__setitem__", self._on_change)
         hooks.wrap(environ, "__delitem__", self._on_change)
-        hooks.wrap(os, "putenv", self._on_direct_change)
-        hooks.wrap(os, "unsetenv", self._on_direct_change)
+        for name in ("putenv", "unsetenv"):  # A pickle finds them in `posix`.
+            hooks.replace(posix, name, hooks.wrap(os, name, self._on_direct_change))
         for name in _USES:
-            hooks.wrap(self._native, name, self._on_use)
+            function = hooks.expect(self._native, name)
+            hooks.replace(self._native, name, noticing_environment(function, self._on_use))
+        add_to_run(0, 0)  # The run is found by a variable, which the program may yet remove.
         atexit.register(self._end)
         os.register_at_fork(after_in_child=self._on_fork)
 
@@ -117,12 +120,12 @@ class _Session:
         )
 
     def _on_change(
-        self, original: Callable[..., None], environ: Any, name: Any, *value: Any
+        self, original: Callable[..., None], environ: Any, key: Any, *args: Any, **kwargs: Any
     ) -> None:
-        before = environ.get(name)
+        before = environ.get(key)
         with set_variable(_is_in_environ, True):
-            original(environ, name, *value)
-        if environ.get(name) != before:
+            original(environ, key, *args, **kwargs)
+        if environ.get(key) != before:
             self._follow()
 
     def _on_direct_change(self, original: Callable[..., None], *arguments: Any) -> None:
@@ -130,10 +133,10 @@ class _Session:
         if not _is_in_environ.get():
             self._follow()
 
-    def _on_use(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        if set_natively() != self._set_natively:
-            self._follow()
-        return original(*args, **kwargs)
+    def _on_use(self) -> None:
+        with self._hooks.guard():
+            if set_natively() != self._set_natively:
+                self._follow()
 
     def _follow(self) -> None:
         """Makes the directory hold the files for the environment as it is now."""
@@ -143,7 +146,10 @@ class _Session:
             self._following = True
             try:
                 self._set_natively = set_natively()
-                if only_extracts_graphs() or (_is_users_choice() and not self._has_started()):
+                # `mock.patch.dict` takes all variables away, and brings them back one by one.
+                own = self._directory and self._directory.path
+                is_users = _is_users_choice() and os.environ[XLA_PATH] != own
+                if only_extracts_graphs() or (is_users and not self._has_started()):
                     self._end()
                 elif (scope := self._current_scope()) != self._scope:
                     self._switch_to(scope)

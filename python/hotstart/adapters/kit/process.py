@@ -2,10 +2,17 @@
 
 from hotstart import _native
 from hotstart._log import log
-from hotstart._native import PrivateDirectory, add_to_run
+from hotstart._native import PrivateDirectory, add_to_run, noticing_environment
 from hotstart._shared_cache import shared_cache
 
-__all__ = ["PrivateDirectory", "add_to_run", "is_set", "log", "shared_cache"]
+__all__ = [
+    "PrivateDirectory",
+    "add_to_run",
+    "is_set",
+    "log",
+    "noticing_environment",
+    "shared_cache",
+]
 
 
 def is_set(setting: str) -> bool:
