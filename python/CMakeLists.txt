@@ -12,6 +12,7 @@ nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WAR
   bindings/events.cpp
   bindings/identity.cpp
   bindings/interpreter.cpp
+  bindings/kernel_inputs.cpp
   bindings/key.cpp
   bindings/log.cpp
   bindings/directory.cpp

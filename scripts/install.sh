@@ -14,6 +14,7 @@ jit_packages=(llvm-19-dev ocl-icd-opencl-dev pocl-opencl-icd)
 environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
 tools_env=$environments/tools
 frameworks_env=$environments/frameworks
+ecosystem_env=$environments/ecosystem
 promtool_dir=$environments/promtool
 nvrtc_env=$environments/nvrtc
 servers_env=$environments/servers
@@ -157,6 +158,21 @@ need_frameworks_env() {
   (($#)) || requirements=(tests/frameworks/requirements.txt)
   provision "$environment" "$(cat tests/frameworks/conda-packages.txt "${requirements[@]}")" \
     install_frameworks
+}
+
+install_ecosystem() {
+  "$frameworks_env/bin/python" -m venv --clear --system-site-packages "$ecosystem_env"
+  "$ecosystem_env/bin/python" -m pip install --quiet --requirement=tests/frameworks/ecosystem.txt
+  # FlyDSL takes only its linker from ROCm.
+  mkdir "$ecosystem_env/rocm" && ln -s /usr/lib/llvm-19 "$ecosystem_env/rocm/llvm"
+}
+
+# It lies over the frameworks' environment, whose torch and NVRTC it needs.
+need_ecosystem_env() {
+  need_frameworks_env
+  need_packages lld-19
+  provision "$ecosystem_env" "$(cat "$frameworks_env/.pins" tests/frameworks/ecosystem.txt)" \
+    install_ecosystem
 }
 
 install_servers() { install_conda "$servers_env" tests/remote/conda-packages.txt; }

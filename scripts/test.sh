@@ -55,7 +55,7 @@ run_release_tests() {
 run_framework_tests() {
   need_servers
   build_for_frameworks
-  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks \
+  python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks -m 'not ecosystem' \
     --numprocesses 2 --dist loadgroup --no-loadscope-reorder "$@"
 }
 
@@ -68,9 +68,20 @@ run_older_framework_tests() {
     older=$frameworks_env-$(basename "$pins" .txt)
     need_frameworks_env "$older" "$pins" tests/frameworks/older/common.txt
     python_in frameworks "$older" -m pytest -o 'testpaths=tests/frameworks tests/edits' \
-      --numprocesses 2 --dist loadgroup -k 'not numba and not jit_cache' "$@" || status=1
+      --numprocesses 2 --dist loadgroup -k 'not numba and not jit_cache' -m 'not ecosystem' \
+      "$@" || status=1
   done
   return $status
+}
+
+# run_ecosystem_tests [--slice | ARG...]
+run_ecosystem_tests() {
+  if [[ $* == --slice ]]; then set -- -k 'moved_store or an_edit_gives or headers'; fi
+  need_servers
+  build_for_frameworks
+  need_ecosystem_env
+  python_in frameworks "$ecosystem_env" -m pytest -o 'testpaths=tests/frameworks tests/edits' \
+    -m ecosystem --suite=ecosystem --numprocesses 2 --dist loadgroup "$@"
 }
 
 run_transparency_tests() {

@@ -38,8 +38,9 @@ struct HOTSTART_API Settings {
   std::optional<std::string> trusted_keys{};
   std::optional<LogLevel> log{};
   std::optional<double> audit{};
-  /// Only the Numba adapter heeds it, and takes it from the variable or the file.
+  /// Only the Python adapters heed these two, and take them from the variable or the file.
   std::optional<bool> numba_cache_all{};
+  std::optional<std::string> adapters_off{};
   /// Remotes of the program's own, which are asked after those of `remote`.
   std::vector<std::shared_ptr<Tier>> tiers{};
 

@@ -13,6 +13,7 @@ void bind_conditions(nb::module_& module);
 void bind_entry(nb::module_& module);
 void bind_errors(nb::module_& module);
 void bind_events(nb::module_& module);
+void bind_kernel_inputs(nb::module_& module);
 void bind_key(nb::module_& module);
 void bind_log();
 void bind_directory(nb::module_& module);

@@ -50,7 +50,7 @@ def _as_text(name: str, value: object) -> str:
             if not isinstance(value, int):
                 raise _wrong_type(name, "True or False", value)
             return str(int(value))
-        case "remote" | "trusted_keys":
+        case "remote" | "trusted_keys" | "adapters_off":
             if not isinstance(value, list | tuple) or not all(isinstance(w, str) for w in value):
                 raise _wrong_type(name, "text or a list of text", value)
             return " ".join(value)

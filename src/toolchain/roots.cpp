@@ -165,7 +165,7 @@ std::string Roots::odd_names() const {
   return labels;
 }
 
-Claim Roots::claim(Cache& cache, const Key& key, Options options) const {
+Options Roots::for_this_place(Options options) const {
   options.roots.clear();
   Words physical;
   for (const Root& root : roots_) {
@@ -181,7 +181,7 @@ Claim Roots::claim(Cache& cache, const Key& key, Options options) const {
   options.check = [callers = std::move(options.check)](const Entry& entry) {
     return !entry.contains("place") && (!callers || callers(entry));
   };
-  return cache.claim(key, options);
+  return options;
 }
 
 void Roots::note_input(std::string_view text) {

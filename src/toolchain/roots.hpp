@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "hotstart/cache.hpp"
@@ -37,8 +38,11 @@ class Roots {
   /// The reverse of these two, for this caller's roots.
   [[nodiscard]] std::string concrete(std::string_view text) const;
 
-  /// Looks `key` up for this place.
-  Claim claim(Cache& cache, const Key& key, Options options) const;
+  /// What a lookup needs, to judge the conditions that `record` gives.
+  [[nodiscard]] Options for_this_place(Options options) const;
+  Claim claim(Cache& cache, const Key& key, Options options) const {
+    return cache.claim(key, for_this_place(std::move(options)));
+  }
 
   /// For what a compile read: a root that this mentions is not free to move.
   void note_input(std::string_view text);

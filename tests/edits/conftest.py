@@ -1,6 +1,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 sys.path.append(str(Path(__file__).parents[1] / "frameworks"))  # For `harness` and `subjects`.
 
 
@@ -13,9 +15,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group: known even where xdist is not installed")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     def is_chosen(item):
         is_edit = item.path.parent == Path(__file__).parent
         return not is_edit or item.callspec.params["adapter"].suite == config.option.suite
 
     items[:] = filter(is_chosen, items)
+    for item in items if config.option.suite == "ecosystem" else ():
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker("ecosystem")

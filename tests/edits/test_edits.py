@@ -38,7 +38,7 @@ def write(folder, adapter, edit, value):
 
 def run_all(adapter, edits, root, seed):
     """For each way of running them, what was printed, and each edit's event by its id."""
-    subject = dataclasses.replace(adapter.subject, files=(RUNNER,))
+    subject = dataclasses.replace(adapter.subject, files=(RUNNER, *adapter.helpers))
     cached, uncached = Machine(subject, root / "cached"), Machine(subject, root / "uncached")
     # Each has a folder, which its versions take in turn.
     folders = {id(edit): root / "programs" / str(number) for number, edit in enumerate(edits)}

@@ -15,6 +15,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_on(device): left out with any other --device")
+    config.addinivalue_line("markers", "ecosystem: run by ./dev test ecosystem alone")
 
 
 def is_for(device, item):

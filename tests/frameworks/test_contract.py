@@ -23,7 +23,13 @@ class Reference:
     outcome: Outcome
 
 
-@pytest.fixture(scope="module", params=all_subjects(), ids=lambda subject: subject.name)
+SUBJECTS = [
+    *all_subjects(),
+    *(pytest.param(each, marks=pytest.mark.ecosystem) for each in all_subjects(ecosystem=True)),
+]
+
+
+@pytest.fixture(scope="module", params=SUBJECTS, ids=lambda subject: subject.name)
 def cold(request, tmp_path_factory, device):
     root = tmp_path_factory.mktemp(request.param.name)
     machine = Machine(request.param, root, device)

@@ -144,6 +144,21 @@ def test_child_processes_get_the_adapters(site):
     assert (done.stdout.splitlines(), done.stderr) == (["cached A"] * 5 + ["A"], "")
 
 
+def test_an_adapter_that_is_switched_off_does_not_attach_and_a_typo_is_named(site):
+    program = """
+        import hotstart, toy
+        before = toy.compile
+        hotstart.install()
+        print(toy.compile is before)
+    """
+    settings = site.write("settings.toml", 'adapters_off = ["jax", "toy"]')
+    assert site.run(program, HOTSTART_CONFIG=settings).stdout == "True\n"
+    assert site.run(program, HOTSTART_ADAPTERS_OFF="jax, toy").stdout == "True\n"
+    mistyped = site.run(program, HOTSTART_ADAPTERS_OFF="tyo")
+    assert mistyped.stdout == "False\n"
+    assert "names tyo, but the adapters are" in mistyped.stderr
+
+
 @pytest.mark.parametrize("route", ["variable", "file"])
 def test_under_disable_install_changes_nothing(site, route):
     settings = site.write("settings.toml", "disable = true")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hotstart.adapters import Hooks
 
 _installed: dict[str, _Installation] = {}
+_warned_of: set[str] = set()
 
 
 def install(*adapters: str) -> None:
@@ -66,6 +67,23 @@ def _is_disabled() -> bool:
     return _native.settings_in_force()["disable"] == b"on"
 
 
+def _switched_off() -> set[str]:
+    """The names in the setting `adapters_off`. One that no adapter has gives one warning."""
+    from hotstart import _native
+
+    names = set(_native.settings_in_force()["adapters_off"].decode().replace(",", " ").split())
+    if unknown := names and names - _warned_of - registry.adapters().keys():
+        from hotstart._log import log
+
+        _warned_of.update(unknown)
+        log.warning(
+            "hotstart: adapters_off names %s, but the adapters are %s",
+            ", ".join(sorted(unknown)),
+            ", ".join(sorted(registry.adapters())),
+        )
+    return names
+
+
 def _switch_on(names: set[str], known: dict[str, str]) -> None:
     if inheritance.EVERY_ADAPTER in names:
         compile_hook.install()
@@ -92,9 +110,10 @@ class _Installation:
 
         def attach_unless_disabled(hooks: Hooks) -> None:
             # A process may have other settings than the one that passed the adapters on.
-            if _is_disabled():
+            is_off = self._name in _switched_off()
+            if _is_disabled() or (is_off and self._name == "torch_xla"):
                 inheritance.withdraw_xla_path()
-            else:
+            elif not is_off:
                 pkgutil.resolve_name(self._target)(hooks)
 
         # The keys of the built-in adapters say whose they are.

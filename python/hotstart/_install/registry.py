@@ -8,6 +8,9 @@ import sys
 _GROUP = "[hotstart.adapters]"
 
 _BUILT_IN = {
+    "cupy": "hotstart.adapters._cupy:attach",
+    "cutlass": "hotstart.adapters._cutlass:attach",
+    "flydsl": "hotstart.adapters._flydsl:attach",
     "jax": "hotstart.adapters._jax:attach",
     "libneuronxla": "hotstart.adapters._neuron:attach_libneuronxla",
     "llvmlite": "hotstart.adapters._llvm_options:attach",
@@ -16,6 +19,7 @@ _BUILT_IN = {
     "torch_neuronx": "hotstart.adapters._neuron:attach_torch_neuronx",
     "torch_xla": "hotstart.adapters._xla:attach",
     "triton": "hotstart.adapters._triton:attach",
+    "warp": "hotstart.adapters._warp:attach",
 }
 
 

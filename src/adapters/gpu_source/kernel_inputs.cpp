@@ -1,16 +1,13 @@
-#include "hotstart/detail/kernel_recipe.hpp"
+#include "adapters/gpu_source/kernel_inputs.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 #include <utility>
 
 #include "base/os/identity.hpp"
-#include "hotstart/detail/unstored.hpp"
 #include "toolchain/header_search.hpp"
-#include "toolchain/roots.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::detail {
@@ -116,15 +113,17 @@ Key make_key(const KernelRecipe& recipe, const Texts& variables, toolchain::Root
   return Key(recipe.adapter, fields);
 }
 
-struct Discovery {
-  toolchain::Inputs inputs;
-  bool tied = false;  ///< Whether the result may depend on where the inputs are.
-  std::uint64_t fingerprint = 0;
-  std::string obstacle;
-};
+}  // namespace
 
-Discovery discover(const KernelRecipe& recipe, const Words& options) try {
-  for (const std::string& word : options) {
+KernelInputs::KernelInputs(const KernelRecipe& recipe)
+    : recipe_(recipe),
+      variables_(read_variables(recipe)),
+      options_(possible_options(recipe, variables_)),
+      roots_(toolchain::include_directories(recipe.options), working_directory_if_used(options_)),
+      key_(make_key(recipe, variables_, roots_)) {}
+
+std::string KernelInputs::find_headers() try {
+  for (const std::string& word : options_) {
     // A precompiled header may be older than the headers that it was made from.
     if (toolchain::is_one_of(word, {"-pch", "--pch", "-include-pch"}) ||
         toolchain::starts_with_any(word,
@@ -132,47 +131,20 @@ Discovery discover(const KernelRecipe& recipe, const Words& options) try {
       throw toolchain::Uncacheable(word + " works with a precompiled header");
     }
   }
-  toolchain::HeaderSearch search(options);
-  search.add_text(recipe.name, recipe.text);
-  if (recipe.headers != nullptr) {
-    for (const auto& [name, text] : *recipe.headers) search.add_text(name, text);
+  toolchain::HeaderSearch search(options_);
+  search.add_text(recipe_.name, recipe_.text);
+  if (recipe_.headers != nullptr) {
+    for (const auto& [name, text] : *recipe_.headers) search.add_text(name, text);
   }
-  toolchain::Inputs inputs = search.finish();
-  const bool tied = records_paths(options) || (search.sees_file_names() && !inputs.present.empty());
-  return {std::move(inputs), tied, search.fingerprint(), {}};
+  headers_ = search.finish();
+  if (records_paths(options_) || (search.sees_file_names() && !headers_.present.empty())) {
+    roots_.tie_to_all();
+  }
+  fingerprint_ = search.fingerprint();
+  return {};
 } catch (const std::runtime_error& error) {
-  return {{}, false, os::random_number(), error.what()};
-}
-
-}  // namespace
-
-KernelRecipe::Result KernelRecipe::get_or_compile(Cache& cache, const Options& call,
-                                                  const Compile& compile) const {
-  const Texts steering = read_variables(*this);
-  const Words words = possible_options(*this, steering);
-  toolchain::Roots roots(toolchain::include_directories(options), working_directory_if_used(words));
-  const Key key = make_key(*this, steering, roots);
-  std::optional<Claim> claim = roots.claim(cache, key, call);
-  if (const auto& found = claim->entry()) return {key, *found};
-
-  // Before the compile, so that publishing notices a header that goes away during it.
-  Discovery discovery = discover(*this, words);
-  if (!discovery.obstacle.empty()) claim.reset();  // Nobody gains by waiting.
-  Output output = compile(discovery.fingerprint);
-
-  Files files;
-  for (auto& [member, content] : output.members) {
-    roots.note_output(content);
-    files.add(member, std::move(content));
-  }
-  const std::string& obstacle = output.obstacle.empty() ? discovery.obstacle : output.obstacle;
-  if (!obstacle.empty()) {
-    report_unstored(cache, adapter, obstacle);
-    return {key, unstored_entry(key, files)};
-  }
-  if (discovery.tied) roots.tie_to_all();
-  roots.record(discovery.inputs, false, files);
-  return {key, claim->publish(files)};
+  fingerprint_ = os::random_number();
+  return error.what();
 }
 
 }  // namespace hotstart::detail

@@ -32,7 +32,8 @@ Settings defaults() {
           .trusted_keys = "",
           .log = LogLevel::warning,
           .audit = 0,
-          .numba_cache_all = true};
+          .numba_cache_all = true,
+          .adapters_off = ""};
 }
 
 std::string variable_of(std::string_view setting) {

@@ -137,6 +137,8 @@ constexpr std::array kDefinitions{
     define<&Settings::audit, parse_share, kAsShare, kIsShare>("audit",
                                                               "a number from 0 to 1, such as 0.01"),
     define_switch<&Settings::numba_cache_all>("numba_cache_all"),
+    define<&Settings::adapters_off, parse_text, kAsText>(
+        "adapters_off", "the names of adapters, separated by spaces"),
     define<&Settings::signing_key, parse_path, kAsText, kIsKeyFile>(
         "signing_key", "the path of the file that `hotstart keygen` wrote, not the key itself"),
     define<&Settings::trusted_keys, parse_text, kAsText, kArePublicKeys>(

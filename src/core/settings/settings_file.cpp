@@ -99,7 +99,8 @@ SettingsFile parse(std::string_view text, const fs::path& path,
       continue;
     }
     const bool is_list =
-        node.is_array() && (definition->name == "remote" || definition->name == "trusted_keys");
+        node.is_array() && (definition->name == "remote" || definition->name == "trusted_keys" ||
+                            definition->name == "adapters_off");
     const auto value = is_list ? as_words(*node.as_array()) : as_text(node);
     if (value && trim(*value).empty()) continue;  // It is unset, as an empty variable is.
     if (!value || !definition->parse(*value, file.settings)) {

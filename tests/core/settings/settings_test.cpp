@@ -63,7 +63,7 @@ TEST_F(SettingsTest, HasTheDocumentedDefaults) {
       shown,
       "dir= max_size=10GiB max_entries=200000 memory_size=256MiB remote= lease=30s max_wait=2h "
       "timeout=2s readonly=off shared=off disable=off salt= require_hit=off audit=0 "
-      "numba_cache_all=on "
+      "numba_cache_all=on adapters_off= "
       "signing_key= trusted_keys= log=warning ");
 }
 

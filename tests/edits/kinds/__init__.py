@@ -40,6 +40,8 @@ class Adapter:
     imports: str
     # Python that stands first in each `program.py`. Its `lookups()`, if any, gives hits and misses.
     prelude: str = ""
+    # Modules of tests/frameworks/programs that the prelude imports.
+    helpers: tuple[str, ...] = ()
     # Variables for the runs under Hotstart.
     environment: dict[str, str] = field(default_factory=dict)
     # Variables for the run without it too.
@@ -47,7 +49,7 @@ class Adapter:
     # Words of a warning about another adapter, which is no fault here.
     expected_warning: str | None = None
     # The command of ./dev whose environment has the framework.
-    suite: Literal["edits", "xla"] = "edits"
+    suite: Literal["edits", "xla", "ecosystem"] = "edits"
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,11 @@ class Subject:
     uncached_environment: dict[str, str] = field(default_factory=dict)
     # The most that a warm first call may take, as a share of the stock cache's.
     warm_target: float = 1.0
+    # Whether it is in the environment of `./dev test ecosystem` alone.
+    is_ecosystem: bool = False
 
 
-def all_subjects():
+def all_subjects(*, ecosystem=False):
     modules = pkgutil.iter_modules(__path__)
-    return [importlib.import_module(f"{__name__}.{module.name}").SUBJECT for module in modules]
+    subjects = (importlib.import_module(f"{__name__}.{module.name}").SUBJECT for module in modules)
+    return [subject for subject in subjects if subject.is_ecosystem == ecosystem]

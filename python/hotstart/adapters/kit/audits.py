@@ -7,7 +7,7 @@ from collections.abc import Callable
 import hotstart
 
 ELF = b"\x7fELF"
-_SOURCE = re.compile(rb"/[-\w./+]{4,}\.(?:c|cc|cpp|h|py)\b")
+_SOURCE = re.compile(rb"/[-\w./+]{4,}\.(?:c|cc|cpp|cu|cuh|h|py)\b")
 _NOTE, _NO_BITS = 7, 8
 _LOADED, _EXECUTABLE = 2, 4
 

@@ -9,7 +9,7 @@ from hotstart._records import distributions, recorded
 from hotstart.adapters.kit.probes import remember
 
 # How far below site-packages a wheel's library is looked for.
-_DEPTH = 3
+_DEPTH = 5
 
 
 def library_digest(cache: hotstart.Cache, path: str) -> str:
