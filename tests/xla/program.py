@@ -45,9 +45,9 @@ def run_under_dynamo():
         return y
 
     assert step(torch.ones(2)).cpu().tolist() == [2, 2]
-    traced = [code() for code in torch._dynamo.convert_frame.input_codes.seen]
+    traced = list(torch._dynamo.utils.orig_code_map.values.values())
     assert traced
-    assert not [code for code in traced if code and "/hotstart/adapters/" in code.co_filename]
+    assert not [code for code in traced if "/hotstart/adapters/" in code.co_filename]
 
 
 def patch_the_environment():

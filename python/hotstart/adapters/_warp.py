@@ -42,8 +42,8 @@ class _Adapter:
             hooks.wrap(self._build, name, functools.partial(self._compile, signature))
         hooks.wrap(self._build, "_build_lto_base", self._build_ir, ("lto_symbol", "compile_func"))
         module = hooks.expect(hooks.module("warp._src.context"), "Module")
-        parameters = ("self", "device", "output_dir", "output_name")
-        hooks.wrap(module, "_compile", self._fill_directory, parameters)
+        names = ("self", "device", "output_dir", "output_name")
+        hooks.wrap(module, "_compile", self._fill_directory, names)
 
     def _compile(
         self, signature: inspect.Signature, original: Original, *args: Any, **kwargs: Any

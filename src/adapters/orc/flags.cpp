@@ -155,6 +155,7 @@ std::uintptr_t first_word(const cl::Option* flag) {
 }
 
 /// LLVM's own flags are all there before this library is loaded.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): LLVM throws nothing.
 const auto kFirstWords = []() noexcept {
   llvm::DenseMap<const cl::Option*, std::uintptr_t> words;
   for (const auto& named : cl::SubCommand::getTopLevel().OptionsMap) {

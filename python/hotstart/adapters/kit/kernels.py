@@ -32,7 +32,13 @@ class Kernel(NamedTuple):
     is_storable: bool
 
 
-_digests: dict[tuple[str, Source], bytes | None] = {}
+class _Headers(NamedTuple):
+    digest: bytes
+    paths: list[bytes]
+    states: object
+
+
+_known: dict[tuple[str, Source], _Headers | None] = {}
 
 
 def get_or_compile(
@@ -53,20 +59,20 @@ def get_or_compile(
 
     # Hundreds of kernels include the same thousand headers, which are checked once for them all.
     question = (name.partition(".")[0] + ".headers", directives)
-    if question not in _digests:
-        _digests[question] = _digest_of_headers(cache, *question)
-    if (digest := _digests[question]) is None:
+    if question not in _known:
+        _known[question] = _headers_of(cache, *question)
+    if (headers := _known[question]) is None:
         return _look_up(cache, name, source, lambda _: (compile(), ""), audit, fields)
 
     def checked(_inputs: object) -> tuple[Mapping[str, bytes], str]:
         members = compile()
-        if _stored_digest(cache, *question) == digest:
+        if _states(headers.paths) == headers.states:
             return members, ""
-        _digests.pop(question, None)
-        return members, "an installed header may have changed"
+        _known.pop(question, None)
+        return members, "an installed header has changed"
 
     rest = source._replace(options=tuple(each for each in source.options if each not in folders))
-    fields |= {"include directories": folders, "installed headers": digest}
+    fields |= {"include directories": folders, "installed headers": headers.digest}
     return _look_up(cache, name, rest, checked, audit, fields)
 
 
@@ -79,31 +85,22 @@ def _directives(source: Source) -> Source | None:
     return Source(b"\n".join(kept), source.file, source.options)
 
 
-def _digest_of_headers(cache: hotstart.Cache, name: str, source: Source) -> bytes | None:
-    def digest(inputs: _native.KernelInputs) -> tuple[Mapping[str, bytes], str]:
-        files = [hotstart.File(path) for path in inputs.conditions([])[0] if os.path.isfile(path)]
-        return {"digest": hotstart.Key(name, files=files).digest}, ""
+def _headers_of(cache: hotstart.Cache, name: str, source: Source) -> _Headers | None:
+    def describe(inputs: _native.KernelInputs) -> tuple[Mapping[str, bytes], str]:
+        paths = list(filter(os.path.isfile, inputs.conditions([])[0]))
+        digest = hotstart.Key(name, files=list(map(hotstart.File, paths))).digest
+        return {"digest": digest, "paths": os.fsencode("\0".join(paths))}, ""
 
-    entry, is_storable = _look_up(cache, name, source, digest, None, {})
-    return bytes(entry["digest"]) if is_storable else None
-
-
-def _stored_digest(cache: hotstart.Cache, name: str, source: Source) -> bytes | None:
-    """For the headers as they are now. It counts as no hit."""
-    inputs = _inputs_of(name, source)
-    entry = cache._cache.peek(inputs.key(), cache._call(*inputs.for_lookup(), None))
-    return None if entry is None else bytes(entry["digest"])
+    entry, is_storable = _look_up(cache, name, source, describe, None, {"as given": source.options})
+    paths = bytes(entry["paths"]).split(b"\0")
+    return _Headers(bytes(entry["digest"]), paths, _states(paths)) if is_storable else None
 
 
-def _inputs_of(name: str, source: Source) -> _native.KernelInputs:
-    return _native.KernelInputs(
-        name,
-        _bytes(source.text),
-        os.fsencode(source.file),
-        {os.fsencode(each): _bytes(text) for each, text in source.headers},
-        list(map(os.fsencode, source.options)),
-        list(map(os.fsencode, source.variables)),
-    )
+def _states(paths: list[bytes]) -> object:
+    try:
+        return [(each.st_ino, each.st_ctime_ns) for each in map(os.stat, filter(None, paths))]
+    except OSError:
+        return object()
 
 
 def _look_up(
@@ -115,7 +112,14 @@ def _look_up(
     fields: Mapping[str, Any],
 ) -> Kernel:
     """`compile` gives the members, and any reason not to store them."""
-    inputs = _inputs_of(name, source)
+    inputs = _native.KernelInputs(
+        name,
+        _bytes(source.text),
+        os.fsencode(source.file),
+        {os.fsencode(each): _bytes(text) for each, text in source.headers},
+        list(map(os.fsencode, source.options)),
+        list(map(os.fsencode, source.variables)),
+    )
     roots, values = inputs.for_lookup()
     key = inputs.key().with_fields(**fields)
     with cache.claim(key, roots=roots, values=values, audit=audit) as claim:
