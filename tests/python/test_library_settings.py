@@ -138,6 +138,14 @@ def test_a_library_that_the_compile_imports_may_have_been_changed_in_another_pro
     ]
 
 
+def test_what_differs_far_down_in_another_packages_object_costs_no_hit(project):
+    other = "import os\nclass Unit:\n def __init__(self): self.a = {'b': {'c': {'d': os.getpid()}}}"
+    code = "import other\nunit = other.Unit()\ndef tile(): return unit and 16"
+    project.write(library(code, other=other))
+    project.program("lib.tile()", IMPORT)
+    assert [project.run(), project.run()] == ["16 1", "16 0"]
+
+
 @pytest.mark.parametrize("before", ["", IMPORT])
 def test_what_compiles_change_and_what_is_left_to_chance_costs_no_hit(project, before):
     code = """

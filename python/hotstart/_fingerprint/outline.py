@@ -52,7 +52,7 @@ def namespaces(module: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
 def outline(modules: Iterable[object], *, is_loose: bool = False) -> Outline:
     sketch = Sketcher(is_loose=is_loose)
     return {
-        f"{place}.{name}": sketch(value)
+        f"{place}.{name}": sketch.at(place)(value)
         for module in modules
         for place, names in namespaces(module)
         for name, value in list(names.items())
@@ -80,14 +80,23 @@ def set_by_chance(module: str) -> frozenset[str]:
 class Sketcher:
     """Gives one value's digest. It remembers them, and so gives each as it first saw it."""
 
-    def __init__(self, *, is_loose: bool = False, is_shallow: bool = False) -> None:
-        """If loose, a class counts by its name alone, and a list of functions in any order.
-
-        If shallow, nothing counts below the depth that it is given.
-        """
-        self._is_shallow = is_shallow
+    def __init__(self, *, is_loose: bool = False) -> None:
+        """If loose, a class counts by its name alone, and a list of functions in any order."""
         self._is_loose = is_loose
         self._known: dict[tuple[int, int], tuple[object, str]] = {}
+        self._by_package: dict[str, Sketcher] = {}
+        self._shallow, self._package = self, ""
+
+    def at(self, place: str) -> "Sketcher":
+        """For what a module or class holds. It follows that package's own data to any depth.
+
+        Not so another package's objects, such as a compiler's, which differ in each process there.
+        """
+        package = re.split("[.:]", place)[0]
+        if package not in self._by_package:
+            deep = self._by_package[package] = Sketcher(is_loose=self._is_loose)
+            deep._shallow, deep._package = self, package
+        return self._by_package[package]
 
     def __call__(self, value: Any, depth: int = _DEPTH) -> str:
         if (known := self._known.get((id(value), depth))) is None:
@@ -114,7 +123,10 @@ class Sketcher:
             return f"the globals of {value.get('__name__')}"
         if kind is FunctionType and _is_adapters(value):
             return self._text(value.__wrapped__, depth)
-        goes_on = depth > 0 or not (self._is_shallow or callable(value) or _is_large(value))
+        home = str(kind.__module__).partition(".")[0]
+        if self._package and home != self._package and home not in sys.stdlib_module_names:
+            return self._shallow(value, depth)
+        goes_on = depth > 0 or (self._package and not (callable(value) or _is_large(value)))
         if not goes_on and issubclass(kind, _CONTAINERS):
             return kind.__name__
         below = max(depth - 1, 0)
@@ -162,7 +174,7 @@ def _members(kind: type) -> tuple[str, list[object]]:
     if not (
         known and len(known[1]) == len(held) and all(map(operator.is_, known[1], held.values()))
     ):
-        sketch = Sketcher(is_loose=True, is_shallow=True)
+        sketch = Sketcher(is_loose=True)
         names = sorted(held.keys() - set_by_chance(kind.__module__))
         rows = [(name, held[name]) for name in names if is_outlined("", name, held[name])]
         code = " ".join(f"{name}={sketch(value, 0)}" for name, value in rows)

@@ -29,7 +29,7 @@ def fact(scope: str, names: str, once_imported: str | None) -> str | None:
     """The arguments are the groups of FACT."""
     if scope.partition(":")[0] not in sys.modules:
         return once_imported
-    namespace, sketch = _namespace(scope), Sketcher()
+    namespace, sketch = _namespace(scope), Sketcher().at(scope)
     now = {name: _digest_of(namespace, name, sketch) for name in names.split(", ")}
     return _together(scope, now)
 
@@ -84,7 +84,7 @@ class Held:
             yield f"{name} (or once imported: {value})" if is_as_imported else name, value
             namespace = _namespace(scope)
             for each, digest in seen.items():
-                if (now := _digest_of(namespace, each, sketch)) != digest:
+                if (now := _digest_of(namespace, each, sketch.at(scope))) != digest:
                     place = _place(scope, each)
                     _left[place] = _as_found(place, digest), now
                     if _imported.get(place) == digest:
@@ -114,7 +114,7 @@ class Held:
             if name in seen or name in by_chance or not name.isidentifier():
                 continue
             if is_outlined(scope, name, value):
-                seen[name] = _digest_of(copy, name, self._at_first_sight)
+                seen[name] = _digest_of(copy, name, self._at_first_sight.at(scope))
 
 
 def _namespace(scope: str) -> Mapping[str, Any]:
