@@ -54,14 +54,14 @@ def get_or_compile(
     """`name` and `fields` are the key's, beside the source. See docs/kernel-headers.md."""
     folders = [option for option in source.options if option.startswith("-I")]
     is_installed = folders and all(map(_INSTALLED.search, folders)) and not source.headers
-    if not (is_installed and (directives := _directives(source))):
-        return _look_up(cache, name, source, lambda _: (compile(), ""), audit, fields)
-
     # Hundreds of kernels include the same thousand headers, which are checked once for them all.
-    question = (name.partition(".")[0] + ".headers", directives)
-    if question not in _known:
-        _known[question] = _headers_of(cache, *question)
-    if (headers := _known[question]) is None:
+    headers = None
+    if is_installed and (directives := _directives(source)):
+        question = (name.partition(".")[0] + ".headers", directives)
+        if question not in _known:
+            _known[question] = _headers_of(cache, *question)
+        headers = _known[question]
+    if headers is None:
         return _look_up(cache, name, source, lambda _: (compile(), ""), audit, fields)
 
     def checked(_inputs: object) -> tuple[Mapping[str, bytes], str]:
