@@ -15,6 +15,7 @@ nanobind_add_module(hotstart_native NB_DOMAIN hotstart NOMINSIZE NB_SUPPRESS_WAR
   bindings/kernel_inputs.cpp
   bindings/key.cpp
   bindings/log.cpp
+  bindings/lookup_gate.cpp
   bindings/directory.cpp
   bindings/module.cpp
   bindings/parameters.cpp

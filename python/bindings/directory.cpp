@@ -1,12 +1,8 @@
 #include "adapters/directory/synced_directory.hpp"
 
-#include <unistd.h>
-
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <string_view>
 #include <utility>
 
 #include "base/os/scratch.hpp"
@@ -82,26 +78,6 @@ class PrivateDirectory {
   std::unique_ptr<State> state_;
 };
 
-std::size_t hash_of_environment() {
-  std::size_t hash = 0;
-  for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
-    hash = (hash * 31) + std::hash<std::string_view>{}(*each);
-  }
-  return hash;
-}
-
-// `function`, but a call that finds libc's environment changed calls `on_change` first. It has no
-// Python frame, which would cost each call, and which Dynamo would trace.
-nb::object noticing_environment(const nb::object& function, const nb::object& on_change) {
-  return nb::cpp_function([function, on_change, seen = std::make_shared<std::size_t>()](
-                              const nb::args& args, const nb::kwargs& kwargs) {
-    if (const std::size_t now = hash_of_environment(); std::exchange(*seen, now) != now) {
-      checked([&] { return PyObject_CallNoArgs(on_change.ptr()); });
-    }
-    return checked([&] { return PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()); });
-  });
-}
-
 }  // namespace
 
 void bind_directory(nb::module_& module) {
@@ -111,7 +87,6 @@ void bind_directory(nb::module_& module) {
       .def("sync_with", &PrivateDirectory::sync_with, nb::arg(),
            nb::arg("may_publish") = nb::none())
       .def("close", &PrivateDirectory::close);
-  module.def("noticing_environment", noticing_environment);
   module.def("add_to_run", [](std::uint64_t hits, std::uint64_t compiles) {
     sinks::add_to_run({.hits = hits, .compiles = compiles});
   });

@@ -14,6 +14,7 @@ NB_MODULE(_native, module) {
   python::bind_entry(module);
   python::bind_cache(module);
   python::bind_directory(module);
+  python::bind_lookup_gate(module);
   python::bind_kernel_inputs(module);
   python::bind_toolchain(module);
   python::bind_conditions(module);

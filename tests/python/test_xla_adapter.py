@@ -3,12 +3,14 @@
 import ctypes
 import os
 import pickle
+import subprocess
 from pathlib import Path
 
 import pytest
 from fake_machine import machine as machine
 
 import hotstart
+from hotstart.adapters.kit.process import LookupGate
 
 NATIVE = """
 _xla_computation_cache_is_initialized = lambda: False
@@ -83,3 +85,37 @@ def test_what_may_have_been_compiled_after_an_unseen_change_is_not_published(sta
     set_in_libc("XLA_EXPERIMENTAL", "nonzero")
     (directory / "graph").touch()
     assert os.listdir(start()) == []
+
+
+def load(tmp_path, body):
+    path = tmp_path / "library.so"
+    source = f"#include <sys/stat.h>\nint finds(const char *path) {{ struct stat s; {body} }}"
+    command = ["cc", "-shared", "-fPIC", "-Wl,-z,now,-z,relro", "-xc", "-", "-o", path]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path, ctypes.CDLL(path)
+
+
+def test_a_library_finds_no_file_after_an_unseen_change_even_if_that_is_undone(start, tmp_path):
+    path, library = load(tmp_path, "return stat(path, &s) == 0;")
+    LookupGate.divert(path)
+    (start() / "graph").write_text("plain")
+    graph = start() / "graph"
+    set_in_libc("UNRELATED", "1")
+    assert library.finds(bytes(graph))
+
+    set_in_libc("XLA_EXPERIMENTAL", "nonzero")
+    assert not library.finds(bytes(graph))
+    assert library.finds(bytes(path))
+    graph.write_text("other")
+    ctypes.CDLL(None).unsetenv(b"XLA_EXPERIMENTAL")
+    assert not library.finds(bytes(graph))
+
+    __import__("_XLAC")._xla_step_marker()
+    assert library.finds(bytes(graph))
+    assert graph.read_text() == (start() / "graph").read_text() == "plain"
+
+
+def test_a_library_whose_lookups_cannot_be_seen_is_refused(tmp_path):
+    path, _ = load(tmp_path, "return 0;")
+    with pytest.raises(hotstart.UsageError, match="cannot see which files"):
+        LookupGate.divert(path)

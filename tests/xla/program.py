@@ -37,6 +37,14 @@ def compute(size):
     torch.testing.assert_close(result.cpu(), (matrix @ matrix).tanh() + 1, atol=1e-4, rtol=1e-4)
 
 
+def force_after(*change):
+    """Nothing but `.cpu()` comes between the change and the graph."""
+    result = torch.ones(3).to(torch_xla.device()).tanh()
+    if change:
+        STEPS["setenv"](*change)
+    result.cpu()
+
+
 def run_under_dynamo():
     @torch.compile(backend="eager")
     def step(x):
@@ -100,6 +108,7 @@ STEPS = {
     "graph": lambda size: compute(int(size)),
     "set": os.environ.__setitem__,
     "setenv": lambda name, value: ctypes.CDLL(None).setenv(name.encode(), value.encode(), 1),
+    "forced": force_after,
     "patched": patch_the_environment,
     "traced": run_under_dynamo,
     "workers": start_workers,

@@ -44,6 +44,13 @@ def test_a_variable_that_native_code_sets_counts(run):
     assert run(native, "graph:4").counts == (1, 0)
 
 
+def test_a_graph_that_is_forced_after_a_native_change_loads_no_earlier_file(run):
+    run("forced")
+
+    assert run(FLAG.replace("set:", "forced:")).counts == (0, 1)
+    assert run("forced").counts == (1, 0)
+
+
 @pytest.mark.parametrize("steps", [("patched", "graph:4"), ("graph:4", "patched")])
 def test_an_environment_that_is_put_back_changes_nothing(run, steps):
     assert run(*steps).summary == (0, 1)

@@ -17,9 +17,10 @@ from typing import Any
 import hotstart
 from hotstart import runtime
 from hotstart.adapters import Hooks
-from hotstart.adapters.kit.process import PrivateDirectory, add_to_run, log, noticing_environment
+from hotstart.adapters.kit.process import LookupGate, PrivateDirectory, add_to_run, log
 from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.xla import (
+    ANY_DEVICE,
     OUR_XLA_PATH,
     XLA_PATH,
     only_extracts_graphs,
@@ -37,7 +38,8 @@ _RANK_VARIABLES = (
     "CLOUD_TPU_TASK_ID",
     "NEURON_PJRT_PROCESS_INDEX",
 )
-# Nothing tells of a variable that native code sets. These start the runtime, or run a graph.
+# Nothing tells of a variable that native code sets. Until the next of these calls, which start the
+# runtime or run a graph, the gate hides the files.
 _USES = ("_xla_get_default_device", "_xla_step_marker", "_xla_sync_multi", "_xla_warm_up_cache")
 _is_in_environ = contextvars.ContextVar("hotstart.xla.is_in_environ", default=False)
 
@@ -93,6 +95,7 @@ class _Session:
     def start(self) -> None:
         hooks = self._hooks
         hooks.on_detach(self._end)
+        LookupGate.divert(self._native.__file__)
         self._follow()
         environ = type(os.environ)
         hooks.wrap(environ, "__setitem__", self._on_change)
@@ -101,7 +104,7 @@ class _Session:
             hooks.replace(posix, name, hooks.wrap(os, name, self._on_direct_change))
         for name in _USES:
             function = hooks.expect(self._native, name)
-            hooks.replace(self._native, name, noticing_environment(function, self._on_use))
+            hooks.replace(self._native, name, LookupGate.noticing_changes(function, self._on_use))
         add_to_run(0, 0)  # The run is found by a variable, which the program may yet remove.
         atexit.register(self._end)
         os.register_at_fork(after_in_child=self._on_fork)
@@ -135,8 +138,7 @@ class _Session:
 
     def _on_use(self) -> None:
         with self._hooks.guard():
-            if set_natively() != self._set_natively:
-                self._follow()
+            self._follow()
 
     def _follow(self) -> None:
         """Makes the directory hold the files for the environment as it is now."""
@@ -151,8 +153,10 @@ class _Session:
                 is_users = _is_users_choice() and os.environ[XLA_PATH] != own
                 if only_extracts_graphs() or (is_users and not self._has_started()):
                     self._end()
-                elif (scope := self._current_scope()) != self._scope:
+                    return
+                if (scope := self._current_scope()) != self._scope or LookupGate.has_refused():
                     self._switch_to(scope)
+                LookupGate.open(self._directory.path if self._directory else "", ANY_DEVICE)
             except BaseException:
                 # Files for other flags must be neither loaded nor published.
                 self._end()
@@ -173,7 +177,9 @@ class _Session:
             multiprocessing.util.Finalize(None, self._end, exitpriority=0)
         # After a change at an unknown time, new files could belong to either scope.
         as_now = self._set_natively
-        self._directory.sync_with(scope, may_publish=lambda: set_natively() == as_now)
+        self._directory.sync_with(
+            scope, may_publish=lambda: not LookupGate.has_refused() and set_natively() == as_now
+        )
         self._scope = scope
 
     def _on_fork(self) -> None:
@@ -192,6 +198,7 @@ class _Session:
             if directory is not None:
                 directory.close()
                 self._report()
+            LookupGate.open("", ())
 
     def _report(self) -> None:
         counters = ("PersistentCacheHit", "PersistentCacheDeserializeFailure", "UncachedCompile")

@@ -1,6 +1,5 @@
 """The flags and variables that a device's compiler may read."""
 
-import ctypes
 import os
 import re
 import shlex
@@ -35,10 +34,8 @@ _UNPREFIXED = (
     "ENABLE_COLLECTIVE_MATMUL_IN_MP",
     "EXPERIMENTAL_XLA_UNBOUNDED_DYNAMISM",
 )
-_ANY_DEVICE = tuple(
-    map(str.encode, sum(_PREFIXES.values(), _EVERY_DEVICE + _GPU_PREFIXES + _UNPREFIXED))
-)
-_LIBC = ctypes.CDLL(None)
+ANY_DEVICE = sum(_PREFIXES.values(), _EVERY_DEVICE + _GPU_PREFIXES + _UNPREFIXED)
+"""How the name of a variable begins that may count for some device."""
 
 _DO_NOT_COUNT = re.compile(
     r"""
@@ -79,10 +76,13 @@ def variables(family: str) -> dict[str, str]:
 
 def set_natively() -> dict[bytes, bytes | None]:
     """The variables of any device that libc has otherwise than `os.environ`, as libc has them."""
-    entries = ctypes.POINTER(ctypes.c_char_p).in_dll(_LIBC, "environ")
+    import ctypes
+
+    prefixes = tuple(map(str.encode, ANY_DEVICE))
+    entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
     pairs = (e.partition(b"=") for e in list(iter(iter(entries).__next__, None)))
-    native = {name: value for name, _, value in pairs if name.startswith(_ANY_DEVICE)}
-    names = native.keys() | {name for name in os.environb if name.startswith(_ANY_DEVICE)}
+    native = {name: value for name, _, value in pairs if name.startswith(prefixes)}
+    names = native.keys() | {name for name in os.environb if name.startswith(prefixes)}
     return {name: native.get(name) for name in names if native.get(name) != os.environb.get(name)}
 
 

@@ -2,15 +2,15 @@
 
 from hotstart import _native
 from hotstart._log import log
-from hotstart._native import PrivateDirectory, add_to_run, noticing_environment
+from hotstart._native import LookupGate, PrivateDirectory, add_to_run
 from hotstart._shared_cache import shared_cache
 
 __all__ = [
+    "LookupGate",
     "PrivateDirectory",
     "add_to_run",
     "is_set",
     "log",
-    "noticing_environment",
     "shared_cache",
 ]
 

@@ -4,6 +4,7 @@ from hotstart._install.inheritance import OUR_XLA_PATH, XLA_PATH, withdraw_xla_p
 from hotstart.runtime._canonical import canonical_flags
 from hotstart.runtime._chips import neuron as neuron_chip
 from hotstart.runtime._environment import (
+    ANY_DEVICE,
     flags,
     only_extracts_graphs,
     set_natively,
@@ -13,6 +14,7 @@ from hotstart.runtime._environment import (
 from hotstart.runtime._fingerprint import neuron_compiler
 
 __all__ = [
+    "ANY_DEVICE",
     "OUR_XLA_PATH",
     "XLA_PATH",
     "canonical_flags",
