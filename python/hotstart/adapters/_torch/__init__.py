@@ -4,8 +4,10 @@ Each module hooks one layer of Inductor, as soon as the program has imported tha
 in one order only: a graph, then an ISA probe or a kernel, then the precompiled header's file lock.
 """
 
+from typing import Any
+
 from hotstart.adapters import Hooks
-from hotstart.adapters._torch import autotuning, healing, source_hash
+from hotstart.adapters._torch import autotuning, frames, healing, source_hash
 from hotstart.adapters._torch.backward import Backwards
 from hotstart.adapters._torch.extensions.reads import Reads
 from hotstart.adapters._torch.graph_fields import GraphFields
@@ -28,6 +30,8 @@ def attach(hooks: Hooks) -> None:
     # The collector pauses while a module that is waited for is imported, and these bring hundreds.
     hooks.when_each_imported(_LARGE_IMPORTS.__contains__, lambda module: None)
 
+    below_dynamo: list[Any] = []
+
     def kernels(hooks: Hooks) -> None:
         Kernels(hooks, toolchain, Headers(hooks))
 
@@ -39,12 +43,16 @@ def attach(hooks: Hooks) -> None:
         keys = GraphKeys(hooks, fields)
         Graphs(hooks, keys, isas, toolchain.stopwatch)
         Reads(hooks, keys)
+        below_dynamo.extend((fields, keys))
 
     hooks.feature("source hash", source_hash.attach, tested=_TESTED)
     files = hooks.feature("written files", healing.attach, tested=_TESTED)
     hooks.feature("ISA probes", lambda own: IsaProbes(own, toolchain), tested=_TESTED)
     # A damaged source in Inductor's directory must not be built and then shared.
     hooks.feature("kernels", kernels, tested=_TESTED, needs=[files])
-    hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])
+    lowered = hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])
+    if below_dynamo and frames.fits(hooks.module("torch")):
+        attach = lambda own: frames.Frames(own, *below_dynamo)  # noqa: E731
+        hooks.feature("traces", attach, tested=frames.TESTED, needs=[lowered])
     # After the graphs, which would take the methods that it overrides for the program's patches.
     hooks.feature("autotuning", autotuning.attach, tested=_TESTED)

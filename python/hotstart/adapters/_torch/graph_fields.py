@@ -74,6 +74,10 @@ class GraphFields:
                 self._hooks.report_fault(error)
         return fields
 
+    def held(self, gm: Any, inputs: Sequence[object]) -> Iterable[tuple[str, object]]:
+        """The foreign code that a graph of Dynamo's holds, by its names."""
+        return self._extensions.held(gm, inputs, is_traced=False)
+
     def compiler_state(self, operators: Iterable[str]) -> str:
         """Stands for what a graph with these custom operators would be lowered with right now."""
         try:

@@ -57,6 +57,14 @@ class GraphKeys:
     def latest_has_patched_triton(self) -> bool:
         return any("." in name for name in (self._latest.fields or {}).get("triton_variables", ()))
 
+    def latest_fields(self, autograd_key: str) -> dict[str, Any] | None:
+        """Those of the key that this thread has just made, if another process can ask for it."""
+        return None if self.is_unrepeatable(autograd_key) else self._latest.fields
+
+    def adopt(self, autograd_key: str, fields: dict[str, Any]) -> None:
+        """Lets `find` give a key that another process made."""
+        self._register("torch.autograd", autograd_key, fields)
+
     def find(self, inductor_key: str) -> hotstart.Key | None:
         """None for a key that was made without Hotstart, or that came with no description."""
         return self._keys.get(inductor_key)

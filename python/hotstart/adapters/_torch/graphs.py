@@ -50,6 +50,8 @@ class _Compile:
 
 
 _compile = contextvars.ContextVar[_Compile | None]("hotstart.torch.compile", default=None)
+is_audited = contextvars.ContextVar[bool | None]("hotstart.torch.is_audited", default=None)
+"""Set where the lookup of a frame has made that choice already."""
 # Says whether a guard's expression holds, while Inductor looks for a graph.
 _holds = contextvars.ContextVar[Callable[[str], bool]]("hotstart.torch.holds")
 # What Inductor is saving. Its other writes unpack artifacts, and must reach its directory.
@@ -120,10 +122,9 @@ class Graphs:
             options: dict[str, Any] = {"max_wait": compile.max_wait, "audit": compile.audit}
             look_up = functools.partial(self._leases.look_up, cache, **options)
         # Ranks that trace may agree on a partition, and so none traces alone.
-        elif (
-            stored_as.name == "torch.autograd" and chooses_audit(cache) and not has_process_group()
-        ):
-            look_up = functools.partial(self._begin_audit, key)
+        elif stored_as.name == "torch.autograd" and not has_process_group():
+            if chooses_audit(cache) if (chosen := is_audited.get()) is None else chosen:
+                look_up = functools.partial(self._begin_audit, key)
 
         while (entry := look_up(stored_as, check=self._serves)) is not None:
             content = bytes(entry[_GRAPH])

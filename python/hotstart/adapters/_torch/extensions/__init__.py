@@ -1,7 +1,7 @@
 """The Python code that shapes a graph, and that the keys of Inductor and AOTAutograd leave out.
 
-Dynamo traces the program in every process, so what it sees is in the graph's text. Code that runs
-below it is not, and gets there in three ways:
+What Dynamo sees of the program is in the graph's text. Code that runs below it is not, and gets
+there in three ways:
 
 - The graph holds it: a function that is allowed in the graph, or the class of a tensor.
 - It is registered: for an operator, as a decomposition, lowering or pattern, or in a setting.
@@ -50,7 +50,7 @@ class Extensions:
             for name, value in (tracing or {}).items():
                 found += self._registries.given(name, value)
             modules = (*map(sys.modules.get, _PUBLIC), *(each for _, each in compiler_modules()))
-            others = [*self._held(gm, inputs, is_traced=is_traced), *self._patches.applied(modules)]
+            others = [*self.held(gm, inputs, is_traced=is_traced), *self._patches.applied(modules)]
         general, by_operator = self._operators.divide(found)
 
         parts: dict[str, list[object]] = {}
@@ -64,7 +64,7 @@ class Extensions:
             digests = {name: GraphWalk.digest_of(values, rules) for name, values in parts.items()}
         return {name: f"#{digests[name].hex()[:32]}" for name in sorted(digests)}
 
-    def _held(
+    def held(
         self, gm: Any, inputs: Sequence[object], *, is_traced: bool
     ) -> Iterator[tuple[str, object]]:
         for value in inputs:

@@ -1,0 +1,221 @@
+"""Finds a frame's compiled graph without the graph.
+
+AOTAutograd's key has two halves: the graph with its inputs, which the frame's facts stand for, and
+all else. That other half is the key of a *probe*, a graph with nothing but the custom operators.
+So to load a graph, the real backend is given the probe. If the probe's key is what it was, the
+stored key takes its place, and torch goes on as for any hit.
+"""
+
+import contextvars
+import copy
+import operator
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.frames import traces
+from hotstart.adapters._torch.frames.obstacles import ObstacleError
+from hotstart.adapters._torch.graph_fields import GraphFields
+from hotstart.adapters._torch.graph_keys import GraphKeys
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, TRACERS
+from hotstart.adapters.kit.scoped import set_attribute, set_variable
+
+# Dynamo has traced their bodies. Others refer to tables of this process.
+_HIGHER_ORDER = frozenset(
+    {"associative_scan", "autograd_function_apply", "cond", "flex_attention", "map_impl", "scan"}
+    | {"tag_activation_checkpoint", "while_loop", "wrap_with_autocast"}
+    | {"wrap_with_set_grad_enabled"}
+)
+
+
+@dataclass
+class Link:
+    """From a frame to its entry of AOTAutograd's. JSON can hold it."""
+
+    operators: list[str]
+    probe: str
+    key: str = ""
+    fields: dict[str, Any] = field(default_factory=dict)
+    guards: str | None = None
+    """Of the key's variants, the one whose guards are among the frame's. None until it is stored."""
+
+
+class _Stop(BaseException):
+    """It passes through torch, which takes an exception for a reason to compile."""
+
+
+@dataclass
+class _Request:
+    """A call of the backend: with a real graph, or with a probe, which may be for a load."""
+
+    link: Link
+    is_probe: bool
+    loads: bool = False
+    when_stored: Callable[[], None] | None = None
+
+
+_request = contextvars.ContextVar[_Request | None]("hotstart.torch.request", default=None)
+
+
+class Backend:
+    def __init__(self, hooks: Hooks, fields: GraphFields, keys: GraphKeys) -> None:
+        self._torch = hooks.module("torch")
+        self._fields = fields
+        self._keys = keys
+        # A graph for training is stored at its first `backward`. These are by AOTAutograd's number.
+        self._unstored: dict[int, _Request] = {}
+        self._written: str | None = None
+        wrap = hooks.wrap_later
+        for module in TRACERS:
+            wrap(module, "aot_module_simplified", self._begin, ("mod", "args"))
+        parameters = ("mod", "example_inputs", "config", "compiler_config_extra")
+        wrap(AUTOGRAD_CACHE, "autograd_cache_key", self._key, parameters)
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.try_load", self._try_load, ("mod",))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache._lookup", self._look_up, ("key",))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.evaluate_guards", self._evaluate, ("guard_expr",))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache.save", self._save, ("key", "entry"))
+        wrap(AUTOGRAD_CACHE, "AOTAutogradCache._write_to_local_cache", self._write, ("key",))
+
+    def compile(
+        self, trace: traces.Trace, compile: Callable[[], Any], compiler: Any, gm: Any, inputs: Any
+    ) -> tuple[Any, Link | None]:
+        """What `compile` gives, which is the call of `compiler` with that graph."""
+        trace.has_compiled = True
+        with set_attribute(trace, "is_in_backend", True):
+            request = None
+            try:
+                if any(str(address) in gm.code for address in trace.addresses):
+                    trace.refuse("it uses id for more than a key")
+                if trace.obstacle is None:
+                    link = Link(self._operators_of(gm, inputs), probe="")
+                    self._probe(compiler, _Request(link, is_probe=True))
+                    request = _Request(link, is_probe=False) if link.probe else None
+            except ObstacleError as obstacle:
+                trace.obstacle = obstacle
+            with set_variable(_request, request):
+                compiled = compile()
+        if request is None or not request.link.key:
+            trace.refuse("its graph cannot be stored")
+        return compiled, request and request.link
+
+    def when_stored(self, link: Link, then: Callable[[], None]) -> None:
+        if link.guards is not None:
+            then()
+        for request in self._unstored.values():
+            if request.link is link:
+                request.when_stored = then
+
+    def fits(self, compiler: Any, link: Link) -> bool:
+        """Whether the stored graph is what `compiler` would give."""
+        own = Link(link.operators, probe="")
+        self._probe(compiler, _Request(own, is_probe=True))
+        return own.probe == link.probe
+
+    def load(self, compiler: Any, link: Link) -> Any:
+        """None if it does not fit, or is no longer stored."""
+        return self._probe(compiler, _Request(link, is_probe=True, loads=True))
+
+    def _operators_of(self, gm: Any, inputs: Any) -> list[str]:
+        torch = self._torch
+        for module in gm.modules():
+            for node in module.graph.nodes if isinstance(module, torch.fx.GraphModule) else ():
+                is_higher = isinstance(node.target, torch._ops.HigherOrderOperator)
+                if is_higher and node.target.name() not in _HIGHER_ORDER:
+                    raise ObstacleError("its graph has a special operator", node.target.name())
+        if list(gm.parameters()) or list(gm.buffers()):
+            raise ObstacleError("its graph holds a tensor as a constant")
+        operators = set()
+        for name, held in self._fields.held(gm, inputs):
+            if not isinstance(held, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
+                raise ObstacleError("its graph holds a function or a class of the program", name)
+            operators.add(str(held))
+        return sorted(operators)
+
+    def _probe(self, compiler: Any, request: _Request) -> Any:
+        fx = self._torch.fx
+        graph = fx.Graph()
+        for name in request.link.operators:
+            graph.call_function(operator.attrgetter(name)(self._torch.ops))
+        graph.output(())
+        counters = sys.modules["torch._dynamo.utils"].counters
+        before = copy.deepcopy(counters)
+        try:
+            with set_variable(_request, request):
+                compiled = compiler(fx.GraphModule(self._torch.nn.Module(), graph), [])
+            return compiled if request.loads and not request.is_probe else None
+        except _Stop:
+            counters.clear()
+            counters.update(before)
+            return None
+
+    def _begin(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        if (request := _request.get()) is not None and request.is_probe:
+            is_cached = sys.modules[AUTOGRAD_CACHE].should_use_local_autograd_cache()
+            # The program's own pass would be given the probe.
+            if not is_cached or sys.modules[CODECACHE].resolve_pre_grad_pass_timing() == "early":
+                raise _Stop
+        return original(*args, **kwargs)
+
+    def _key(self, original: Original, gm: Any, inputs: Any, config: Any, *more: Any) -> Any:
+        key, debug_lines = original(gm, inputs, config, *more)
+        request, fields = _request.get(), self._keys.latest_fields(key)
+        if request is None:
+            return key, debug_lines
+        link = request.link
+        if not request.is_probe:
+            # CUDA graphs are made from the inputs, which a load lacks.
+            if fields and not (more[0].cudagraphs.value and self._torch.cuda.is_initialized()):
+                link.key, link.fields = key, fields
+                self._unstored[config.aot_id] = request
+            return key, debug_lines
+        if not request.loads and fields:
+            link.probe = key
+        if not request.loads or key != link.probe:
+            raise _Stop
+        self._keys.adopt(link.key, link.fields)
+        return link.key, []
+
+    def _evaluate(self, original: Original, guard_expr: str, *args: Any, **kwargs: Any) -> Any:
+        if (request := _request.get()) is not None and request.loads:
+            return guard_expr == request.link.guards
+        return original(guard_expr, *args, **kwargs)
+
+    def _look_up(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        found = original(*args, **kwargs)
+        if found and (request := _request.get()) is not None and not request.loads:
+            request.link.guards = found[0].guards_expr or ""
+        return found
+
+    def _try_load(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        request = _request.get()
+        if request is None:
+            return original(*args, **kwargs)
+        try:
+            compiled, config = original(*args, **kwargs)
+        except Exception as error:  # Under `strict_autograd_cache`, which a real trace raises too.
+            raise (_Stop() if request.is_probe else error) from None
+        if request.is_probe and compiled is None:
+            raise _Stop
+        request.is_probe = False
+        _request.set(None)  # What the backend compiles from here on is not this frame's graph.
+        if compiled is not None:
+            self._unstored.pop(config.aot_id, None)
+        else:
+            request.link.guards = None
+        return compiled, config
+
+    def _save(self, original: Original, key: str, entry: Any, *args: Any, **kwargs: Any) -> Any:
+        request = self._unstored.pop(entry.sanitized_aot_config.aot_id, None)
+        self._written = None
+        result = original(key, entry, *args, **kwargs)
+        if request is not None and self._written == request.link.key:
+            request.link.guards = entry.guards_expr or ""
+            if request.when_stored is not None:
+                request.when_stored()
+        return result
+
+    def _write(self, original: Original, key: str, *args: Any, **kwargs: Any) -> Any:
+        self._written = key
+        return original(key, *args, **kwargs)

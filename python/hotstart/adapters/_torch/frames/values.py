@@ -1,0 +1,266 @@
+"""Descriptions of the values that Dynamo saw, which are the same in every process.
+
+Dynamo guards what it reads from an object, so a *glance* at one is enough: its class, and the names
+that it has. But it takes a class, and an object whose identity it has guarded, never to change. So
+those are described *whole*, with all that they hold. Neither follows a function to its globals,
+since Dynamo guards each one that it reads.
+"""
+
+import contextvars
+import functools
+import hashlib
+import logging
+import re
+import sys
+from collections import deque
+from collections.abc import Iterable, Mapping
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any
+
+from hotstart.adapters._torch.frames.obstacles import ObstacleError
+from hotstart.adapters.kit.code import cells_of, library_named, nested
+from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
+
+PLAIN = frozenset({bool, bytes, complex, float, int, str, type(None), type(...), range})
+MARK = "_dynamo_static_input_type"
+
+_MOST_OBJECTS = 50_000
+_IMMUTABLE_TYPE = 1 << 8
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+# Python and Dynamo fill these in as they go, or put an address there.
+_BOOKKEEPING = frozenset(
+    {"__annotations__", "__dict__", "__slotnames__", "__weakref__", "_abc_impl"}
+    | {"_torchdynamo_wrapper_id"}
+)
+_PARTS: dict[type, tuple[str, ...]] = {
+    classmethod: ("__func__",),
+    staticmethod: ("__func__",),
+    MethodType: ("__func__", "__self__"),
+    property: ("fget", "fset", "fdel"),
+    functools.partial: ("func", "args", "keywords"),
+    slice: ("start", "stop", "step"),
+}
+
+
+def digest(description: object) -> bytes:
+    text = repr(description).encode(errors="surrogatepass")
+    return hashlib.blake2b(text, digest_size=12).digest()
+
+
+@functools.lru_cache(maxsize=16384)
+def code_digest(code: CodeType) -> bytes:
+    """Of all but its file's name."""
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars, code.co_qualname
+    counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
+    tables = code.co_code, code.co_exceptiontable, code.co_linetable, code.co_firstlineno
+    return digest((names, counts, tables, Describer().whole(code.co_consts)))
+
+
+def globals_named(code: CodeType, namespace: Mapping[str, object]) -> list[str]:
+    """No guard says that a name is not a global, and so is a builtin or an error."""
+    return sorted(namespace.keys() & {name for each in nested(code) for name in each.co_names})
+
+
+def state_of(value: object) -> Mapping[str, Any]:
+    """Its attributes, without a call of its own code."""
+    try:
+        state: Mapping[str, Any] = object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
+    return state
+
+
+class Describer:
+    """It numbers objects as it meets them, so descriptions also say which ones are the same."""
+
+    def __init__(self, *known: object) -> None:
+        """The `known` objects count by their numbers alone."""
+        self.objects = list(known)
+        self.numbers = {id(each): number for number, each in enumerate(known)}
+        self._glanced = set(self.numbers)
+        self._described = set(self.numbers)
+        self._storages: dict[int, int] = {}
+        self.earlier_marks: Mapping[int, str | None] = {}
+        """By their ids, how tensors were marked before the trace marked them as static."""
+
+    def number(self, value: object) -> int:
+        if (number := self.numbers.get(id(value))) is None:
+            number = self.numbers[id(value)] = len(self.objects)
+            self.objects.append(value)
+        return number
+
+    def glance(self, value: Any) -> object:
+        kind: Any = type(value)
+        if kind in PLAIN or kind is tuple or kind is frozenset:
+            return kind.__name__
+        number = self.number(value)
+        if id(value) in self._glanced:
+            return number
+        self._glanced.add(id(value))
+        if kind is FunctionType:
+            held = [
+                (name, self.glance(each) if callable(each) else self.whole(each))
+                for name, each in _attributes(vars(value))
+            ]
+            return number, self._function(value), held
+        if kind is MethodType:
+            return number, self.glance(value.__func__), self.glance(value.__self__)
+        if kind is BuiltinFunctionType or issubclass(kind, (type, ModuleType, *_torchs_own())):
+            return self.whole(value)
+        state = state_of(value)
+        # A call of a module takes a short cut if it finds no hooks, and guards none of them.
+        hooks = [len(v) for k, v in state.items() if "hooks" in str(k) and isinstance(v, dict)]
+        return number, self.whole(kind), sorted(map(str, state)), hooks
+
+    def whole(self, value: Any) -> object:
+        kind: Any = type(value)
+        if kind is int and value in self.numbers:
+            return "the address of", self.numbers[value]
+        if kind in PLAIN:
+            return value
+        if kind is tuple:
+            return [self.whole(each) for each in value]
+        if kind is frozenset:
+            return "frozenset", _in_any_order(value)
+        number = self.number(value)
+        if id(value) in self._described:
+            return (number,)
+        self._described.add(id(value))
+        if len(self._described) > _MOST_OBJECTS:
+            raise ObstacleError(f"it depends on more than {_MOST_OBJECTS} objects")
+        return number, self._content(value, kind)
+
+    def _content(self, value: Any, kind: Any) -> object:
+        tensor, operator, packet = _torchs_own()
+        if kind is FunctionType:
+            # What torch.compile holds beside the function is its own state.
+            cells = {} if "_torchdynamo_orig_callable" in vars(value) else cells_of(value)
+            return self._function(value), self._all(_attributes(vars(value)), cells.items())
+        if kind is CodeType:
+            return self._code(value)
+        if issubclass(kind, type):
+            return self._class(value)
+        if issubclass(kind, ModuleType):
+            return "module", state_of(value).get("__name__")
+        if issubclass(kind, tensor):
+            return self._tensor(value)
+        if issubclass(kind, operator | packet):
+            return kind.__name__, str(value)
+        if kind is BuiltinFunctionType:
+            home = str(value.__module__).partition(".")[0]
+            library = value.__module__ and is_foreign_module(home) and library_named(home)
+            owner = value.__self__
+            is_bound = issubclass(type(owner), type)
+            return value.__module__, value.__qualname__, library, is_bound and self.whole(owner)
+        if issubclass(kind, logging.Logger):
+            return self.whole(kind), value.name
+        if kind is contextvars.ContextVar:
+            return kind.__name__
+        return self.whole(kind), self._items(value, kind), self._state(value, kind)
+
+    def _items(self, value: Any, kind: Any) -> object:
+        if issubclass(kind, dict) or kind is MappingProxyType:
+            return self._all(list(value.items() if kind is MappingProxyType else dict.items(value)))
+        if issubclass(kind, set | frozenset):
+            return _in_any_order(value)
+        for base in (list, tuple, deque):
+            if issubclass(kind, base):
+                return self._all(list(base.__iter__(value)))
+        for base in kind.__mro__:
+            if base in _PARTS:
+                return self._all(getattr(value, name) for name in _PARTS[base])
+        # What is written in C shows its content only so: a number, a dtype, a pattern.
+        native = next(base for base in kind.__mro__ if not isinstance(_repr_of(base), FunctionType))
+        return _ADDRESS.sub("", _repr_of(native)(value))
+
+    def _state(self, value: Any, kind: Any) -> object:
+        slots = []
+        for base in kind.__mro__:
+            for name, slot in vars(base).items() if "__slots__" in vars(base) else ():
+                if type(slot) is MemberDescriptorType:
+                    try:
+                        slots.append((name, slot.__get__(value)))
+                    except AttributeError:
+                        continue
+        return self._all(_attributes(state_of(value)), slots)
+
+    def _all(self, *groups: Iterable[object]) -> list[object]:
+        return [self.whole(each) for group in groups for each in group]
+
+    def _code(self, code: CodeType) -> bytes:
+        for each in nested(code):
+            self.number(each)
+        return code_digest(code)
+
+    def _function(self, function: FunctionType) -> object:
+        namespace, code = function.__globals__, function.__code__
+        home = namespace.get("__name__")
+        is_modules = getattr(sys.modules.get(str(home)), "__dict__", None) is namespace
+        # Which of its globals torch has set depends on what was a hit.
+        named = is_foreign_module(home) and globals_named(code, namespace)
+        names = function.__name__, function.__qualname__, function.__module__, function.__doc__
+        defaults = function.__defaults__, *(function.__kwdefaults__ or {}).items()
+        scope = home, is_modules, self.number(namespace), named
+        return scope, names, self._code(code), self.whole(defaults)
+
+    def _class(self, cls: Any) -> object:
+        name = cls.__module__, cls.__qualname__
+        if cls.__flags__ & _IMMUTABLE_TYPE:
+            return name
+        members = _attributes(vars(cls))
+        if not is_foreign_module(cls.__module__) and "<" not in cls.__qualname__:
+            members = [(key, _unless_torchs(each)) for key, each in members]
+        return name, self._all((type(cls), *cls.__bases__), members)
+
+    def _tensor(self, tensor: Any) -> object:
+        """Without its sizes, of which a guard says which ones count."""
+        torch = sys.modules["torch"]
+        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.is_nested:
+            raise ObstacleError("it is given a tensor of a subclass", type(tensor).__name__)
+        if tensor.layout != torch.strided or not torch._C._has_storage(tensor):
+            raise ObstacleError("it is given a tensor that is sparse or has no storage")
+        attributes = dict(vars(tensor))
+        mark = self.earlier_marks.get(id(tensor), attributes.pop(MARK, None))
+        storage = self._storages.setdefault(torch._C._storage_id(tensor), len(self._storages))
+        return (
+            self.whole(type(tensor)),
+            (tensor.dtype, tensor.device, tensor.dim(), torch._C._dispatch_keys(tensor).raw_repr()),
+            (tensor.requires_grad, tensor.retains_grad, type(tensor.grad_fn).__name__),
+            (storage, tensor._is_view(), tensor.is_inference(), mark),
+            [(k, self.whole(v) if "dynamo" in k else None) for k, v in attributes.items()],
+        )
+
+
+@functools.cache
+def _torchs_own() -> tuple[Any, Any, Any]:
+    torch = sys.modules["torch"]
+    return torch.Tensor, torch._ops.OperatorBase, torch._ops.OpOverloadPacket
+
+
+def _attributes(state: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [item for item in list(state.items()) if item[0] not in _BOOKKEEPING]
+
+
+def _in_any_order(items: Iterable[object]) -> list[bytes]:
+    return sorted(digest(Describer().whole(each)) for each in list(items))
+
+
+def _repr_of(kind: type) -> Any:
+    return next(vars(base)["__repr__"] for base in kind.__mro__ if "__repr__" in vars(base))
+
+
+def _unless_torchs(member: Any) -> object:
+    """A member of a class of torch's or Python's. Their versions stand for their code."""
+    if type(member) in PLAIN or is_foreign(member):
+        return member
+    if type(member) is FunctionType:
+        return member.__code__.co_qualname, member.__code__.co_firstlineno
+    return type(member).__name__
