@@ -21,8 +21,8 @@ def run(folder):
     before = lookups()
     program = importlib.import_module("program")
     result = json.dumps(program.result(), default=lambda array: array.tolist())
-    after = getattr(program, "lookups", lookups)()
-    hits, misses = (now - then for now, then in zip(after, before, strict=True))
+    own = (now - then for now, then in zip(lookups(), before, strict=True))
+    hits, misses = program.lookups() if hasattr(program, "lookups") else own
     warnings = [each.getMessage() for each in said.buffer if each.levelno >= logging.WARNING]
     probe.record("value", folder=folder, value=result, hits=hits, misses=misses, warnings=warnings)
 

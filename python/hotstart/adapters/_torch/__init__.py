@@ -10,6 +10,7 @@ from hotstart.adapters import Hooks
 from hotstart.adapters._torch import autotuning, frames, healing, source_hash
 from hotstart.adapters._torch.backward import Backwards
 from hotstart.adapters._torch.extensions.reads import Reads
+from hotstart.adapters._torch.frames import lowering
 from hotstart.adapters._torch.graph_fields import GraphFields
 from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.graphs import Graphs
@@ -45,14 +46,19 @@ def attach(hooks: Hooks) -> None:
         Reads(hooks, keys)
         below_dynamo.extend((fields, keys))
 
+    def traces(hooks: Hooks) -> None:
+        frames.Frames(hooks, *below_dynamo)
+
     hooks.feature("source hash", source_hash.attach, tested=_TESTED)
     files = hooks.feature("written files", healing.attach, tested=_TESTED)
     hooks.feature("ISA probes", lambda own: IsaProbes(own, toolchain), tested=_TESTED)
     # A damaged source in Inductor's directory must not be built and then shared.
     hooks.feature("kernels", kernels, tested=_TESTED, needs=[files])
+    stores_traces = frames.fits(hooks.module("torch"))
+    if stores_traces:  # Its hooks go below those of the graphs.
+        light = hooks.feature("imports", lowering.attach, tested=frames.TESTED)
     lowered = hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])
-    if below_dynamo and frames.fits(hooks.module("torch")):
-        attach = lambda own: frames.Frames(own, *below_dynamo)  # noqa: E731
-        hooks.feature("traces", attach, tested=frames.TESTED, needs=[lowered])
+    if stores_traces:
+        hooks.feature("traces", traces, tested=frames.TESTED, needs=[light, lowered])
     # After the graphs, which would take the methods that it overrides for the program's patches.
     hooks.feature("autotuning", autotuning.attach, tested=_TESTED)

@@ -122,9 +122,8 @@ class Graphs:
             options: dict[str, Any] = {"max_wait": compile.max_wait, "audit": compile.audit}
             look_up = functools.partial(self._leases.look_up, cache, **options)
         # Ranks that trace may agree on a partition, and so none traces alone.
-        elif stored_as.name == "torch.autograd" and not has_process_group():
-            if chooses_audit(cache) if (chosen := is_audited.get()) is None else chosen:
-                look_up = functools.partial(self._begin_audit, key)
+        elif stored_as.name == "torch.autograd" and self._is_audit() and not has_process_group():
+            look_up = functools.partial(self._begin_audit, key)
 
         while (entry := look_up(stored_as, check=self._serves)) is not None:
             content = bytes(entry[_GRAPH])
@@ -142,6 +141,10 @@ class Graphs:
             compile.leased[key] = time.perf_counter()
         elif stored_as.name == "torch.autograd":
             self._tracing_since[key] = time.perf_counter()
+
+    def _is_audit(self) -> bool:
+        chosen = is_audited.get()
+        return chooses_audit(self._hooks.cache) if chosen is None else chosen
 
     def _begin_audit(self, key: str, stored_as: hotstart.Key, **options: Any) -> None:
         """An audit holds no lease, so it can last until the first `backward`."""

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters._torch.frames import keys, traces
+from hotstart.adapters._torch.frames import keys, lowering, traces
 from hotstart.adapters._torch.frames.backend import Backend
 from hotstart.adapters._torch.frames.call import Call
 from hotstart.adapters._torch.frames.facts import Frame
@@ -94,6 +94,7 @@ class Frames:
             if lookup.is_hit:
                 compile.guards = lookup.guards
                 return lookup.traced
+            lowering.load()
             recorder = compile.recorder = Recorder(self._hooks, call, lookup, trace)
             try:
                 return recorder.trace(run)

@@ -2,12 +2,14 @@
 
 AOTAutograd's key has two halves: the graph with its inputs, which the frame's facts stand for, and
 all else. That other half is the key of a *probe*, a graph with nothing but the custom operators.
-So to load a graph, the real backend is given the probe. If the probe's key is what it was, the
-stored key takes its place, and torch goes on as for any hit.
+So to load a graph, AOTAutograd is given the probe. If the probe's key is what it was, the stored
+key takes its place, and torch goes on as for any hit.
 """
 
+import contextlib
 import contextvars
-import copy
+import functools
+import importlib
 import operator
 import sys
 from collections.abc import Callable
@@ -15,13 +17,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters._torch.frames import traces
+from hotstart.adapters._torch.frames import lowering, traces
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
 from hotstart.adapters._torch.graph_fields import GraphFields
 from hotstart.adapters._torch.graph_keys import GraphKeys
-from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, TRACERS
-from hotstart.adapters.kit.scoped import set_attribute, set_variable
+from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, TRACERS
+from hotstart.adapters.kit.scoped import set_variable
 
+BACKENDS_COUNTERS = ("aot_autograd", "inductor")
 # Dynamo has traced their bodies. Others refer to tables of this process.
 _HIGHER_ORDER = frozenset(
     {"associative_scan", "autograd_function_apply", "cond", "flex_attention", "map_impl", "scan"}
@@ -39,7 +42,7 @@ class Link:
     key: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
     guards: str | None = None
-    """Of the key's variants, the one whose guards are among the frame's. None until it is stored."""
+    """Those of the key's variant, which are among the frame's. None until that is stored."""
 
 
 class _Stop(BaseException):
@@ -53,6 +56,7 @@ class _Request:
     link: Link
     is_probe: bool
     loads: bool = False
+    trace: traces.Trace | None = None
     when_stored: Callable[[], None] | None = None
 
 
@@ -68,8 +72,6 @@ class Backend:
         self._unstored: dict[int, _Request] = {}
         self._written: str | None = None
         wrap = hooks.wrap_later
-        for module in TRACERS:
-            wrap(module, "aot_module_simplified", self._begin, ("mod", "args"))
         parameters = ("mod", "example_inputs", "config", "compiler_config_extra")
         wrap(AUTOGRAD_CACHE, "autograd_cache_key", self._key, parameters)
         wrap(AUTOGRAD_CACHE, "AOTAutogradCache.try_load", self._try_load, ("mod",))
@@ -82,20 +84,22 @@ class Backend:
         self, trace: traces.Trace, compile: Callable[[], Any], compiler: Any, gm: Any, inputs: Any
     ) -> tuple[Any, Link | None]:
         """What `compile` gives, which is the call of `compiler` with that graph."""
-        trace.has_compiled = True
-        with set_attribute(trace, "is_in_backend", True):
-            request = None
-            try:
-                if any(str(address) in gm.code for address in trace.addresses):
-                    trace.refuse("it uses id for more than a key")
-                if trace.obstacle is None:
-                    link = Link(self._operators_of(gm, inputs), probe="")
-                    self._probe(compiler, _Request(link, is_probe=True))
-                    request = _Request(link, is_probe=False) if link.probe else None
-            except ObstacleError as obstacle:
-                trace.obstacle = obstacle
+        trace.has_compiled = trace.is_in_backend = True
+        request = None
+        try:
+            if trace.obstacle is None:
+                link = Link(self._operators_of(gm, inputs, trace.addresses), probe="")
+                self._probe(compiler, _Request(link, is_probe=True))
+                request = _Request(link, is_probe=False, trace=trace) if link.probe else None
+        except ObstacleError as obstacle:
+            trace.obstacle = obstacle
+        # Up to the key, a patch of the program's could change the graph by what it reads.
+        trace.is_in_backend = request is None
+        try:
             with set_variable(_request, request):
                 compiled = compile()
+        finally:
+            trace.is_in_backend = False
         if request is None or not request.link.key:
             trace.refuse("its graph cannot be stored")
         return compiled, request and request.link
@@ -115,10 +119,13 @@ class Backend:
 
     def load(self, compiler: Any, link: Link) -> Any:
         """None if it does not fit, or is no longer stored."""
+        importlib.import_module("torch._inductor.debug")  # Each call of a graph looks there.
         return self._probe(compiler, _Request(link, is_probe=True, loads=True))
 
-    def _operators_of(self, gm: Any, inputs: Any) -> list[str]:
+    def _operators_of(self, gm: Any, inputs: Any, addresses: set[int]) -> list[str]:
         torch = self._torch
+        if any(str(address) in gm.code for address in addresses):
+            raise ObstacleError("it uses id for more than a key")
         for module in gm.modules():
             for node in module.graph.nodes if isinstance(module, torch.fx.GraphModule) else ():
                 is_higher = isinstance(node.target, torch._ops.HigherOrderOperator)
@@ -134,36 +141,47 @@ class Backend:
         return sorted(operators)
 
     def _probe(self, compiler: Any, request: _Request) -> Any:
-        fx = self._torch.fx
-        graph = fx.Graph()
-        for name in request.link.operators:
-            graph.call_function(operator.attrgetter(name)(self._torch.ops))
+        torch, operators = self._torch, request.link.operators
+        graph = torch.fx.Graph()
+        for name in operators:
+            graph.call_function(operator.attrgetter(name)(torch.ops))
         graph.output(())
-        counters = sys.modules["torch._dynamo.utils"].counters
-        before = copy.deepcopy(counters)
-        try:
-            with set_variable(_request, request):
-                compiled = compiler(fx.GraphModule(self._torch.nn.Module(), graph), [])
-            return compiled if request.loads and not request.is_probe else None
-        except _Stop:
-            counters.clear()
-            counters.update(before)
-            return None
-
-    def _begin(self, original: Original, *args: Any, **kwargs: Any) -> Any:
-        if (request := _request.get()) is not None and request.is_probe:
-            is_cached = sys.modules[AUTOGRAD_CACHE].should_use_local_autograd_cache()
-            # The program's own pass would be given the probe.
-            if not is_cached or sys.modules[CODECACHE].resolve_pre_grad_pass_timing() == "early":
-                raise _Stop
-        return original(*args, **kwargs)
+        backend = torch._dynamo.eval_frame.innermost_backend(compiler)
+        autograd, cache = map(importlib.import_module, (TRACERS[0], AUTOGRAD_CACHE))
+        settings = torch._inductor.codegen.common.patch_compile_options(backend.config)
+        counters = torch._dynamo.utils.counters
+        before = {group: counters[group].copy() for group in BACKENDS_COUNTERS}
+        with (
+            settings,
+            torch._functorch.config.patch(unlift_effect_tokens=True),
+            set_variable(lowering.namespaces, {name.partition(".")[0] for name in operators}),
+            set_variable(_request, request),
+            contextlib.suppress(_Stop),
+        ):
+            # An early pass has run before the key, and a hit would not spare it.
+            is_late = sys.modules[CODECACHE].resolve_pre_grad_pass_timing() == "late"
+            if is_late and cache.should_use_local_autograd_cache():
+                compiled = autograd.aot_module_simplified(
+                    torch.fx.GraphModule(torch.nn.Module(), graph),
+                    [],
+                    fw_compiler=autograd.SerializableAOTDispatchCompiler(object, None),
+                    bw_compiler=functools.partial(_compile_backward, backend.config),
+                    keep_inference_input_mutations=True,
+                    compile_region_name=backend.name,
+                )
+                counters["aot_autograd"].update(("total", "ok"))
+                return compiled
+        counters.update(before)
+        return None
 
     def _key(self, original: Original, gm: Any, inputs: Any, config: Any, *more: Any) -> Any:
-        key, debug_lines = original(gm, inputs, config, *more)
-        request, fields = _request.get(), self._keys.latest_fields(key)
+        request = _request.get()
         if request is None:
-            return key, debug_lines
-        link = request.link
+            return original(gm, inputs, config, *more)
+        if request.trace is not None:
+            request.trace.is_in_backend, request.trace = True, None
+        key, debug_lines = original(gm, inputs, config, *more)
+        link, fields = request.link, self._keys.latest_fields(key)
         if not request.is_probe:
             # CUDA graphs are made from the inputs, which a load lacks.
             if fields and not (more[0].cudagraphs.value and self._torch.cuda.is_initialized()):
@@ -198,7 +216,6 @@ class Backend:
             raise (_Stop() if request.is_probe else error) from None
         if request.is_probe and compiled is None:
             raise _Stop
-        request.is_probe = False
         _request.set(None)  # What the backend compiles from here on is not this frame's graph.
         if compiled is not None:
             self._unstored.pop(config.aot_id, None)
@@ -219,3 +236,12 @@ class Backend:
     def _write(self, original: Original, key: str, *args: Any, **kwargs: Any) -> Any:
         self._written = key
         return original(key, *args, **kwargs)
+
+
+def _compile_backward(options: dict[str, Any], gm: Any, inputs: Any) -> Any:
+    """For a backward graph whose stored one does not fit the compiler as it is by then."""
+    inductor = importlib.import_module(COMPILE_FX)
+    disable = sys.modules["torch"]._dynamo.disable
+    lower = inductor.patch_compile_options(options)(inductor.compile_fx_inner)
+    extra = inductor.create_compiler_config_extra(gm)
+    return disable(disable(inductor.compile_fx_backward)(gm, inputs, extra, lower))

@@ -160,18 +160,20 @@ class Answers:
         if not hasattr(spec, "get_metadata_fn"):
             raise ObstacleError(f"it has a guard of the kind {check.kind}")
         try:
-            expected = value if check.kind == "CLOSURE_MATCH" else spec.get_metadata_fn(guard, value)
+            expected = (
+                value if check.kind == "CLOSURE_MATCH" else spec.get_metadata_fn(guard, value)
+            )
             holds = expected is value or bool(spec.eval_fn(value, expected))
         except Exception as error:  # It is not the kind of value that the guard was made for.
             return "raises", type(error).__name__
-        return self._exactly(expected), holds
+        # An address that is itself the value may be computed with.
+        return value if type(value) is int else self._exactly(expected), holds
 
     def _exactly(self, value: Any) -> object:
         kind = type(value)
         if kind.__name__ in ("generator", "_CudaDeviceProperties", "_XpuDeviceProperties"):
             raise ObstacleError("it depends on an object that cannot be described", kind.__name__)
-        # An address that is itself the value may be computed with.
-        return value if kind is int else self.describer.whole(value)
+        return self.describer.whole(value)
 
     def _treatment(self, value: Any) -> object:
         """What Dynamo's and torch's registries say of it."""

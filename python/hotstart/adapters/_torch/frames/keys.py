@@ -1,5 +1,6 @@
 """The key of a frame: its code, and the state of the process that Dynamo reads for any frame."""
 
+import importlib
 import os
 import sys
 from types import FunctionType
@@ -56,7 +57,7 @@ def key_of(frame: Frame, compiler: Any, *, one_graph: bool) -> hotstart.Key:
         settings=digest(_settings()).hex(),
         state=digest(_state(torch)).hex(),
         backends=backend_settings(),
-        torch=f"{torch.__version__} #{sys.modules[CODECACHE].torch_key().hex()[:12]}",
+        torch=f"{torch.__version__} #{importlib.import_module(CODECACHE).torch_key().hex()[:12]}",
         numpy=getattr(sys.modules.get("numpy"), "__version__", ""),
         python=sys.version.split()[0],
     )

@@ -12,15 +12,13 @@ from typing import Any
 import hotstart
 from hotstart.adapters import Hooks
 from hotstart.adapters._torch.frames import stored, traces
-from hotstart.adapters._torch.frames.backend import Link
+from hotstart.adapters._torch.frames.backend import BACKENDS_COUNTERS, Link
 from hotstart.adapters._torch.frames.call import ESSENCE, LINK, OBSTACLE, TRACE, Call
 from hotstart.adapters._torch.frames.lookup import Lookup
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
 from hotstart.adapters._torch.frames.values import digest
 from hotstart.adapters.kit import given_warnings
 from hotstart.adapters.kit.process import log
-
-_BACKENDS_COUNTERS = ("aot_autograd", "inductor")
 
 
 class Recorder:
@@ -47,7 +45,7 @@ class Recorder:
                 return run()
             finally:
                 self._seconds += time.perf_counter() - start
-                groups = counters.keys() - _BACKENDS_COUNTERS
+                groups = counters.keys() - BACKENDS_COUNTERS
                 self._counted = {g: counters[g] - before.get(g, Counter()) for g in groups}
 
     def compile(self, compile: Callable[[], Any], gm: Any, inputs: Any) -> Any:
@@ -70,7 +68,9 @@ class Recorder:
         kinds = self._dynamo.exc.SkipFrame, self._dynamo.exc.Unsupported
         is_fatal = self._call.one_graph or tracer is None or tracer.error_on_graph_break
         is_plain = vars(error).get("apply_to_code") and not vars(error).get("frame_exec_strategy")
-        return type(error) in kinds and bool(is_plain) and not (is_fatal or self._trace.has_compiled)
+        return (
+            type(error) in kinds and bool(is_plain) and not (is_fatal or self._trace.has_compiled)
+        )
 
     def store(self, traced: Any) -> None:
         """Call it once the guards are made. `traced` is None for a frame that Dynamo skips."""

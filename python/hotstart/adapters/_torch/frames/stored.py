@@ -1,6 +1,6 @@
 """A trace as it is stored: a row of pickles, each of which may refer to what came before.
 
-    Preface, (fact, then its answer)..., Summary, (Output or None, Effects)
+Preface, (fact, then its answer)..., Summary, (Output or None, Effects)
 """
 
 import sys

@@ -203,9 +203,10 @@ def _call(trace: Trace, result: Any, function: Any, _tx: Any, args: Any, kwargs:
     elif is_question and function.source is not None:
         constants = {key: each.as_python_constant() for key, each in kwargs.items()}
         trace.add(Call(function.source, tuple(x.as_python_constant() for x in args), constants))
-    elif (is_question or not given) and result.is_python_constant():
-        if result.as_python_constant() is not None:
-            trace.refuse(f"it asks torch {name}")
+    elif (
+        (is_question or not given) and result.is_python_constant() and not result.is_constant_none()
+    ):
+        trace.refuse(f"it asks torch {name}")
 
 
 def _address(trace: Trace, result: Any, _builtin: Any, translator: Any) -> None:
@@ -261,7 +262,9 @@ def _size(trace: Trace, merged: Any, translator: Any, name: str, entry: Any) -> 
 
 def dynamic_parts(entry: Any) -> str:
     """Of an entry in Dynamo's state for a frame, all but the sizes that stay static."""
-    return re.sub(r"(?<!dim=)-?\b\d+(\.\d+)?\b", "n", repr((entry.scalar, entry.size, entry.stride)))
+    return re.sub(
+        r"(?<!dim=)-?\b\d+(\.\d+)?\b", "n", repr((entry.scalar, entry.size, entry.stride))
+    )
 
 
 def _resume(original: Original, cls: Any, code: CodeType, *recipe: Any) -> Any:
