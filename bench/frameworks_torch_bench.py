@@ -46,8 +46,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     device = parser.parse_args().device
-    # The target is for g++, which a GPU graph does not use. A large model's call is mostly Dynamo's
-    # tracing, which no cache spares.
+    # The target is for g++, which a GPU graph does not use.
     target = 0.1 if device == "cpu" else None
     with tempfile.TemporaryDirectory() as root:
         measure("small_model", Path(root, "small"), device, rounds=2, target=target)

@@ -17,12 +17,16 @@ def run(folder):
     os.chdir(folder)
     sys.path[:0] = [folder, os.path.join(folder, "site-packages")]
     importlib.invalidate_caches()
-    logging.getLogger("hotstart").addHandler(said := logging.handlers.BufferingHandler(1000))
+    logging.getLogger("hotstart").addHandler(said := logging.handlers.BufferingHandler(100_000))
+    logging.getLogger("hotstart").setLevel(logging.INFO)
     before = lookups()
     program = importlib.import_module("program")
     result = json.dumps(program.result(), default=lambda array: array.tolist())
-    own = (now - then for now, then in zip(lookups(), before, strict=True))
-    hits, misses = program.lookups() if hasattr(program, "lookups") else own
+    hits, misses = (now - then for now, then in zip(lookups(), before, strict=True))
+    # The lookup of such a frame is a miss that leads to no compile.
+    misses -= sum("is traced in every process" in each.getMessage() for each in said.buffer)
+    if hasattr(program, "lookups"):
+        hits, misses = program.lookups()
     warnings = [each.getMessage() for each in said.buffer if each.levelno >= logging.WARNING]
     probe.record("value", folder=folder, value=result, hits=hits, misses=misses, warnings=warnings)
 

@@ -208,6 +208,7 @@ def test_a_framework_whose_hooks_have_changed_runs_on_its_own_cache(machine):
     # Their other features go on.
     assert stored <= {
         "torch.autograd",
+        "torch.frame",
         "torch.graph",
         "torch.isa",
         "torch.includes",

@@ -225,6 +225,18 @@ EDITS = [
         "D.get(id(a), 2)",
     ),
     factor("default", "of a function", "def get(k=$value): return k", "get()"),
+    factor(
+        "default",
+        "in a signature",
+        "import inspect\ndef get(k=$value): pass",
+        "inspect.signature(get).parameters['k'].default",
+    ),
+    factor(
+        "default",
+        "annotation",
+        "import inspect\ndef get(k: $value): pass",
+        "inspect.signature(get).parameters['k'].annotation",
+    ),
     factor("default", "of a keyword", "def get(*, k=$value): return k", "get()"),
     factor(
         "default", "of a dataclass", "@dataclasses.dataclass\nclass C: k: int = $value", "C().k"
@@ -279,6 +291,7 @@ EDITS = [
         " backward = staticmethod(lambda _, g: times(g, $value))",
         "x = torch.eye(2, requires_grad=True)",
         "torch.autograd.grad(torch.compile(lambda x: Twice.apply(x))(x), x, torch.eye(2))[0]",
+        is_cached=False,
     ),
     either(
         "setting",

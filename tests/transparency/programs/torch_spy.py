@@ -1,8 +1,11 @@
 """Reports the graphs that Inductor really lowers, and the C++ that it really builds."""
 
+import atexit
+import sys
+
 import torch
 import witness
-from torch._dynamo.utils import counters
+from torch._dynamo.utils import compilation_time_metrics, counters
 from torch._inductor import compile_fx, config, cpp_builder
 
 _lower = compile_fx.fx_codegen_and_compile
@@ -54,6 +57,14 @@ def build(command, *args, **kwargs):
             witness.compiled("a C++ library", reason)
 
 
+def _report_traces():
+    for _ in compilation_time_metrics.get("compile_attempt_0", ()):
+        witness.compiled("a trace of Dynamo's")
+
+
+# Most of torch's tests use other backends, or make sure that Dynamo traces.
+if sys.argv != ["pytest"] and witness.DEVICE == "cpu":
+    atexit.register(_report_traces)
 compile_fx.fx_codegen_and_compile = lower
 compile_fx._compile_fx_inner = inner
 cpp_builder._run_compile_cmd = build

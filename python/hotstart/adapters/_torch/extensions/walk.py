@@ -8,7 +8,14 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart.adapters import Hooks
-from hotstart.adapters.kit.code import Walk, by_likely_author, library_named, library_of, nested
+from hotstart.adapters.kit.code import (
+    Walk,
+    by_likely_author,
+    cells_of,
+    library_named,
+    library_of,
+    nested,
+)
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
 from hotstart.adapters.kit.scoped import set_attribute
 
@@ -16,6 +23,7 @@ from hotstart.adapters.kit.scoped import set_attribute
 _MOST_OBJECTS = 20_000
 _MOST_ELEMENTS = 1 << 16
 _NATIVE_READERS = frozenset({"from_file", "load_file", "safe_open"})
+_CHECKS_ONCE = "_check_pystubs_once.<locals>.inner"
 _FILES = (io.BufferedRandom, io.BufferedReader, io.FileIO, io.TextIOWrapper)
 
 
@@ -58,6 +66,8 @@ class GraphWalk(Walk):
             self.refuse("holds a file that is open for reading", "")
         if kind is FunctionType and value.__globals__.get("__name__") == Hooks.__module__:
             return (getattr(value, "__wrapped__", None),)  # An adapter's hook changes no result.
+        if kind is FunctionType and value.__code__.co_qualname == _CHECKS_ONCE:
+            return (cells_of(value)["func"],)  # The rest says whether it has been called yet.
         if issubclass(kind, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
             return (self._operators(value),)
         if kind is torch._library.custom_ops.CustomOpDef:

@@ -92,7 +92,7 @@ class Backend:
                 self._probe(compiler, _Request(link, is_probe=True))
                 request = _Request(link, is_probe=False, trace=trace) if link.probe else None
         except ObstacleError as obstacle:
-            trace.obstacle = obstacle
+            trace.refuse(obstacle.reason, obstacle.detail)
         # Up to the key, a patch of the program's could change the graph by what it reads.
         trace.is_in_backend = request is None
         try:

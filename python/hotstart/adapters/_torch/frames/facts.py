@@ -14,7 +14,13 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
-from hotstart.adapters._torch.frames.values import Describer, digest, globals_named, state_of
+from hotstart.adapters._torch.frames.values import (
+    UNDESCRIBED,
+    Describer,
+    digest,
+    globals_named,
+    state_of,
+)
 from hotstart.adapters.kit.foreign import is_foreign_module
 
 GUARDS = "torch._dynamo.guards"
@@ -172,7 +178,7 @@ class Answers:
     def _exactly(self, value: Any) -> object:
         kind = type(value)
         if kind.__name__ in ("generator", "_CudaDeviceProperties", "_XpuDeviceProperties"):
-            raise ObstacleError("it depends on an object that cannot be described", kind.__name__)
+            raise ObstacleError(UNDESCRIBED, kind.__name__)
         return self.describer.whole(value)
 
     def _treatment(self, value: Any) -> object:

@@ -32,9 +32,10 @@ def is_wanted(compiler: Any, hooks: Any, options: dict[str, Any]) -> bool:
     wrapper = dynamo.repro.after_dynamo.WrapBackendDebug
     is_inductor = type(compiler) is wrapper and type(backend) is torch._TorchCompileInductorWrapper
     is_logged = logs.log_state.log_qname_to_level or logs.log_state.artifact_names
+    is_debugged = os.environ.get(logs.TRACE_ENV_VAR) or os.environ.get("TORCH_COMPILE_DEBUG") == "1"
     return (
         is_inductor
-        and not (is_logged or os.environ.get(logs.TRACE_ENV_VAR) or hooks.guard_export_fn)
+        and not (is_logged or is_debugged or hooks.guard_export_fn)
         and not any(options.get(name) for name in ("export", "package", "distributed_state"))
         and not any(getattr(dynamo.config, name) for name in _OTHER_WORK)
         and not torch.compiler.config.force_disable_caches

@@ -11,6 +11,14 @@ from hotstart.adapters._torch.frames.call import LINK, OBSTACLE, TRACE, Call
 from hotstart.adapters._torch.frames.replay import Replay
 from hotstart.adapters.kit.process import log
 
+# A program that differs in each run leaves many variants. To check one takes about a tenth of a
+# trace, and to fetch one counts as a quarter of a check.
+_MOST_CHECKS, _FETCH = 6.0, 0.25
+
+
+class _GivenUpError(Exception):
+    """It ends the lookup."""
+
 
 class Lookup:
     def __init__(self, call: Call, *, may_hit: bool, is_audit: bool) -> None:
@@ -18,6 +26,7 @@ class Lookup:
         self._may_hit = may_hit
         self._is_audit = is_audit
         self._torch = sys.modules["torch"]
+        self._checks = 0.0
         self.obstacles: set[str] = set()
         """Those that the cache has on record."""
         self.audit: hotstart.Claim | None = None
@@ -28,11 +37,11 @@ class Lookup:
 
     def run(self) -> None:
         cache, key = self._call.cache, self._call.key
-        if not self._is_audit:
-            cache.get(key, check=self._serves)
-            return
-        with contextlib.suppress(hotstart.MissError):
-            claim = cache.claim(key, audit=True, check=self._serves, max_wait=0.001)
+        with contextlib.suppress(hotstart.MissError, _GivenUpError):
+            if not self._is_audit:
+                cache.get(key, check=self._serves)
+                return
+            claim = cache.claim(key, audit=True, check=self._serves)
             if claim.is_audit:
                 self.audit = claim
             else:
@@ -40,6 +49,9 @@ class Lookup:
 
     def _serves(self, entry: hotstart.Entry) -> bool:
         """It loads the entry, since only that shows that its graph is still there."""
+        if self._checks >= _MOST_CHECKS:
+            raise _GivenUpError
+        self._checks += _FETCH
         if OBSTACLE in entry:
             self.obstacles.add(entry.text(OBSTACLE))
         if OBSTACLE in entry or not self._may_hit:
@@ -48,6 +60,7 @@ class Lookup:
             replay = Replay(self._call.frame, bytes(entry[TRACE]))
             with self._torch._C.DisableTorchFunction():
                 difference = replay.difference()
+            self._checks += replay.share_checked * (1 - _FETCH)
             if difference is None:
                 link = json.loads(entry.text(LINK))
                 if self._load(replay, link and Link(**link)):

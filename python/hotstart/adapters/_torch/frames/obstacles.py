@@ -6,4 +6,4 @@ class ObstacleError(Exception):
 
     def __init__(self, reason: str, detail: object = "") -> None:
         super().__init__(f"{reason} ({detail})" if detail else reason)
-        self.reason = reason
+        self.reason, self.detail = reason, str(detail)

@@ -91,8 +91,8 @@ class Effects(NamedTuple):
 
 def encode(trace: Trace, traced: Any, effects: Effects) -> tuple[bytes, bytes]:
     """The content, and a digest of its conditions. `traced` is None for a frame that is skipped."""
-    if trace.obstacle is not None:
-        raise trace.obstacle
+    if trace.obstacle is not None:  # To raise that one would tie the frame's tensors in a cycle.
+        raise ObstacleError(trace.obstacle.reason, trace.obstacle.detail)
     graph = traced and traced.tracer_output.output_graph
     guards = list(graph.guards) if graph else []
     for guard in guards:

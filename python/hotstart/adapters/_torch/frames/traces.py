@@ -161,7 +161,7 @@ def attach(hooks: Hooks) -> None:
     note(importer, ("self", "module_name"), _import, after=True)
     note(f"{graph}.install_global_unsafe", ("self", "name", "value"), _install)
     note("_dynamo.codegen:PyCodegen.setup_globally_cached", ("self", "name", "value"), _keep)
-    note(f"{graph}.register_attr_or_module", (), _constant)
+    note(f"{graph}.register_attr_or_module", ("self", "target"), _constant)
     note("_dynamo.pgo:update_automatic_dynamic", ("tx", "name", "entry"), _size, after=True)
     resume = "ContinueExecutionCache.lookup"
     hooks.wrap_later("torch._dynamo.resume_execution", resume, _resume, ("cls", "code"))
@@ -199,14 +199,14 @@ def _call(trace: Trace, result: Any, function: Any, _tx: Any, args: Any, kwargs:
     given = [*args, *kwargs.values()]
     if not all(each.is_realized() and each.is_python_constant() for each in given):
         if name == "is_acceptable" or name.startswith("can_use_"):
-            trace.refuse(f"it asks torch {name}")
+            trace.refuse("it asks torch about the process", name)
     elif is_question and function.source is not None:
         constants = {key: each.as_python_constant() for key, each in kwargs.items()}
         trace.add(Call(function.source, tuple(x.as_python_constant() for x in args), constants))
     elif (
         (is_question or not given) and result.is_python_constant() and not result.is_constant_none()
     ):
-        trace.refuse(f"it asks torch {name}")
+        trace.refuse("it asks torch about the process", name)
 
 
 def _address(trace: Trace, result: Any, _builtin: Any, translator: Any) -> None:
@@ -217,7 +217,9 @@ def _address(trace: Trace, result: Any, _builtin: Any, translator: Any) -> None:
     after = [each.opname for each in translator.instructions[place + 1 :]]
     use = next(name for name in after if not name.startswith("LOAD_"))
     is_given = use == "CALL" and method in _TAKE_KEYS
-    if not (after[0].endswith("_SUBSCR") or use == "CONTAINS_OP" or is_given):
+    is_key = after[0].endswith("_SUBSCR") or use == "CONTAINS_OP" or is_given
+    # Python's and torch's own code keep it for a memo.
+    if not is_key and is_foreign_module(translator.f_globals.get("__name__")):
         trace.refuse("it uses id for more than a key", translator.f_code.co_qualname)
     trace.addresses.add(result.value)
 
@@ -249,8 +251,11 @@ def _keep(trace: Trace, codegen: Any, name: str, value: object) -> None:
     trace.kept[re.sub(r"\W+", "_", name, flags=re.ASCII)] = value
 
 
-def _constant(trace: Trace) -> None:
-    trace.refuse("its graph holds a tensor or a result of this process as a constant")
+def _constant(trace: Trace, _graph: Any, target: object) -> None:
+    """The body of a branch or of an autograd.Function is no such thing."""
+    is_body = isinstance(target, sys.modules["torch"].fx.GraphModule)
+    if not is_body:
+        trace.refuse("its graph holds a tensor or a result of this process as a constant")
 
 
 def _size(trace: Trace, merged: Any, translator: Any, name: str, entry: Any) -> None:

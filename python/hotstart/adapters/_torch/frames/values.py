@@ -12,6 +12,7 @@ import hashlib
 import logging
 import re
 import sys
+import weakref
 from collections import deque
 from collections.abc import Iterable, Mapping
 from types import (
@@ -31,6 +32,7 @@ from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
 
 PLAIN = frozenset({bool, bytes, complex, float, int, str, type(None), type(...), range})
 MARK = "_dynamo_static_input_type"
+UNDESCRIBED = "it depends on an object that cannot be described"
 
 _MOST_OBJECTS = 50_000
 _IMMUTABLE_TYPE = 1 << 8
@@ -55,9 +57,19 @@ def digest(description: object) -> bytes:
     return hashlib.blake2b(text, digest_size=12).digest()
 
 
-@functools.lru_cache(maxsize=16384)
+# By ids. To hold on to code would keep all that Dynamo has compiled for it.
+_code_digests: dict[int, bytes] = {}
+
+
 def code_digest(code: CodeType) -> bytes:
     """Of all but its file's name."""
+    if id(code) not in _code_digests:
+        _code_digests[id(code)] = _digest_of(code)
+        weakref.finalize(code, _code_digests.pop, id(code), None).atexit = False
+    return _code_digests[id(code)]
+
+
+def _digest_of(code: CodeType) -> bytes:
     names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars, code.co_qualname
     counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
     tables = code.co_code, code.co_exceptiontable, code.co_linetable, code.co_firstlineno
@@ -87,7 +99,7 @@ class Describer:
         self.numbers = {id(each): number for number, each in enumerate(known)}
         self._glanced = set(self.numbers)
         self._described = set(self.numbers)
-        self._storages: dict[int, int] = {}
+        self._storages: dict[int, Any] = {}
         self.earlier_marks: Mapping[int, str | None] = {}
         """By their ids, how tensors were marked before the trace marked them as static."""
 
@@ -179,7 +191,10 @@ class Describer:
                 return self._all(getattr(value, name) for name in _PARTS[base])
         # What is written in C shows its content only so: a number, a dtype, a pattern.
         native = next(base for base in kind.__mro__ if not isinstance(_repr_of(base), FunctionType))
-        return _ADDRESS.sub("", _repr_of(native)(value))
+        try:
+            return _ADDRESS.sub("", _repr_of(native)(value))
+        except Exception:
+            raise ObstacleError(UNDESCRIBED, kind.__name__) from None
 
     def _state(self, value: Any, kind: Any) -> object:
         slots = []
@@ -205,7 +220,7 @@ class Describer:
         home = namespace.get("__name__")
         is_modules = getattr(sys.modules.get(str(home)), "__dict__", None) is namespace
         # Which of its globals torch has set depends on what was a hit.
-        named = is_foreign_module(home) and globals_named(code, namespace)
+        named = is_foreign_module(home) and (globals_named(code, namespace), _hints(function))
         names = function.__name__, function.__qualname__, function.__module__, function.__doc__
         defaults = function.__defaults__, *(function.__kwdefaults__ or {}).items()
         scope = home, is_modules, self.number(namespace), named
@@ -218,7 +233,7 @@ class Describer:
         members = _attributes(vars(cls))
         if not is_foreign_module(cls.__module__) and "<" not in cls.__qualname__:
             members = [(key, _unless_torchs(each)) for key, each in members]
-        return name, self._all((type(cls), *cls.__bases__), members)
+        return name, self._all((type(cls), *cls.__bases__), members), _hints(cls)
 
     def _tensor(self, tensor: Any) -> object:
         """Without its sizes, of which a guard says which ones count."""
@@ -229,7 +244,10 @@ class Describer:
             raise ObstacleError("it is given a tensor that is sparse or has no storage")
         attributes = dict(vars(tensor))
         mark = self.earlier_marks.get(id(tensor), attributes.pop(MARK, None))
-        storage = self._storages.setdefault(torch._C._storage_id(tensor), len(self._storages))
+        # Whether two views overlap depends on their sizes, dynamic or not.
+        first = self._storages.setdefault(torch._C._storage_id(tensor), tensor)
+        views = () if first is tensor else (first, tensor)
+        storage = [(self.number(x), x.shape, x.stride(), x.storage_offset()) for x in views]
         return (
             self.whole(type(tensor)),
             (tensor.dtype, tensor.device, tensor.dim(), torch._C._dispatch_keys(tensor).raw_repr()),
@@ -247,6 +265,16 @@ def _torchs_own() -> tuple[Any, Any, Any]:
 
 def _attributes(state: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return [item for item in list(state.items()) if item[0] not in _BOOKKEEPING]
+
+
+def _hints(owner: Any) -> str:
+    """Its annotations as text, since they lead to many classes that the trace never came to."""
+    try:
+        hints = vars(owner).get("__annotations__") if isinstance(owner, type) else None
+        hints = owner.__annotations__ if type(owner) is FunctionType else hints
+        return _ADDRESS.sub("", repr(hints or {}))
+    except Exception:  # They are evaluated on demand, since Python 3.14.
+        return ""
 
 
 def _in_any_order(items: Iterable[object]) -> list[bytes]:

@@ -1,0 +1,103 @@
+"""Programs whose frames need no C++. The first argument names the one to run."""
+
+import sys
+import warnings
+
+import probe
+import torch
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(4, 4, bias=False)
+
+    def forward(self, x, again=False):
+        with torch.enable_grad() if self.training else torch.no_grad():
+            y = self.layer(x)
+            torch._dynamo.graph_break()
+            if again:
+                y = self.layer(y)
+                torch._dynamo.graph_break()
+            return self.layer(y)
+
+
+def compare(use):
+    def run(compile):
+        torch.manual_seed(0)
+        return use(compile)
+
+    probe.run(
+        lambda: run(torch.compile),
+        lambda: run(lambda function, **_: function),
+        plain=lambda tensors: [tensor.tolist() for tensor in tensors],
+    )
+    utils = torch._dynamo.utils
+    probe.record(
+        "dynamo",
+        frames=len(utils.compilation_time_metrics["_compile.compile_inner"]),
+        traces=len(utils.compilation_time_metrics.get("compile_attempt_0", ())),
+        counters={group: utils.counters[group] for group in ("frames", "resumes", "stats")},
+        has_lowering="torch._inductor.lowering" in sys.modules,
+    )
+
+
+def serve(*sizes):
+    """A size that ends in `+` takes the longer path."""
+
+    def use(compile):
+        model = compile(Model().eval())
+        return [model(torch.randn(int(each.rstrip("+")), 4), "+" in each) for each in sizes]
+
+    compare(use)
+
+
+def train():
+    def use(compile):
+        model = Model()
+        for _ in range(2):
+            compile(model)(torch.randn(3, 4)).backward(torch.ones(3, 4))
+        return [model.layer.weight.grad]
+
+    compare(use)
+
+
+def bounded(size):
+    def square(x):
+        return x.T @ x if x.shape[0] > 8 else torch.addmm(x[:4], x.T, x)
+
+    compare(lambda compile: [compile(square, dynamic=True)(torch.randn(int(size), 4))])
+
+
+def assumed():
+    @torch.compiler.assume_constant_result
+    def factor():
+        return 3
+
+    compare(lambda compile: [compile(lambda x: x.addmm(x, x, alpha=factor()))(torch.eye(2))])
+
+
+def warned():
+    import functools
+
+    square = functools.cache(lambda x: x @ x)
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always", UserWarning)
+        compare(lambda compile: [compile(lambda x: square(x))(torch.eye(2))])
+    probe.record("warnings", texts=[str(each.message)[:50] for each in given if "lru" in str(each)])
+
+
+def introspect():
+    """It names modules that it has not imported, as a program may after `torch.compile`."""
+    from hotstart.adapters._torch.frames.lowering import PLAIN_KERNELS
+
+    settings = torch.compile(abs, mode="max-autotune").get_compiler_config()
+    kernels = torch._inductor.select_algorithm.extern_kernels
+    assert settings == torch.compile(abs, mode="max-autotune").get_compiler_config()
+    assert all(getattr(kernels, name) is getattr(torch, name) for name in PLAIN_KERNELS)
+    assert torch._inductor.fx_passes.post_grad.post_grad_passes
+    assert not hasattr(torch._inductor, "no_such_module")
+    serve("2")
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
