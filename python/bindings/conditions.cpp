@@ -7,9 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/os/file_clock.hpp"
 #include "core/entry/entry_data.hpp"
 #include "core/entry/observed.hpp"
 #include "core/key/access.hpp"
+#include "core/key/file_age.hpp"
 #include "core/key/file_digest.hpp"
 #include "core/key/key_data.hpp"
 #include "interpreter.hpp"
@@ -43,6 +45,32 @@ nb::bytes content_of(nb::handle path) {
   return nb::bytes(digest.data(), digest.size());
 }
 
+// True also for a file that is gone or out of reach.
+bool changed_after(std::int64_t time, nb::handle path) {
+  const std::string name = to_path(path);
+  return without_gil([&] {
+    bool changed = true;
+    os::attempt([&] {
+      changed = key::changed_after(os::Duration(time), name, os::status(name).value(),
+                                   key::offered_table().get());
+    });
+    return changed;
+  });
+}
+
+// False also where that cannot be told.
+bool is_newer_than(std::int64_t time, nb::handle path) {
+  const std::string name = to_path(path);
+  return without_gil([&] {
+    bool is_newer = false;
+    os::attempt([&] {
+      const os::Status file = os::status(name).value();
+      is_newer = file.changed + os::clock_lag(name, file).value() >= os::Duration(time);
+    });
+    return is_newer;
+  });
+}
+
 nb::bytes listing_of(const nb::list& names) {
   std::vector<std::string> all;
   for (const nb::handle name : names) all.push_back(to_path(name));
@@ -72,6 +100,8 @@ nb::list files_of(const Key& key) {
 void bind_conditions(nb::module_& module) {
   entry::offer_facts(fact);
   module.def("content_of", content_of);
+  module.def("changed_after", changed_after);
+  module.def("is_newer_than", is_newer_than);
   module.def("listing_of", listing_of);
   module.def("status_of",
              [](nb::handle path) { return to_bytes(entry::status_of(to_path(path))); });

@@ -144,7 +144,7 @@ class Inputs:
         """A part of the result, which may be an older file, or show where it was made."""
         with contextlib.suppress(OSError):  # Publishing it gives the error.
             if isinstance(member, File):
-                if member.path.stat().st_ctime_ns < self.start - _TICK:
+                if not _native.is_newer_than(self.start - _TICK, str(member.path)):
                     self.read(str(member.path))
                 is_wanted = self.may_show and member.path.is_file()
                 member = memoryview(member.path.read_bytes() if is_wanted else b"")

@@ -150,7 +150,7 @@ class UsedCode:
             is_new = name not in self._modules
             if is_new and (inputs.is_made(file) or not self._is_on_path(name)):
                 inputs.read(file)
-            elif os.stat(file).st_ctime_ns > (inputs.start if is_new else modules.process_start()):
+            elif _native.changed_after(inputs.start if is_new else modules.process_start(), file):
                 inputs.refuse(f"{file} may have changed since it was imported")
             else:
                 inputs.fact(facts.MODULE + name)

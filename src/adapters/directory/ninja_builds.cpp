@@ -9,6 +9,7 @@
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"
 #include "base/os/temporary_file.hpp"
+#include "core/key/file_age.hpp"
 #include "core/key/file_digest.hpp"
 
 namespace hotstart::directory {
@@ -194,7 +195,8 @@ std::optional<NinjaBuilds::Seal> NinjaBuilds::make_seal(const fs::path& folder,
     if (!file) return std::nullopt;
     const auto before = at_start.find(path);
     const bool differs = before != at_start.end() && before->second != hex_of(*file);
-    if (!outputs.contains(path) && (differs || file->status.changed > first_read)) {
+    if (!outputs.contains(path) &&
+        (differs || key::changed_after(first_read, folder / path, file->status, nullptr))) {
       return std::nullopt;
     }
     seal.emplace(path, hex_of(*file));

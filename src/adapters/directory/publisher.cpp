@@ -9,6 +9,8 @@
 #include "base/encoding/wire.hpp"
 #include "base/os/buffer.hpp"
 #include "base/os/parallel.hpp"
+#include "base/os/writers.hpp"
+#include "core/key/file_age.hpp"
 
 namespace hotstart::directory {
 namespace {
@@ -20,7 +22,9 @@ constexpr os::Duration kFolderPatience = std::chrono::minutes(1);
 /// A file is held in memory while it is stored, so these go one at a time.
 constexpr std::uint64_t kLargeFile = std::uint64_t{16} << 20;
 
-os::Duration age_of(const os::Status& status) { return abs(os::wall_now() - status.changed); }
+os::Duration age_of(const std::string& path, const os::Status& status) {
+  return abs(os::wall_now() - key::seen_unchanged_since(path, status, nullptr));
+}
 
 bool has_unchanged(const Tree& tree, const std::string& path, const os::Status& status) {
   const auto found = tree.find(path);
@@ -132,9 +136,10 @@ void Publisher::keep_finished(Tree& files, Writer writer) {
     const auto& [path, status] = item;
     bool is_open = false;
     if (status.is_file()) {
-      os::attempt([&] { is_open = os::open_for_reading(directory_ + '/' + path).has_writers(); });
+      os::attempt([&] { is_open = os::has_writers(directory_ + '/' + path); });
     }
-    const bool has_settled = writer == Writer::running && age_of(status) >= kSettleTime;
+    const bool has_settled =
+        writer == Writer::running && age_of(directory_ + '/' + path, status) >= kSettleTime;
     if (!is_open && (writer == Writer::succeeded || has_settled)) return false;
     left_files_unsure_ = left_files_unsure_ || !is_open;
     if (!parent_of(path).empty()) unfinished_folders.emplace(parent_of(path));
@@ -143,7 +148,7 @@ void Publisher::keep_finished(Tree& files, Writer writer) {
   if (writer == Writer::succeeded) return;
   std::erase_if(files, [&](const auto& item) {
     return unfinished_folders.contains(parent_of(item.first)) &&
-           age_of(item.second) < kFolderPatience;
+           age_of(directory_ + '/' + item.first, item.second) < kFolderPatience;
   });
 }
 

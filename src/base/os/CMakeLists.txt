@@ -3,6 +3,7 @@ hotstart_add_layer(
   clock.cpp
   helper_process.cpp
   file.cpp
+  file_clock.cpp
   fork.cpp
   identity.cpp
   late_output.cpp
@@ -17,4 +18,5 @@ hotstart_add_layer(
   stand_in.cpp
   temporary_file.cpp
   thread.cpp
+  writers.cpp
 )

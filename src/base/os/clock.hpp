@@ -11,7 +11,7 @@ using Duration = std::chrono::nanoseconds;
 /// Time since an arbitrary start. It never goes back.
 Duration monotonic_now();
 
-/// Time since 1970, comparable with the times of files.
+/// Time since 1970, comparable with the times of local files. See file_clock.hpp for others.
 Duration wall_now();
 
 /// `wall_now` to within a few milliseconds, at a fraction of its cost.

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdio>
 
 #include "base/os/size_limit.hpp"
@@ -150,15 +149,6 @@ void Fd::truncate(std::uint64_t size) const {
   const SizeLimitGuard guard;
   const auto call = [&] { return ::ftruncate(fd_, static_cast<off_t>(size)); };
   if (through_seam(Call::write, "", call) < 0) throw Error(errno, "truncate");
-}
-
-// The kernel grants a read lease only on a file that nobody can write through. A writer that comes
-// in the instant for which we hold it causes a signal, so that is made one which is ignored.
-bool Fd::has_writers() const noexcept {
-  if (::fcntl(fd_, F_SETSIG, SIGURG) < 0) return false;
-  if (::fcntl(fd_, F_SETLEASE, F_RDLCK) < 0) return errno == EAGAIN;
-  ::fcntl(fd_, F_SETLEASE, F_UNLCK);
-  return false;
 }
 
 Fd open_for_reading(PathArg path) { return open_with(path, O_RDONLY); }

@@ -92,9 +92,6 @@ class Fd {
   void set_mode(mode_t mode) const;
   void set_modified(Duration time) const;
   void truncate(std::uint64_t size) const;
-  /// Whether any process has this file, which was opened for reading, open or mapped for writing.
-  /// False where the system does not tell: for another user's file, and on some file systems.
-  [[nodiscard]] bool has_writers() const noexcept;
 
  private:
   int fd_ = -1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 namespace hotstart::os {
 
@@ -13,5 +14,8 @@ struct Mount {
 
 /// The file system that holds `path`, or that would if it were created.
 Mount mount_of(const std::filesystem::path& path);
+
+/// Its type, as the table of mounts names it.
+std::string file_system_of(const std::filesystem::path& existing);
 
 }  // namespace hotstart::os

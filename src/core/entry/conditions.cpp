@@ -18,6 +18,7 @@
 #include "base/os/process.hpp"
 #include "core/entry/observed.hpp"
 #include "core/key/access.hpp"
+#include "core/key/file_age.hpp"
 #include "core/key/file_digest.hpp"
 #include "core/key/key_data.hpp"
 #include "hotstart/error.hpp"
@@ -104,6 +105,10 @@ class Recorder {
 
   /// In one order, whatever the compile's, so that equal conditions are one variant.
   Recorded finish() && {
+    // Only now, since reading a file server's clock changes one of its directories.
+    for (const Dated& file : dated_) {
+      if (is_new(file)) object(file.path, "changed during the compile");
+    }
     std::vector<Condition> all;
     for (const auto& [rank, encoded] : kept_) {
       wire::put_string(result_.conditions, encoded);
@@ -114,6 +119,13 @@ class Recorder {
   }
 
  private:
+  /// It must be older than the compile, unless a `parent` is given which is.
+  struct Dated {
+    std::filesystem::path path;
+    os::Status status;
+    std::optional<os::Status> parent{};
+  };
+
   std::string digest_at(Kind kind, const std::string& path) {
     if (kind == Kind::absence) {
       if (os::status(path)) object(path, "exists, though the compile did not find it");
@@ -146,8 +158,18 @@ class Recorder {
   }
 
   void check_age(const std::string& path, const os::Status& status) {
-    if (start_ != nullptr && status.changed > start_->time)
-      object(path, "changed during the compile");
+    if (start_ != nullptr) dated_.push_back({path, status});
+  }
+
+  [[nodiscard]] bool is_new(const Dated& file) const {
+    const auto is_after_start = [&](const std::filesystem::path& path, const os::Status& status) {
+      return key::changed_after(start_->time, path, status, digests_);
+    };
+    // A link is on its directory's file system, wherever it leads.
+    const std::filesystem::path above =
+        file.status.is_link() ? file.path.parent_path() / "." : file.path / "..";
+    return is_after_start(file.status.is_link() ? above : file.path, file.status) &&
+           (!file.parent || is_after_start(above, *file.parent));
   }
 
   /// A path may have led to another file at the start, though neither file has changed.
@@ -167,8 +189,10 @@ class Recorder {
       if (path.native().size() < PATH_MAX) check_way_to(path.parent_path() / target);
     } else if (found && found->is_directory() && found->changed != found->modified) {
       // A directory's ctime moves alone when it is renamed, and its parent's mtime then moves too.
-      const auto parent = os::status(path / "..");
-      if (parent && parent->modified > start_->time) check_age(path, *found);
+      if (auto parent = os::status(path / "..")) {
+        parent->changed = parent->modified;
+        dated_.push_back({path, *found, parent});
+      }
     }
   }
 
@@ -181,6 +205,7 @@ class Recorder {
   key::DigestTable* digests_;
   std::map<std::string, std::string> kept_;
   std::set<std::filesystem::path> passed_;
+  std::vector<Dated> dated_;
   Recorded result_;
 };
 

@@ -2,6 +2,7 @@ hotstart_add_layer(
   concealment.cpp
   digest_table.cpp
   encoding.cpp
+  file_age.cpp
   file_digest.cpp
   host.cpp
   key.cpp

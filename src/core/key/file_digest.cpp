@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <mutex>
 #include <vector>
 
 #include "base/encoding/sha256.hpp"
-#include "base/encoding/wire.hpp"
 #include "base/os/buffer.hpp"
+#include "core/key/file_age.hpp"
 #include "core/settings/directory.hpp"
 #include "hotstart/error.hpp"
 #include "hotstart/memo.hpp"
@@ -37,22 +36,17 @@ Memo<Checksum, Digest, ByLowWord>& known_in_process() {
   return *memo;
 }
 
-Checksum state_checksum(const os::Status& file) {
-  return checksum(wire::bytes_of(std::array<std::uint64_t, 5>{
-      file.device, file.inode, file.size, static_cast<std::uint64_t>(file.modified.count()),
-      static_cast<std::uint64_t>(file.changed.count())}));
-}
-
-bool settled(const os::Status& file) {
+bool settled(os::PathArg path, const os::Status& file, DigestTable* table) {
   const os::Duration now = os::wall_now();
-  return now - file.changed > kSettleTime && abs(now - file.modified) > kSettleTime;
+  return now - seen_unchanged_since(path.c_str(), file, table) > kSettleTime &&
+         abs(now - file.modified) > kSettleTime;
 }
 
 std::optional<FileDigest> hash_and_remember(os::PathArg path, DigestTable* table) {
   const os::Fd file = os::open_for_reading(path);
   if (!file) return std::nullopt;
   const os::Status before = file.status();
-  const bool was_settled = settled(before);
+  const bool was_settled = settled(path, before, table);
 
   os::Buffer chunk = os::Buffer::allocate(kChunkSize);
   Sha256 hash;
@@ -77,14 +71,6 @@ constinit detail::Mutex offers_mutex;
 std::vector<std::weak_ptr<DigestTable>>& offers() {
   static auto* const tables = new std::vector<std::weak_ptr<DigestTable>>;
   return *tables;
-}
-
-std::shared_ptr<DigestTable> offered_table() {
-  const std::lock_guard lock(offers_mutex);
-  for (; !offers().empty(); offers().pop_back()) {
-    if (auto table = offers().back().lock()) return table;
-  }
-  return nullptr;
 }
 
 std::shared_ptr<DigestTable> default_table() {
@@ -116,6 +102,14 @@ void offer_digest_table(const std::shared_ptr<DigestTable>& table) {
   const std::lock_guard lock(offers_mutex);
   std::erase_if(offers(), [](const auto& offer) { return offer.expired(); });
   offers().push_back(table);
+}
+
+std::shared_ptr<DigestTable> offered_table() {
+  const std::lock_guard lock(offers_mutex);
+  for (; !offers().empty(); offers().pop_back()) {
+    if (auto table = offers().back().lock()) return table;
+  }
+  return nullptr;
 }
 
 detail::FileState state_of(const File& file) {

@@ -36,6 +36,8 @@ std::optional<FileDigest> digest_file(os::PathArg path, DigestTable* table);
 /// Has File values use `table` for as long as it lives, unless a later one is offered. While none
 /// lives, they use the default directory's, if that exists.
 void offer_digest_table(const std::shared_ptr<DigestTable>& table);
+/// The latest of those that still lives, or null.
+std::shared_ptr<DigestTable> offered_table();
 
 /// Throws UsageError if the file cannot be read.
 detail::FileState state_of(const File& file);

@@ -1,15 +1,11 @@
 #include <fmt/core.h>
-#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 
 #include "base/encoding/readable.hpp"
 #include "core/disk/ledger.hpp"
@@ -27,26 +23,6 @@ constexpr std::uint64_t kLeastRoom = std::uint64_t{16} << 20;
 fs::path nearest_existing(fs::path path) {
   while (!os::status(path) && path.has_relative_path()) path = path.parent_path();
   return path;
-}
-
-/// As the table of mounts names it.
-std::string file_system_of(const fs::path& existing) {
-  struct Close {
-    void operator()(std::FILE* table) const noexcept { ::endmntent(table); }
-  };
-  const std::unique_ptr<std::FILE, Close> table(::setmntent("/proc/self/mounts", "re"));
-  const std::string path = fs::canonical(existing) / "";
-  std::string type = "an unknown file system";
-  std::size_t longest = 0;
-  mntent mount{};
-  std::array<char, 8192> line{};
-  while (table && ::getmntent_r(table.get(), &mount, line.data(), line.size()) != nullptr) {
-    const std::string point = fs::path(mount.mnt_dir) / "";
-    if (point.size() < longest || !path.starts_with(point)) continue;
-    longest = point.size();
-    type = mount.mnt_type;
-  }
-  return type;
 }
 
 class DirectoryCheck {
@@ -155,7 +131,7 @@ class DirectoryCheck {
   }
 
   void check_file_system() {
-    const std::string type = file_system_of(existing_);
+    const std::string type = os::file_system_of(existing_);
     Finding finding{Level::note, "file_system", "it is on " + type};
     if (layout_.mount().network) {
       finding.text += ", which may be remote, so hits are slower and leases go by heartbeat";
@@ -163,7 +139,7 @@ class DirectoryCheck {
     } else if (type == "tmpfs" || type == "ramfs") {
       finding.text += ", so it takes memory and is gone after a restart";
       finding.fix = "To keep it, put dir on a disk or set a remote";
-    } else if (type == "overlay") {
+    } else if (type == "overlay" || type == "fuse.fuse-overlayfs") {
       finding.text += ", so in a container it is gone when the container is";
       finding.fix = "To keep it, put dir on a volume or set a remote";
     } else {

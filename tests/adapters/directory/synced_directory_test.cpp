@@ -151,6 +151,23 @@ TEST_F(MirrorTest, OnlyLinksThatStayInsideArePublished) {
   EXPECT_THAT(entries_with("private"), IsEmpty());
 }
 
+TEST_F(MirrorTest, OnNfsWhatIsClosedAndHasBeenSeenToSettleIsPublished) {
+  test::Faults faults;
+  faults.pretend_network();
+  faults.advance_clocks(1h);  // The server's clock lags.
+  const fs::path directory = top / "private";
+  faults.fail(os::Call::lock, EAGAIN, directory);  // NFSv4's answer without a delegation.
+  test::write_file(directory / "closed", "1");
+  const os::Fd open = os::create_exclusive(directory / "open", 0600);
+  Repository store(here());
+  Publisher publisher(store, Key("tool"), directory, {}, nullptr);
+  EXPECT_EQ(publisher.publish(Writer::running), 0U);
+  faults.advance_clocks(1min);
+  EXPECT_EQ(publisher.publish(Writer::running), 1U);
+  EXPECT_EQ(publisher.publish(Writer::succeeded), 0U);
+  EXPECT_EQ(restored(here()), (Contents{{"closed", "1"}}));
+}
+
 TEST_F(MirrorTest, WhileTheToolRunsAFileIsPublishedOnceItsFolderHasSettled) {
   test::Faults faults;
   const test::TempDir directory;

@@ -109,6 +109,58 @@ TEST_F(Inputs, AResultIsNotStoredIfAPathOrAVariableCameToMeanSomethingElse) {
   EXPECT_FALSE(is_stored(Files().depends_on_variable("TILE"), [&] { set.emplace("TILE", "1"); }));
 }
 
+/// This host's clock is put ahead of the one that dates the files.
+class InputsOnAFileServer : public Inputs {
+ protected:
+  InputsOnAFileServer() { server.pretend_network(); }
+
+  bool is_stored(const Files& files, const std::function<void()>& change = [] {}) {
+    const Key fresh = numbered(compiles.add() + 1);
+    // So that the files are older than the time that reading the clock takes.
+    os::sleep_for(std::chrono::milliseconds(100));
+    cache.get_or_compile(fresh, [&] {
+      const os::Duration start = os::status(write_file(temp / "tick", ""))->changed;
+      await([&] {
+        return os::status(write_file(temp / "tick", ""))->changed >
+               start + std::chrono::milliseconds(20);
+      });
+      change();
+      return files;
+    });
+    return cache.get(fresh).has_value();
+  }
+
+  Faults server;
+};
+
+TEST_F(InputsOnAFileServer, AChangeDuringTheCompileIsSeenHoweverFarItsClockLags) {
+  fs::create_directory_symlink(tree, temp / "link");
+  const Files files = Files().depends_on(temp / "link/include/tile.h").depends_on_listing(tree);
+  for (const auto lag : {std::chrono::hours(1), std::chrono::hours(10'000)}) {
+    server.advance_clocks(lag);
+    EXPECT_TRUE(is_stored(files));
+    EXPECT_FALSE(is_stored(files, [&] { write_file(header, std::to_string(lag.count())); }));
+    EXPECT_FALSE(is_stored(files, [&] { write_file(tree / std::to_string(lag.count()), ""); }));
+    EXPECT_FALSE(is_stored(files, [&] {
+      fs::remove(temp / "link");
+      fs::create_directory_symlink(tree, temp / "link");
+    }));
+  }
+  EXPECT_FALSE(fs::exists(fs::temp_directory_path() / ".hotstart-clock"));
+}
+
+TEST_F(InputsOnAFileServer, WhereItsClockCannotBeReadARecentFileCountsOnceItHasBeenSeen) {
+  server.advance_clocks(std::chrono::hours(20));
+  server.fail(os::Call::create, EROFS, ".hotstart-clock");
+  const Files files = Files().depends_on(header);
+  EXPECT_FALSE(is_stored(files, [&] { write_file(header, "32"); }));
+  EXPECT_TRUE(is_stored(files));
+  EXPECT_FALSE(is_stored(files, [&] { write_file(header, "64"); }));
+  const Files old = Files().depends_on(write_file(tree / "old.h", ""));
+  server.advance_clocks(std::chrono::days(30));
+  EXPECT_TRUE(is_stored(old));
+}
+
 TEST_F(Inputs, AFileOfItsKeyMayBeLinkedDuringTheCompile) {
   const Key by_content("kernel", {{"source", File(header)}});
   cache.get_or_compile(by_content, [&] {

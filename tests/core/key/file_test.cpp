@@ -57,6 +57,22 @@ TEST_F(FileInKey, IsReadAgainIfItChangedAMomentAgo) {
   EXPECT_EQ(opens.value(), 2);
 }
 
+TEST_F(FileInKey, OnAFileServerIsReadAgainUntilThisMachineHasKnownItForAWhile) {
+  faults.pretend_network();
+  faults.advance_clocks(1h);  // So it looks old, though a write just now might keep its times.
+  const auto use_twice_in_new_process = [&] {
+    EXPECT_TRUE(Child([&] {
+                  const Cache cache({.dir = dir / "cache"});
+                  EXPECT_EQ(Value(File(library)), Value(File(library)));
+                }).join());
+    return opens.value();
+  };
+  EXPECT_EQ(use_twice_in_new_process(), 2);
+  faults.advance_clocks(1min);
+  EXPECT_EQ(use_twice_in_new_process(), 3);
+  EXPECT_EQ(use_twice_in_new_process(), 3);
+}
+
 TEST_F(FileInKey, NoticesAnEditThatKeepsSizeAndMtime) {
   const Cache cache({.dir = dir / "cache"});
   const os::Duration changed = os::status(library)->changed;

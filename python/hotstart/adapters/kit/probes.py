@@ -9,6 +9,7 @@ from typing import Any
 
 import hotstart
 from hotstart._files import native_files
+from hotstart._native import changed_after
 
 # A file can change again within one tick of its timestamps, and the coarsest tick in use is 2 s.
 _SETTLING_NS = 2_000_000_000
@@ -43,7 +44,10 @@ def remember(
     started = time.perf_counter()
     value = compute()
     seconds = time.perf_counter() - started
-    if value and all(ctime < settled_before for *_, ctime in state) and _state(roots) == state:
+    # Each file is asked about, since on a file server that is how it comes to be known as old.
+    present = filter(os.path.exists, (path for path, *_ in state))
+    recent = [path for path in present if changed_after(settled_before, path)]
+    if value and not recent and _state(roots) == state:
         files = hotstart.Files({"value": value}, compile_time=seconds)
         cache._cache.put_unshared(key, native_files(files))
     return value
