@@ -38,6 +38,12 @@ run_remote_tests() {
   python_in release "$tools_env" -m pytest tests/remote
 }
 
+run_model_tests() {
+  need_packages gcc libc6-dev spin
+  need_tools_env
+  "$tools_env/bin/python" -m pytest tests/model
+}
+
 run_release_tests() {
   need_packages "${build_packages[@]}"
   need_tools_env

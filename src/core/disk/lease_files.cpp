@@ -77,6 +77,8 @@ class FileLease final : public lease::Lease {
     });
     bool won = created;
     if (file && use_locks_) use_locks_ = os::attempt([&] { won = file.try_own(); });
+    // A holder that was taken over from may have let go of its lock since we chose this file.
+    won = won && (created || !superseded(generation));
     if (won) hold(std::move(file), generation);
     return won;
   }

@@ -2,6 +2,7 @@
 
 #include "base/os/file.hpp"
 #include "core/cache/fixture.hpp"
+#include "core/disk/lease_files.hpp"
 #include "core/lease/record.hpp"
 #include "remote/remote.hpp"
 
@@ -297,6 +298,24 @@ TEST(LeaseRecord, ParsesBackAndKnowsOnlyOfDeathsOnThisMachine) {
   EXPECT_TRUE(record.known_dead());
   record.pid_namespace = "another-boot/1";
   EXPECT_FALSE(record.known_dead());
+}
+
+using LockedLeases = CacheTest;
+
+TEST_F(LockedLeases, TheFileOfAHolderThatHasJustBeenSucceededIsNotTaken) {
+  const disk::Layout layout(dir, 0600);
+  const std::string name = layout.leases() + key.hex();
+  write_file(name + ".0", "");
+  os::LockFile successor;
+  faults.set_rule([&](os::Call call, std::string_view) {
+    if (call == os::Call::lock && !fs::exists(name + ".1")) {
+      successor = os::LockFile([&] { return os::create_exclusive(name + ".1", 0600); });
+      EXPECT_TRUE(successor.try_lock());
+    }
+    return 0;
+  });
+  EXPECT_NE(disk::LeaseFiles(layout, 1min).request_lease(key.digest())->poll(),
+            lease::Lease::Poll::acquired);
 }
 
 using RemoteLeases = CacheTest;
