@@ -1,6 +1,6 @@
 hotstart_add_layer(
   directory/directory_store.cpp
-  hub/hub_index.cpp
+  packed/pack_index.cpp
   net_module.cpp
   remote.cpp
 )

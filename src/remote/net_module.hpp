@@ -18,7 +18,7 @@ class NetModule : public parcel::Ed25519 {
   /// Gives the module this library's Interruption::check, as its own copy knows of no call.
   virtual void check_interruptions_with(void (*check)()) const = 0;
 
-  /// For a Redis, S3, HTTP or Hub URL.
+  /// For a server's URL.
   [[nodiscard]] virtual std::unique_ptr<Store> open(const settings::Url& url,
                                                     const StoreOptions& options) const = 0;
 

@@ -63,7 +63,7 @@ Remote::Remote(std::string name, bool readonly, Opener open, Context context)
 
 Remote::Remote(const settings::Url& url, const Context& context)
     : Remote(url.name, url.readonly, opener_for(url, context.store), context) {
-  takes_bookkeeping_ = url.kind != settings::Url::Kind::hub;
+  takes_bookkeeping_ = !url.holds_packs();
 }
 
 Remote::Remote(const std::shared_ptr<hotstart::Tier>& tier, const Context& context)
@@ -209,6 +209,10 @@ bool Remote::contains(const Digest& key) {
 std::optional<std::vector<Digest>> Remote::list() {
   require_readable();
   return guarded(nullptr, [&] { return store().list(); });
+}
+
+void Remote::with_store(const std::function<void(Store&)>& call) {
+  guarded(nullptr, [&] { call(store()); });
 }
 
 class Remote::GuardedLease final : public lease::Lease {

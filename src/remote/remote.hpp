@@ -54,7 +54,7 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   /// and replace those that are.
   [[nodiscard]] bool writable() const noexcept override { return writable_; }
   [[nodiscard]] entry::TierKind kind() const noexcept override { return entry::TierKind::remote; }
-  /// A program's own tier and the Hub get entries alone.
+  /// A program's own tier and a repository of packs get entries alone.
   [[nodiscard]] bool takes_bookkeeping() const noexcept { return takes_bookkeeping_; }
 
   /// Also throws Untrusted, and os::Error if this machine has no room.
@@ -67,6 +67,8 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   bool contains(const Digest& key) override;
   /// Nothing if this kind of server cannot list.
   std::optional<std::vector<Digest>> list();
+  /// For what only one kind of store can do. It is retried like the rest.
+  void with_store(const std::function<void(Store&)>& call);
 
   /// Null if it is not writable or cannot hold leases. The lease's `poll` throws Fault.
   std::unique_ptr<lease::Lease> request_lease(const Digest& key) override;

@@ -7,6 +7,7 @@ add_executable(fuzzer EXCLUDE_FROM_ALL
   main.cpp
   redis.cpp
   texts.cpp
+  ${src}/remote/module/ini.cpp
   ${src}/remote/s3/aws_profile.cpp
   ${src}/remote/redis/cluster.cpp
   ${src}/remote/redis/connection.cpp

@@ -15,7 +15,7 @@
 #include "insight/why/remote_index.hpp"
 #include "insight/why/similarity.hpp"
 #include "parser.hpp"
-#include "remote/hub/hub_index.hpp"
+#include "remote/packed/pack_index.hpp"
 #include "remote/s3/aws_profile.hpp"
 #include "remote/store.hpp"
 #include "transfer/label.hpp"
@@ -100,7 +100,7 @@ void parse_remote_index(std::string_view input) {
 void parse_hub_index(std::string_view input) {
   may_refuse<wire::Malformed>([&] {
     const std::string bytes = "hotstart hub 1\n\n" + with_checksum(input);
-    const auto index = remote::HubIndex::parse(bytes);
+    const auto index = remote::PackIndex::parse(bytes);
     for (const auto& row : index.rows()) require(index.find(row.extent.key) == &row);
     require(index.encode() == bytes);
   });
@@ -126,8 +126,11 @@ void parse_aws_profile(std::string_view input) {
   const std::string path = write_file(scratch() / "aws", input);
   ::setenv("AWS_CONFIG_FILE", path.c_str(), 1);
   ::setenv("AWS_SHARED_CREDENTIALS_FILE", path.c_str(), 1);
-  may_refuse<Fault>(
-      [&] { require(net::AwsProfile("p").value("region").find('\n') == std::string::npos); });
+  may_refuse<Fault>([&] {
+    const net::AwsProfile profile("p");
+    require(profile.value("region").find('\n') == std::string::npos);
+    require(net::bucket_url(profile.route("s3", "UNSET"), "b", "r").ends_with('/'));
+  });
 }
 
 std::string sample_library() {
@@ -158,7 +161,10 @@ const std::vector<Parser>& small_parsers() {
       {"Hub index", parse_hub_index, {std::string(64, 'a') + std::string(64, 'b')}},
       {"counters", parse_counters, {"\x01\x02\x81\x82\x04\x09"}},
       {"ledger", parse_ledger, {std::string(32, '\0')}},
-      {"AWS profile", parse_aws_profile, {"[profile p]\nregion = r\ns3 =\n  a = b\n# c\n[p]\n"}},
+      {"AWS profile",
+       parse_aws_profile,
+       {"[profile p]\nregion = r\ns3 =\n  a = b\n# c\n[p]\n",
+        "[profile p]\nservices = s\n[services s]\ns3 =\n endpoint_url = http://h\n"}},
       {"build ID", parse_library, {sample_library()}},
   };
   return all;

@@ -22,4 +22,7 @@ endfunction()
 
 hotstart_add_remote_test(fleet_test fleet_test.cpp redis_cluster_test.cpp redis_test.cpp)
 hotstart_add_remote_test(store_contract_test contract_test.cpp)
-hotstart_add_remote_test(web_test aws_credentials_test.cpp http_test.cpp s3_test.cpp)
+# The network module exports nothing, so what is tested by itself is compiled in.
+set(net ${PROJECT_SOURCE_DIR}/src/remote)
+hotstart_add_remote_test(web_test aws_credentials_test.cpp http_test.cpp s3_test.cpp
+  ${net}/module/ini.cpp ${net}/s3/aws_profile.cpp)

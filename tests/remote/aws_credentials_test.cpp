@@ -113,8 +113,8 @@ TEST_F(AwsCredentials, EachSourceOutranksThoseAfterIt) {
 
 TEST_F(AwsCredentials, AProfileIsReadAsTheAwsCommandWritesIt) {
   write_file(directory / "config",
+             "\xEF\xBB\xBF[profile  work ]\r\n"
              "# a comment\r\n"
-             "[profile  work ]\r\n"
              "  region = eu-north-1\r\n"
              "  s3 =\r\n"
              "    region = nested\r\n"
@@ -162,7 +162,24 @@ TEST_F(AwsCredentials, AnInstanceWithoutARoleIsAnonymousAndIsNotAskedThroughAPro
   use_instance(instance);
   set("http_proxy", bucket.url());
   EXPECT_EQ(signer(), "anonymous");
-  EXPECT_EQ(instance.requests().size(), 1);
+  EXPECT_EQ(instance.requests().size(), 2);
+}
+
+TEST_F(AwsCredentials, AnInstanceThatGivesNoTokenIsAskedWithoutOneUnlessThatIsForbidden) {
+  for (const int status : {-1, 403}) {
+    const MockServer instance([&](Asked asked) {
+      if (asked.method == "PUT") return Reply{status};
+      asked.headers.try_emplace("x-aws-ec2-metadata-token", "pass");
+      return metadata_service(asked);
+    });
+    use_instance(instance);
+    set("AWS_EC2_METADATA_V1_DISABLED", "false");
+    EXPECT_EQ(signer(), "instance+t");
+    if (status < 0) continue;  // It takes a second.
+    set("AWS_EC2_METADATA_V1_DISABLED", "true");
+    EXPECT_EQ(signer(), "anonymous");
+    EXPECT_EQ(instance.requests().back().method, "PUT");
+  }
 }
 
 TEST_F(AwsCredentials, AContainersTokenGoesOnlyToItsAgent) {

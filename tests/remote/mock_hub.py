@@ -34,9 +34,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
-    do_GET = do_POST = do_PUT = serve
+    do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = serve
 
 
 @contextlib.contextmanager
@@ -75,7 +76,7 @@ class Hub(contextlib.ExitStack):
         self.blobs = {}
         self.commits = self.conflicts = 0
         self.signature = 0  # A CDN address works until this changes.
-        self.resolved, self.uploaded, self.cdn_tokens = [], [], []
+        self.resolved, self.uploaded, self.cdn_tokens, self.refreshes = [], [], [], []
         self.before_resolve = self.before_commit = lambda: None  # They may return an answer.
         self.endpoint = self.enter_context(listening(self.answer))
         self.cdn = self.enter_context(listening(self.answer_as_cdn))
@@ -93,14 +94,16 @@ class Hub(contextlib.ExitStack):
         revision = urllib.parse.quote(self.revision, safe="")
         api = f"/api/{self.kind}s/owner/repo"
         authorized = request.headers.get("Authorization") == f"Bearer {TOKEN}"
-        if not authorized and (self.private or request.command != "GET"):
+        if path == "/oauth/token":
+            return self.refresh(urllib.parse.parse_qs(request.body.decode()))
+        if not authorized and (self.private or request.command not in ("GET", "HEAD")):
             return refusal(401, "RepoNotFound" if self.private else None)
         if path.startswith("/api/resolve-cache/"):
             return ranged(request, self.blobs[path.rsplit("/", 1)[1]], {})
         if found := re.fullmatch(f"/{self.repository}/resolve/([^/]+)/(.+)", path):
             if found[1] != revision:
                 return refusal(404, "RevisionNotFound")
-            return self.before_resolve() or self.resolve(found[2])
+            return self.before_resolve() or self.resolve(found[2], request)
         if path == f"{api}/preupload/{revision}":
             return self.preupload(json.loads(request.body)["files"])
         if path == f"/{self.repository}.git/info/lfs/objects/batch":
@@ -109,16 +112,26 @@ class Hub(contextlib.ExitStack):
             return self.before_commit() or self.commit(*map(json.loads, request.body.splitlines()))
         return refusal(404, "RepoNotFound")
 
-    def resolve(self, path):
+    def resolve(self, path, request):
         with self.lock:
             self.resolved.append(path)
             commit = {"X-Repo-Commit": self.head}
             if path not in self.files:
                 return refusal(404, "EntryNotFound", **commit)
             digest, in_lfs = self.files[path]
-        if in_lfs:
-            return 302, {"Location": f"{self.cdn}/{digest}?{self.signature}", **commit}, b""
+        if in_lfs and self.cdn:
+            # The address serves only the range that was asked for, if one was.
+            signed = f"{self.signature}&{request.headers.get('Range', '')}"
+            return 302, {"Location": f"{self.cdn}/{digest}?{signed}", **commit}, b""
         return 307, {"Location": f"/api/resolve-cache/{digest}", **commit}, b""
+
+    def refresh(self, fields):
+        """Each token for that serves once."""
+        self.refreshes.append(fields)
+        if fields["refresh_token"] != [f"refresh{len(self.refreshes)}"]:
+            return 400, {}, {"error": "invalid_grant"}
+        successor = f"refresh{len(self.refreshes) + 1}"
+        return 200, {}, {"access_token": TOKEN, "refresh_token": successor, "expires_in": 10**7}
 
     def preupload(self, files):
         for file in files:
@@ -153,7 +166,8 @@ class Hub(contextlib.ExitStack):
     def answer_as_cdn(self, request):
         self.cdn_tokens.append(request.headers.get("Authorization"))
         digest, signature = request.path[1:].split("?")
-        if signature != str(self.signature):
+        signature, _, span = signature.partition("&")
+        if signature != str(self.signature) or span not in ("", request.headers.get("Range")):
             return refusal(403)
         if request.command == "PUT":
             self.uploaded.append(self.keep(request.body))

@@ -67,6 +67,7 @@ void MockServer::serve(const os::Fd& socket) {
     const Reply reply = answer_(*request);
     lock.unlock();
     if (reply.status == 0) return;
+    if (reply.status < 0) continue;
     std::string text =
         fmt::format("HTTP/1.1 {} Mock\r\nContent-Length: {}\r\n", reply.status, reply.body.size());
     for (const std::string& header : reply.headers) text += header + "\r\n";

@@ -26,7 +26,7 @@ class MockServer {
   };
 
   struct Reply {
-    /// 0 closes the connection instead.
+    /// 0 closes the connection instead, and -1 leaves it open and silent.
     int status = 200;
     std::string body{};
     /// Each is "Name: value".

@@ -5,7 +5,7 @@
 #include <map>
 #include <thread>
 
-#include "remote/s3/aws_address.hpp"
+#include "remote/s3/aws_profile.hpp"
 #include "remote/web_fixture.hpp"
 
 namespace hotstart::test {
@@ -26,10 +26,96 @@ class S3 : public WebTest {
 };
 
 TEST_F(S3, Addresses) {
-  EXPECT_EQ(net::bucket_url("", "b-1", "eu-west-1"), "https://b-1.s3.eu-west-1.amazonaws.com/");
-  EXPECT_EQ(net::bucket_url("", "a.b", "cn-north-1"),
+  EXPECT_EQ(net::bucket_url({}, "b-1", "eu-west-1"), "https://b-1.s3.eu-west-1.amazonaws.com/");
+  EXPECT_EQ(net::bucket_url({}, "a.b", "cn-north-1"),
             "https://s3.cn-north-1.amazonaws.com.cn/a.b/");
-  EXPECT_EQ(net::bucket_url("https://host/gateway/", "b", "auto"), "https://host/gateway/b/");
+  EXPECT_EQ(net::bucket_url({"https://host/gateway/"}, "b", "auto"), "https://host/gateway/b/");
+}
+
+// Nothing is sent to these.
+TEST_F(S3, AwsSettingsChooseTheAddresses) {
+  const auto addresses = [&](const std::string& config, const char* region,
+                             const char* bucket = "b") {
+    set("AWS_CONFIG_FILE", write_file(directory / "config", "[default]\n" + config));
+    const net::AwsProfile profile("");
+    return net::bucket_url(profile.route("s3", "AWS_ENDPOINT_URL_S3"), bucket, region) + ' ' +
+           net::sts_url(profile.route("sts", "AWS_ENDPOINT_URL_STS"), region);
+  };
+  EXPECT_EQ(addresses("", "eusc-de-east-1"),
+            "https://b.s3.eusc-de-east-1.amazonaws.eu/ https://sts.eusc-de-east-1.amazonaws.eu");
+  EXPECT_EQ(addresses("s3 =\n addressing_style = path", "us-isob-east-1"),
+            "https://s3.us-isob-east-1.sc2s.sgov.gov/b/ https://sts.us-isob-east-1.sc2s.sgov.gov");
+  EXPECT_EQ(
+      addresses("use_fips_endpoint = true", "us-gov-west-1"),
+      "https://b.s3-fips.us-gov-west-1.amazonaws.com/ https://sts.us-gov-west-1.amazonaws.com");
+  EXPECT_EQ(addresses("s3 =\n use_dualstack_endpoint = true", "r"),
+            "https://b.s3.dualstack.r.amazonaws.com/ https://sts.r.amazonaws.com");
+
+  const std::string services =
+      "endpoint_url = https://all\nservices = ours\ns3 =\n addressing_style = virtual\n"
+      "[services ours]\ns3 =\n  endpoint_url = https://store:9/x\n";
+  EXPECT_EQ(addresses(services, "r"), "https://b.store:9/x/ https://all");
+  set("AWS_ENDPOINT_URL", "http://127.0.0.1");
+  EXPECT_EQ(addresses(services, "r"), "http://127.0.0.1/b/ http://127.0.0.1");
+  EXPECT_TRUE(says(fault_of([&] { addresses("services = absent", "r"); }), Kind::refused,
+                   "[services absent]"));
+
+  set("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true");
+  set("AWS_USE_FIPS_ENDPOINT", "true");
+  set("AWS_USE_DUALSTACK_ENDPOINT", "true");
+  EXPECT_EQ(addresses(services, "r", "b--usw2-az1--x-s3"),
+            "https://b--usw2-az1--x-s3.s3express-fips-usw2-az1.dualstack.r.amazonaws.com/ "
+            "https://sts-fips.r.api.aws");
+}
+
+/// libcurl takes every name below `localhost` for this machine, and asks no name server.
+std::string by_name(const MockServer& server) {
+  return "http://localhost" + server.url().substr(server.url().rfind(':'));
+}
+
+TEST_F(S3, AServerThatWantsTheBucketInItsNameIsAskedThatWay) {
+  const MockServer server([&](const Asked& asked) {
+    const bool is_right = asked.header("host").starts_with("bucket.") && asked.target == '/' + name;
+    return is_right ? Reply{200, "parcel"} : s3_error(400, "PathStyleRequestNotAllowed");
+  });
+  const std::string url = "s3://bucket?endpoint=" + by_name(server);
+  EXPECT_EQ(fetch(*open(url + "&addressing=virtual"), key), "parcel");
+  EXPECT_EQ(server.requests().size(), 1);
+  const auto store = open(url);
+  EXPECT_TRUE(store->contains(key));
+  store->put(key, "parcel");
+  EXPECT_EQ(server.requests().size(), 5);
+  EXPECT_TRUE(says(get_fault(*open(url + "&addressing=path")), Kind::refused, "PathStyle"));
+}
+
+TEST_F(S3, AnExpressBucketIsAskedWithASessionThatIsReplacedWhenItEnds) {
+  set("AWS_SESSION_TOKEN", "usual");
+  std::atomic<int> session = 1;
+  const MockServer server([&](const Asked& asked) {
+    EXPECT_TRUE(asked.header("host").starts_with("b--usw2-az1--x-s3.localhost"));
+    EXPECT_TRUE(has(asked.header("authorization"), "/us-west-2/s3express/aws4_request"));
+    const bool creates = asked.target == "/?session=";
+    EXPECT_TRUE(has(asked.header("authorization"), creates ? "=id/" : "=brief/"));
+    EXPECT_EQ(asked.header("x-amz-security-token"), creates ? "usual" : "");
+    if (creates) {
+      return Reply{
+          200,
+          fmt::format(
+              "<CreateSessionResult><Credentials><SessionToken>{}</SessionToken>"
+              "<SecretAccessKey>sesame</SecretAccessKey><AccessKeyId>brief</AccessKeyId>"
+              "<Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></CreateSessionResult>",
+              session.load())};
+    }
+    const bool is_current = asked.header("x-amz-s3session-token") == std::to_string(session);
+    return is_current ? Reply{200, "parcel"} : s3_error(400, "ExpiredToken");
+  });
+  const auto store = open("s3://b--usw2-az1--x-s3?region=us-west-2&endpoint=" + by_name(server));
+  store->put(key, "parcel");
+  EXPECT_EQ(fetch(*store, key), "parcel");
+  EXPECT_EQ(server.requests().size(), 3);
+  ++session;
+  EXPECT_TRUE(says(get_fault(*store), Kind::transient, "ExpiredToken"));
+  EXPECT_EQ(fetch(*store, key), "parcel");
 }
 
 TEST_F(S3, TheUrlOutranksTheEnvironment) {

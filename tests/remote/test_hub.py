@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import shutil
 import sys
 import threading
@@ -44,6 +45,64 @@ def test_a_process_asks_the_hub_once_for_the_index_and_once_for_each_pack(hub, t
     puller = host_of(hub, tmp_path / "b")
     assert counts(puller.report("pull")) == {"copied": 20}
     assert puller.kernels() == list(range(20))
+
+
+@pytest.mark.parametrize("has_head", [True, False])
+def test_a_mirror_that_serves_packs_itself_is_asked_once_more_for_each(hub, tmp_path, has_head):
+    def answer(request):
+        methods.append(request.command)
+        return hub.answer(request) if has_head or request.command == "GET" else refusal(405)
+
+    methods, hub.cdn = [], None
+    mirror = hub.enter_context(listening(answer))
+    assert host_of(hub, tmp_path / "a", HF_ENDPOINT=mirror).job(5) == (0, "")
+    assert methods.count("HEAD") == (2 if has_head else 1)  # With one redirect.
+
+
+def log_in_by_browser(home, refresh_token="refresh1"):
+    home.mkdir()
+    (home / "token").write_text("hf_expired")
+    (home / "stored_tokens").write_text(
+        "[plain]\nhf_token = hf_plain\n\n[oauth-me]\nhf_token = hf_expired\n"
+        f"refresh_token = {refresh_token}\nexpires_at = 1700000000\n"
+    )
+    return home
+
+
+def test_a_browser_login_is_refreshed_once_and_serves_huggingface_hub_too(hub, tmp_path):
+    hub.private = True
+    home = log_in_by_browser(tmp_path / "hf")
+    hosts = [host_of(hub, tmp_path / str(n), HF_HOME=home) for n in range(4)]
+    for job in [host.start(sys.executable, "-c", JOB, 5) for host in hosts]:
+        assert job.communicate(timeout=120) == ("0\n", "")
+    assert len(hub.refreshes) == 1
+    assert "[plain]\nhf_token = hf_plain\n" in (home / "stored_tokens").read_text()
+
+    # It is huggingface_hub's turn when that token has expired too.
+    logins = (home / "stored_tokens").read_text()
+    (home / "stored_tokens").write_text(re.sub(r"expires_at = \d+", "expires_at = 1", logins))
+    done = hosts[0].run(sys.executable, "-c", "import huggingface_hub as h; print(h.get_token())")
+    assert (done.stdout, done.stderr) == (TOKEN + "\n", "")
+    assert hub.refreshes[1] == hub.refreshes[0] | {"refresh_token": ["refresh2"]}
+
+
+def test_a_profile_outranks_the_variable_and_leaves_the_active_token(hub, tmp_path):
+    hub.private = True
+    home = log_in_by_browser(tmp_path / "hf")
+    (home / "token").write_text("hf_plain")
+    host = host_of(hub, tmp_path / "a", HF_HOME=home, HF_PROFILE="me", HF_TOKEN="hf_wrong")
+    assert host.job(5) == (0, "")
+    assert (home / "token").read_text() == "hf_plain"
+
+
+def test_a_login_that_cannot_be_refreshed_is_a_warning_and_is_left_alone(hub, tmp_path):
+    home = log_in_by_browser(tmp_path / "hf", "sesame")
+    before = (home / "stored_tokens").read_text()
+    compiles, errors = host_of(hub, tmp_path / "a", HF_HOME=home).job(5)
+    assert (compiles, errors.count("\n"), len(hub.refreshes)) == (0, 1, 1)
+    assert "invalid_grant. Run `hf auth login`" in errors
+    assert "sesame" not in errors
+    assert (home / "stored_tokens").read_text() == before
 
 
 def test_threads_that_start_together_share_one_download_of_the_index(hub, tmp_path):
@@ -117,7 +176,7 @@ def test_the_token_is_found_and_stays_with_the_hub(hub, tmp_path, variables, fil
     hub.private = True
     if file:
         (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / file).write_text(TOKEN + "\n")
+        (tmp_path / file).write_text(f"\N{BYTE ORDER MARK}{TOKEN}\r\n")
     assert counts(host_of(hub, tmp_path / "a", **variables).report("pull")) == {"copied": 20}
     assert set(hub.cdn_tokens) == {None}
 

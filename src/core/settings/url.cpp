@@ -19,7 +19,7 @@ struct Scheme {
   std::string_view name;
   Kind kind;
   /// Beside `readonly`.
-  std::array<std::string_view, 3> options;
+  std::array<std::string_view, 4> options;
   std::string_view example;
 };
 
@@ -27,10 +27,15 @@ constexpr auto kSchemes = std::to_array<Scheme>({
     {"file", Kind::directory, {"ttl"}, "file:///mnt/shared/hotstart"},
     {"redis", Kind::redis, {"ttl", "prefix"}, "redis://:password@cache.internal:6379/0?ttl=30d"},
     {"rediss", Kind::redis, {"ttl", "prefix"}, "rediss://user:password@cache.internal:6380"},
-    {"s3", Kind::s3, {"endpoint", "region", "profile"}, "s3://bucket/prefix?region=eu-west-1"},
+    {"s3",
+     Kind::s3,
+     {"endpoint", "region", "profile", "addressing"},
+     "s3://bucket/prefix?region=eu-west-1"},
+    {"gs", Kind::gcs, {"endpoint"}, "gs://bucket/prefix"},
     {"http", Kind::http, {"layout", "token", "token_file"}, "http://cache.internal:8080/hotstart"},
     {"https", Kind::http, {"layout", "token", "token_file"}, "https://cache.internal?layout=bazel"},
     {"hf", Kind::hub, {}, "hf://datasets/owner/repo@main"},
+    {"oci", Kind::oci, {}, "oci://registry.internal/team/kernels"},
 });
 
 constexpr std::string_view kPackSuffix = ".hotpack";
@@ -46,6 +51,19 @@ bool runs_into_another(std::string_view text) {
       return lower.find(fmt::format("{}{}://", separator, scheme.name)) != std::string::npos;
     });
   });
+}
+
+/// A tag leaves room for the suffix that each push gives it.
+bool is_registry_path(std::string_view path) {
+  constexpr std::size_t kLongestTag = 100;
+  const auto is_word = [](std::string_view word) {
+    return !word.empty() && is_alphanumeric_or(word[0], "") && consists_of(word, "-._");
+  };
+  const bool has_tag = path.find(':') != std::string_view::npos;
+  const std::string_view name = take_until(path, ':');
+  return name.size() > 1 && !name.ends_with('/') && name == lower_case(name) &&
+         std::ranges::all_of(pieces_of(name.substr(1), '/'), is_word) &&
+         (!has_tag || (is_word(path) && path.size() <= kLongestTag));
 }
 
 class UrlParser {
@@ -74,7 +92,7 @@ class UrlParser {
     }
     if (is_bare_path && url_.kind != Kind::pack) refuse("is a directory without file://");
     url_.takes_pushes = !url_.readonly && url_.kind != Kind::pack;
-    if (url_.kind == Kind::pack || url_.kind == Kind::hub) url_.readonly = true;
+    if (url_.kind == Kind::pack || url_.holds_packs()) url_.readonly = true;
     return std::move(url_);
   }
 
@@ -114,8 +132,8 @@ class UrlParser {
     const auto* const found = std::ranges::find(kSchemes, name, &Scheme::name);
     if (end == std::string_view::npos || found == kSchemes.end()) {
       refuse(
-          "does not start with file://, redis://, rediss://, s3://, http://, https:// or hf://, "
-          "and is not the absolute path of a pack");
+          "does not start with file://, redis://, rediss://, s3://, gs://, http://, https://, "
+          "hf:// or oci://, and is not the absolute path of a pack");
     }
     scheme_ = found;
     url_.tls = name == "rediss" || name == "https";
@@ -128,9 +146,11 @@ class UrlParser {
       if (!text.empty()) refuse("has a host or a relative path. It needs three slashes");
       return;
     }
-    const bool has_address = url_.kind == Kind::redis || url_.kind == Kind::http;
+    const bool has_address =
+        url_.kind == Kind::redis || url_.kind == Kind::http || url_.kind == Kind::oci;
     if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
       if (!has_address) refuse("has credentials, which belong in the environment");
+      if (url_.kind == Kind::oci) refuse("has credentials, which belong in Docker's config.json");
       std::string_view credentials = text.substr(0, at);
       url_.user = decode(take_until(credentials, ':'));
       url_.password = decode(credentials);
@@ -170,6 +190,8 @@ class UrlParser {
       if (slashes != (url_.host == "datasets" ? 2 : 1) || !consists_of(url_.path, "/-._@")) {
         refuse("does not name a repository as owner/repo");
       }
+    } else if (url_.kind == Kind::oci && !is_registry_path(url_.path)) {
+      refuse("does not name a repository in lower case, with at most a :tag after it");
     }
   }
 
@@ -202,6 +224,9 @@ class UrlParser {
     if (value.empty()) refuse(fmt::format("has no value for {}", name));
     if (name == "layout" && value != "nginx" && value != "bazel") {
       refuse("has a layout other than nginx or bazel");
+    }
+    if (name == "addressing" && value != "path" && value != "virtual") {
+      refuse("has an addressing other than path or virtual");
     }
     if (name == "endpoint" && (!(value.starts_with("http://") || value.starts_with("https://")) ||
                                value.find_first_of("@?") != std::string_view::npos)) {

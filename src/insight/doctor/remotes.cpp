@@ -119,8 +119,8 @@ class RemoteCheck {
   }
 
   void list_leases(Section& leases) {
-    // To learn whether it holds leases, S3 must be written to.
-    if (url_.kind == Kind::s3 && !remote_->writable()) return;
+    // To learn whether it holds leases, a bucket must be written to.
+    if (url_.is_bucket() && !remote_->writable()) return;
     std::string problem = "this kind of server does not tell";
     try {
       if (const auto held = remote_->holdings()) {
@@ -134,9 +134,9 @@ class RemoteCheck {
   }
 
   [[nodiscard]] std::string_view why_not_written() const {
+    if (url_.holds_packs() && url_.takes_pushes) return "and written by hotstart push alone";
     if (url_.readonly) return "as its URL says";
     if (context_.store.file_mode == 0) return "as readonly is on";
-    if (url_.kind == Kind::hub) return "and written by hotstart push alone";
     return remote_->writable() ? "" : "as trusted_keys is set and signing_key is not";
   }
 
@@ -175,8 +175,8 @@ class RemoteCheck {
 
   void check_leasing() {
     constexpr std::string_view kFix = "Name a Redis or file:// remote before it";
-    // S3 marks a lease's object as free, and keeps it.
-    const Digest key = (url_.kind == Kind::s3 ? shared_ : unique_).digest();
+    // A bucket marks a lease's object as free, and keeps it.
+    const Digest key = (url_.is_bucket() ? shared_ : unique_).digest();
     try {
       const auto first = remote_->request_lease(key);
       const auto second = remote_->request_lease(key);

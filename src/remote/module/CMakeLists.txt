@@ -5,13 +5,18 @@ pkg_check_modules(hotstart_net_libraries REQUIRED IMPORTED_TARGET
 add_library(hotstart_net MODULE
   ../s3/aws_chain.cpp
   ../s3/aws_profile.cpp
-  ../s3/aws_session.cpp
+  ../bucket/bucket_leases.cpp
+  credentials.cpp
   curl.cpp
   http_client.cpp
   ../http/http_store.cpp
   ../hub/hub_store.cpp
+  ../hub/hub_token.cpp
+  ini.cpp
   libraries.cpp
   module.cpp
+  oauth.cpp
+  ../packed/packed_store.cpp
   ../redis/client.cpp
   ../redis/cluster.cpp
   ../redis/connection.cpp
@@ -21,7 +26,6 @@ add_library(hotstart_net MODULE
   ../redis/socket.cpp
   ../redis/store.cpp
   ../s3/s3_bucket.cpp
-  ../s3/s3_leases.cpp
   ../s3/s3_store.cpp
 )
 target_include_directories(hotstart_net PRIVATE

@@ -1,5 +1,6 @@
 #include "remote/module/http_client.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -44,6 +45,8 @@ class Exchange {
     describe_request(with_secrets);
     const CURLcode code = curl_.perform(options.timeout, [&] { return grace(); });
     if (thrown_) std::rethrow_exception(thrown_);
+    if (code == CURLE_OPERATION_TIMEDOUT && was_sent())
+      throw Unanswered(curl_.fault(code, action_));
     if (code != CURLE_OK && !cut_short_) throw curl_.fault(code, action_);
     response_.status = status();
     if (response_.ok()) require_range();
@@ -111,6 +114,12 @@ class Exchange {
     long code = 0;
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &code);
     return static_cast<int>(code);
+  }
+
+  [[nodiscard]] bool was_sent() const {
+    long size = 0;
+    curl_easy_getinfo(curl_.get(), CURLINFO_REQUEST_SIZE, &size);
+    return size > 0;
   }
 
   [[nodiscard]] os::Duration grace() const {
@@ -216,6 +225,11 @@ Response HttpClient::send(const Request& request) const {
     if (origin_of(url).starts_with("https:") && !origin.starts_with("https:")) {
       throw status_fault(request, response, "It redirects to an address without TLS");
     }
+    if (request.stays && origin != origin_of(request.url)) {
+      idle_.give_back(std::move(curl));
+      response.elsewhere = std::move(target);
+      return response;
+    }
     with_secrets = with_secrets && origin == origin_of(request.url);
     if (request.on_redirect) request.on_redirect(response, target);
     url = std::move(target);
@@ -236,6 +250,12 @@ Fault status_fault(const Request& request, const Response& response, std::string
   return {may_pass ? Kind::transient : lasting,
           fmt::format("{}: status {}{}{}", action_of(request, request.url), status,
                       detail.empty() ? "" : ". ", detail)};
+}
+
+std::string word_only(std::string_view text) {
+  const bool is_word =
+      text.size() <= 64 && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= 'z'; });
+  return is_word ? std::string(text) : "";
 }
 
 std::string percent_encode(std::string_view text, std::string_view keep) {
@@ -266,6 +286,18 @@ std::string origin_of(std::string_view url) {
   const std::string port = part(CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
   return fmt::format("{}://{}{}{}", part(CURLUPART_SCHEME, 0), part(CURLUPART_HOST, 0),
                      port.empty() ? "" : ":", port);
+}
+
+bool is_loopback(std::string_view url) {
+  const std::string origin = origin_of(url);
+  std::string_view host = origin;
+  take_until(host, '/');
+  take_until(host, '/');
+  if (host.starts_with("[::1]")) return true;
+  host = take_until(host, ':');
+  in_addr address{};
+  return host == "localhost" || (host.starts_with("127.") &&
+                                 ::inet_pton(AF_INET, std::string(host).c_str(), &address) == 1);
 }
 
 }  // namespace hotstart::net

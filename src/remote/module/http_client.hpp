@@ -39,6 +39,8 @@ struct Request {
   bool needs_range = false;
   /// Sees each redirect that is followed, and where it leads.
   std::function<void(const struct Response&, const std::string& target)> on_redirect{};
+  /// Follows no redirect to another server.
+  bool stays = false;
   /// How much longer than the timeout the server may think, once it has the whole request.
   os::Duration grace{};
 };
@@ -49,10 +51,18 @@ struct Response {
   std::map<std::string, std::string, std::less<>> headers{};
   /// Unless it went to the sink. That of an error may be cut short.
   std::string body{};
+  /// Where a redirect leads that was not followed since the request `stays`.
+  std::string elsewhere{};
 
   [[nodiscard]] bool ok() const noexcept { return status / 100 == 2; }
   /// Empty if there is none.
   [[nodiscard]] std::string header(std::string_view lower_case_name) const;
+};
+
+/// The server took the request, and then was silent.
+class Unanswered : public Fault {
+ public:
+  explicit Unanswered(const Fault& fault) : Fault(fault) {}
 };
 
 struct HttpOptions {
@@ -83,6 +93,9 @@ class HttpClient {
 /// suits the status.
 Fault status_fault(const Request& request, const Response& response, std::string_view detail = {});
 
+/// `text` if it may be the name of an error, else empty. The rest of an answer may repeat a secret.
+std::string word_only(std::string_view text);
+
 /// Leaves letters, digits, `-._~` and the characters of `keep` as they are.
 std::string percent_encode(std::string_view text, std::string_view keep = {});
 
@@ -94,5 +107,13 @@ inline bool is_web_address(std::string_view url) noexcept {
 
 /// `scheme://host:port`, in lower case and without a user.
 std::string origin_of(std::string_view url);
+
+/// Whether its host is `localhost` or a loopback address.
+bool is_loopback(std::string_view url);
+
+/// Whether a secret may go there: over TLS, or to this machine.
+inline bool is_confidential(std::string_view url) {
+  return url.starts_with("https://") || (url.starts_with("http://") && is_loopback(url));
+}
 
 }  // namespace hotstart::net

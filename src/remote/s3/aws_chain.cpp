@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ctime>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
 #include "core/settings/units.hpp"
-#include "remote/module/http_client.hpp"
+#include "remote/module/oauth.hpp"
 #include "remote/module/token_file.hpp"
 #include "remote/s3/aws_address.hpp"
 #include "remote/s3/aws_profile.hpp"
@@ -22,8 +20,7 @@ namespace {
 
 /// Off AWS nothing answers there, and every process would pay the whole timeout.
 constexpr os::Duration kMetadataTimeout = std::chrono::seconds(1);
-/// Time for a person to answer a prompt. No other search begins until this one has ended.
-constexpr os::Duration kProcessPatience = std::chrono::minutes(5);
+constexpr std::string_view kSessionHeader = "x-amz-security-token";
 
 [[noreturn]] void no_credentials(std::string_view source, std::string_view problem) {
   throw Fault(Fault::Kind::refused,
@@ -32,36 +29,29 @@ constexpr os::Duration kProcessPatience = std::chrono::minutes(5);
 
 std::string variable_or_empty(const char* name) { return os::environment(name).value_or(""); }
 
-/// RFC 3339, as in `2030-01-02T03:04:05.678+01:00`.
-std::optional<os::Duration> parse_time(const std::string& text) {
-  std::tm parts{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) return std::nullopt;
-  while (*rest == '.' || (*rest >= '0' && *rest <= '9')) ++rest;
-  if (*rest != '\0' && ::strptime(rest, "%z", &parts) == nullptr) return std::nullopt;
-  const long offset = parts.tm_gmtoff;
-  return os::saturate(std::chrono::seconds(::timegm(&parts) - offset));
-}
+struct AwsKeys {
+  std::string id;
+  std::string secret;
+  std::string token;
+  std::string expiry{};
+};
 
-AwsCredentials checked(std::string_view source, AwsCredentials found,
-                       const std::string& expiry = {}) {
-  if (found.key_id.empty()) no_credentials(source, "there is no access key id");
-  if (found.secret.empty()) no_credentials(source, "there is no secret access key");
-  if (!expiry.empty()) found.expiry = parse_time(expiry);
-  if (!expiry.empty() && !found.expiry) no_credentials(source, "the expiration is not a time");
+Credentials checked(std::string_view source, const AwsKeys& keys,
+                    std::string_view token_header = kSessionHeader) {
+  if (keys.id.empty()) no_credentials(source, "there is no access key id");
+  if (keys.secret.empty()) no_credentials(source, "there is no secret access key");
+  Credentials found{.login = Login{keys.id, keys.secret}, .expiry = parse_time(keys.expiry)};
+  if (!keys.expiry.empty() && !found.expiry) no_credentials(source, "the expiration is not a time");
+  if (!keys.token.empty()) found.headers = {fmt::format("{}: {}", token_header, keys.token)};
   return found;
 }
 
 // No message quotes the text, which may hold secrets.
-AwsCredentials from_json(std::string_view source, std::string_view text, const char* token_field) {
-  const auto document = nlohmann::json::parse(text, nullptr, false);
-  if (!document.is_object()) no_credentials(source, "the answer is not a JSON object");
-  const auto field = [&](const char* name) {
-    const auto found = document.find(name);
-    return found != document.end() && found->is_string() ? found->get<std::string>() : "";
-  };
-  return checked(source, {field("AccessKeyId"), field("SecretAccessKey"), field(token_field)},
-                 field("Expiration"));
+Credentials from_json(std::string_view source, std::string_view text, const char* token_field) {
+  const Json keys = parse_json(text);
+  if (!keys.is_object()) no_credentials(source, "the answer is not a JSON object");
+  return checked(source, {text_of(keys, "AccessKeyId"), text_of(keys, "SecretAccessKey"),
+                          text_of(keys, token_field), text_of(keys, "Expiration")});
 }
 
 /// The body of a successful response.
@@ -76,12 +66,28 @@ std::string ask(std::string_view source, const HttpClient& client, const Request
   }
 }
 
+/// Nothing if the service is there, but must be asked without a token. Its answer cannot reach a
+/// container that is more hops away than the instance allows.
+std::optional<std::string> metadata_token(const HttpClient& client, const std::string& base) {
+  const Request request{.method = "PUT",
+                        .url = base + "/latest/api/token",
+                        .headers = {"X-aws-ec2-metadata-token-ttl-seconds: 60"}};
+  try {
+    const Response response = client.send(request);
+    if (response.ok()) return response.body;
+    if (response.status >= 403 && response.status <= 405) return std::nullopt;
+    throw status_fault(request, response);
+  } catch (const Unanswered&) {
+    return std::nullopt;
+  }
+}
+
 class AwsChain {
  public:
   explicit AwsChain(const AwsChainOptions& options)
       : options_(options), profile_(options.profile) {}
 
-  [[nodiscard]] AwsCredentials find() const {
+  [[nodiscard]] Credentials find() const {
     if (options_.profile.empty()) {
       if (auto found = from_environment()) return std::move(*found);
     }
@@ -91,7 +97,7 @@ class AwsChain {
   }
 
  private:
-  [[nodiscard]] std::optional<AwsCredentials> from_environment() const {
+  [[nodiscard]] std::optional<Credentials> from_environment() const {
     if (const auto key_id = os::environment("AWS_ACCESS_KEY_ID")) {
       return checked("the environment", {*key_id, variable_or_empty("AWS_SECRET_ACCESS_KEY"),
                                          variable_or_empty("AWS_SESSION_TOKEN")});
@@ -102,38 +108,30 @@ class AwsChain {
                              variable_or_empty("AWS_ROLE_SESSION_NAME"));
   }
 
-  [[nodiscard]] AwsCredentials from_web_identity(const std::string& token_file,
-                                                 const std::string& role,
-                                                 const std::string& session) const {
+  [[nodiscard]] Credentials from_web_identity(const std::string& token_file,
+                                              const std::string& role,
+                                              const std::string& session) const {
     constexpr std::string_view kSource = "the web identity";
     if (role.empty()) no_credentials(kSource, "neither AWS_ROLE_ARN nor role_arn is set");
-    const std::string form = fmt::format(
-        "Action=AssumeRoleWithWebIdentity&Version=2011-06-15&RoleArn={}&RoleSessionName={}"
-        "&WebIdentityToken={}",
-        percent_encode(role), percent_encode(session.empty() ? "hotstart" : session),
-        percent_encode(read_token_file(token_file)));
-    const std::string endpoint =
-        profile_.setting({"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"}, "endpoint_url");
-    if (!endpoint.empty() && !is_web_address(endpoint)) {
+    const std::string form =
+        encode_fields({{"Action", "AssumeRoleWithWebIdentity"},
+                       {"Version", "2011-06-15"},
+                       {"RoleArn", role},
+                       {"RoleSessionName", session.empty() ? "hotstart" : session},
+                       {"WebIdentityToken", read_token_file(token_file)}});
+    const std::string url = sts_url(profile_.route("sts", "AWS_ENDPOINT_URL_STS"), options_.region);
+    if (!is_web_address(url)) {
       no_credentials(kSource, "the endpoint of STS does not start with http:// or https://");
     }
     const HttpClient client(
         {.timeout = options_.timeout, .ca_file = profile_.setting({"AWS_CA_BUNDLE"}, "ca_bundle")});
-    const AwsXml answer(
-        ask(kSource, client,
-            {.method = "POST",
-             .url = endpoint.empty() ? "https://" + aws_host("sts", options_.region) : endpoint,
-             .headers = {"Content-Type: application/x-www-form-urlencoded"},
-             .body = form}));
-    const auto keys =
-        answer.root().first_element_by_path("AssumeRoleWithWebIdentityResult/Credentials");
-    return checked(kSource,
-                   {keys.child_value("AccessKeyId"), keys.child_value("SecretAccessKey"),
-                    keys.child_value("SessionToken")},
-                   keys.child_value("Expiration"));
+    const AwsXml answer(ask(kSource, client, form_request(url, form)));
+    return aws_credentials_in(
+        answer.root().first_element_by_path("AssumeRoleWithWebIdentityResult/Credentials"), kSource,
+        kSessionHeader);
   }
 
-  [[nodiscard]] std::optional<AwsCredentials> from_profile() const {
+  [[nodiscard]] std::optional<Credentials> from_profile() const {
     const std::string source = fmt::format("the profile '{}'", profile_.name());
     const auto has = [&](std::string_view key) { return !profile_.value(key).empty(); };
     if (has("web_identity_token_file")) {
@@ -148,7 +146,7 @@ class AwsChain {
     if (!has("role_arn") && has("credential_process")) {
       const os::Outcome outcome =
           os::run({.words = {"/bin/sh", "-c", profile_.value("credential_process")},
-                   .time_limit = kProcessPatience});
+                   .time_limit = kHelperPatience});
       if (outcome.timed_out) no_credentials(source, "its credential_process did not end");
       if (outcome.status == 0) return from_json(source, outcome.out, "SessionToken");
       no_credentials(source, fmt::format("its credential_process exited with {}", outcome.status));
@@ -162,7 +160,7 @@ class AwsChain {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<AwsCredentials> from_container() const {
+  [[nodiscard]] std::optional<Credentials> from_container() const {
     constexpr std::string_view kSource = "the container's agent";
     const auto path = os::environment("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
     Request request{.url = path ? "http://169.254.170.2" + *path
@@ -180,25 +178,30 @@ class AwsChain {
   }
 
   /// Anonymous where there is no such service, or the instance has no role.
-  [[nodiscard]] AwsCredentials from_instance() const {
+  [[nodiscard]] Credentials from_instance() const {
     constexpr std::string_view kSource = "the instance's metadata";
     if (settings::parse_switch(variable_or_empty("AWS_EC2_METADATA_DISABLED")).value_or(false)) {
       return {};
     }
     std::string base =
         profile_.setting({"AWS_EC2_METADATA_SERVICE_ENDPOINT"}, "ec2_metadata_service_endpoint");
-    if (base.empty()) base = "http://169.254.169.254";
+    if (base.empty()) {
+      const std::string mode = profile_.setting({"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"},
+                                                "ec2_metadata_service_endpoint_mode");
+      base = settings::lower_case(mode) == "ipv6" ? "http://[fd00:ec2::254]"
+                                                  : "http://169.254.169.254";
+    }
     if (base.ends_with('/')) base.pop_back();
     const HttpClient client(
         {.timeout = std::min(options_.timeout, kMetadataTimeout), .use_proxy = false});
 
     Request request{.url = base + "/latest/meta-data/iam/security-credentials/"};
     try {
-      const std::string token = ask(kSource, client,
-                                    {.method = "PUT",
-                                     .url = base + "/latest/api/token",
-                                     .headers = {"X-aws-ec2-metadata-token-ttl-seconds: 60"}});
-      request.secret_headers = {"X-aws-ec2-metadata-token: " + token};
+      if (const auto token = metadata_token(client, base)) {
+        request.secret_headers = {"X-aws-ec2-metadata-token: " + *token};
+      } else if (profile_.is_on("AWS_EC2_METADATA_V1_DISABLED", "ec2_metadata_v1_disabled")) {
+        return {};
+      }
       request.url += settings::trim(ask(kSource, client, request));
     } catch (const Fault& fault) {
       if (fault.kind() == Fault::Kind::transient) throw;
@@ -213,8 +216,16 @@ class AwsChain {
 
 }  // namespace
 
-AwsCredentials find_aws_credentials(const AwsChainOptions& options) {
+Credentials find_aws_credentials(const AwsChainOptions& options) {
   return AwsChain(options).find();
+}
+
+Credentials aws_credentials_in(pugi::xml_node keys, std::string_view source,
+                               std::string_view token_header) {
+  return checked(source,
+                 {keys.child_value("AccessKeyId"), keys.child_value("SecretAccessKey"),
+                  keys.child_value("SessionToken"), keys.child_value("Expiration")},
+                 token_header);
 }
 
 }  // namespace hotstart::net

@@ -1,20 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <pugixml.hpp>
 #include <string>
 
-#include "base/os/clock.hpp"
+#include "remote/module/credentials.hpp"
 
 namespace hotstart::net {
-
-struct AwsCredentials {
-  /// Empty for anonymous access.
-  std::string key_id{};
-  std::string secret{};
-  std::string session_token{};
-  /// By the wall clock.
-  std::optional<os::Duration> expiry{};
-};
 
 struct AwsChainOptions {
   /// The URL's. It outranks credentials in the environment.
@@ -26,6 +17,10 @@ struct AwsChainOptions {
 /// From the first of these that is set up: the environment, a web identity, the profile, the
 /// container's agent, the instance's metadata service. If that one fails this throws Fault,
 /// rather than go on as somebody else.
-AwsCredentials find_aws_credentials(const AwsChainOptions& options);
+Credentials find_aws_credentials(const AwsChainOptions& options);
+
+/// From the element that STS and S3 Express answer with. Throws Fault, which names `source`.
+Credentials aws_credentials_in(pugi::xml_node keys, std::string_view source,
+                               std::string_view token_header);
 
 }  // namespace hotstart::net

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/encoding/text.hpp"
 #include "base/os/file.hpp"
 #include "base/os/identity.hpp"
 #include "core/settings/settings_file.hpp"
 #include "core/settings/units.hpp"
+#include "remote/module/ini.hpp"
 #include "remote/store.hpp"
 
 namespace hotstart::net {
@@ -24,42 +24,30 @@ std::string read_aws_file(const char* variable, const char* usual_name) {
 
 AwsProfile::AwsProfile(const std::string& chosen)
     : name_(chosen.empty() ? os::environment("AWS_PROFILE").value_or("default") : chosen) {
-  const bool configured = read("AWS_CONFIG_FILE", "config", "profile");
-  const bool has_keys = read("AWS_SHARED_CREDENTIALS_FILE", "credentials", "");
+  const std::string config = read_aws_file("AWS_CONFIG_FILE", "config");
+  if (name_ == "default") add(config, "", name_);
+  const bool configured = add(config, "profile", name_);
+  const bool has_keys = add(read_aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials"), "", name_);
   if (!configured && !has_keys && name_ != "default") {
     throw Fault(
         Fault::Kind::refused,
         fmt::format("there is no profile '{}' in AWS's config and credentials files", name_));
   }
+  if (const std::string services = value("services");
+      !services.empty() && !add(config, "services", services, "services.")) {
+    throw Fault(Fault::Kind::refused,
+                fmt::format("there is no section [services {}] in AWS's config file", services));
+  }
 }
 
-bool AwsProfile::read(const char* variable, const char* usual_name,
-                      std::string_view section_prefix) {
-  const auto is_ours = [&](std::string_view title) {
-    return (title == "default" && name_ == title) ||
-           (title.starts_with(section_prefix) &&
-            settings::trim(title.substr(section_prefix.size())) == name_);
-  };
-  const std::string text = read_aws_file(variable, usual_name);
+bool AwsProfile::add(std::string_view text, std::string_view kind, std::string_view name,
+                     const std::string& prefix) {
   bool found = false;
-  bool inside = false;
-  // A line that is indented further than the setting before it belongs to that setting.
-  std::size_t setting_indent = std::string_view::npos;
-  for (std::string_view rest = text; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    const std::size_t indent = line.find_first_not_of(" \t");
-    line = settings::trim(line);
-    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
-    if (line[0] == '[') {
-      inside = is_ours(settings::trim(line.substr(1, line.find(']') - 1)));
-      found = found || inside;
-      setting_indent = std::string_view::npos;
-    } else if (const std::size_t equals = line.find('=');
-               inside && indent <= setting_indent && equals != std::string_view::npos) {
-      setting_indent = indent;
-      values_[settings::lower_case(settings::trim(line.substr(0, equals)))] =
-          settings::trim(line.substr(equals + 1));
-    }
+  for (const IniSection& section : parse_ini(text)) {
+    if (!section.title.starts_with(kind)) continue;
+    if (settings::trim(section.title.substr(kind.size())) != name) continue;
+    found = true;
+    for (const auto& [key, setting] : section.values) values_[prefix + key] = setting;
   }
   return found;
 }
@@ -75,6 +63,23 @@ std::string AwsProfile::setting(std::initializer_list<const char*> variables,
     if (const auto text = os::environment(variable)) return *text;
   }
   return value(key);
+}
+
+bool AwsProfile::is_on(const char* variable, std::string_view key) const {
+  return settings::parse_switch(setting({variable}, key)).value_or(false);
+}
+
+AwsRoute AwsProfile::route(std::string_view service, const char* variable) const {
+  AwsRoute route{.fips = is_on("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint"),
+                 .addressing = value(fmt::format("{}.addressing_style", service))};
+  route.dual_stack =
+      settings::parse_switch(value(fmt::format("{}.use_dualstack_endpoint", service)))
+          .value_or(is_on("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint"));
+  if (is_on("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "ignore_configured_endpoint_urls")) return route;
+  route.endpoint =
+      setting({variable, "AWS_ENDPOINT_URL"}, fmt::format("services.{}.endpoint_url", service));
+  if (route.endpoint.empty()) route.endpoint = value("endpoint_url");
+  return route;
 }
 
 }  // namespace hotstart::net

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <pugixml.hpp>
 #include <string>
 #include <string_view>
+
+#include "remote/module/http_client.hpp"
 
 namespace hotstart::net {
 
@@ -20,10 +21,7 @@ class AwsXml {
   /// Such as `NoSuchKey`; empty if this is no error. It is all that messages show of one, since the
   /// rest may repeat the request with its session token.
   [[nodiscard]] std::string error_code() const {
-    const std::string code = (is("Error") ? root() : root().child("Error")).child_value("Code");
-    const bool is_word =
-        code.size() <= 64 && std::ranges::all_of(code, [](char c) { return c > ' ' && c <= 'z'; });
-    return is_word ? code : "";
+    return word_only((is("Error") ? root() : root().child("Error")).child_value("Code"));
   }
 
  private:

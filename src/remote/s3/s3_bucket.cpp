@@ -9,7 +9,7 @@
 #include "base/encoding/sha256.hpp"
 #include "base/encoding/wire.hpp"
 #include "core/settings/units.hpp"
-#include "remote/s3/aws_address.hpp"
+#include "remote/s3/aws_chain.hpp"
 #include "remote/s3/aws_xml.hpp"
 
 namespace hotstart::net {
@@ -17,12 +17,11 @@ namespace {
 
 constexpr os::Duration kListingGrace = std::chrono::seconds(30);
 
-std::string chosen_endpoint(const settings::Url& url, const AwsProfile& profile) {
-  std::string endpoint = url.option("endpoint");
-  if (endpoint.empty()) {
-    endpoint = profile.setting({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url");
-  }
-  if (endpoint.empty() || is_web_address(endpoint)) return endpoint;
+AwsRoute chosen_route(const settings::Url& url, const AwsProfile& profile) {
+  AwsRoute route = profile.route("s3", "AWS_ENDPOINT_URL_S3");
+  if (url.options.contains("endpoint")) route.endpoint = url.option("endpoint");
+  if (url.options.contains("addressing")) route.addressing = url.option("addressing");
+  if (route.endpoint.empty() || is_web_address(route.endpoint)) return route;
   throw Fault(Fault::Kind::refused,
               "AWS_ENDPOINT_URL or endpoint_url does not start with http:// or https://");
 }
@@ -56,6 +55,49 @@ Fault s3_fault(const Request& request, const S3Bucket::Answer& answer, bool anon
   return {may_pass ? Kind::transient : plain.kind(), plain.what()};
 }
 
+/// `scope` is as Login::signing_scope.
+S3Bucket::Answer send_signed(const HttpClient& client, const CredentialSession& session,
+                             Request request, const std::string& scope) {
+  const auto credentials = session.credentials();
+  credentials->add_to(request);
+  if (request.login) {
+    request.login->signing_scope = scope;
+    request.secret_headers.push_back(
+        fmt::format("x-{}-content-sha256: {}", scope.starts_with("goog") ? "goog" : "amz",
+                    wire::hex(wire::bytes_of(Sha256::of(request.body)))));
+  }
+  S3Bucket::Answer answer{client.send(request)};
+  // The completion of an upload can fail after its status has been sent.
+  if (!answer.ok() || request.method == "POST") answer.code = AwsXml(answer.body).error_code();
+  if (!answer.ok() || !answer.code.empty()) {
+    answer.fault = s3_fault(request, answer, !request.login);
+  }
+  if (blames_credentials(answer.code)) session.discard(credentials);
+  return answer;
+}
+
+std::string amazon_scope(std::string_view bucket, std::string_view region) {
+  return fmt::format("aws:amz:{}:{}", region, express_zone(bucket).empty() ? "s3" : "s3express");
+}
+
+/// S3 Express takes only the credentials of a session, for which it takes the usual ones.
+CredentialSession session_for(const std::string& bucket, const AwsRoute& route,
+                              const AwsChainOptions& options,
+                              const std::shared_ptr<const HttpClient>& client) {
+  CredentialSession::Source source{"AWS credentials", "credential_process", options.timeout,
+                                   [options] { return find_aws_credentials(options); }};
+  if (express_zone(bucket).empty()) return CredentialSession(source);
+  source.find = [client, usual = CredentialSession(source),
+                 url = bucket_url(route, bucket, options.region) + "?session=",
+                 scope = amazon_scope(bucket, options.region)] {
+    const S3Bucket::Answer answer = send_signed(*client, usual, {.url = url}, scope);
+    answer.require_success();
+    return aws_credentials_in(AwsXml(answer.body).root().child("Credentials"), "CreateSession",
+                              "x-amz-s3session-token");
+  };
+  return CredentialSession(source);
+}
+
 }  // namespace
 
 bool S3Bucket::Answer::absent() const noexcept {
@@ -72,65 +114,88 @@ S3Bucket::S3Bucket(const settings::Url& url, os::Duration timeout)
 S3Bucket::S3Bucket(const settings::Url& url, os::Duration timeout, const AwsProfile& profile)
     : bucket_(url.host),
       prefix_(url.path.empty() ? "" : url.path.substr(1) + '/'),
-      endpoint_(chosen_endpoint(url, profile)),
-      region_(chosen_region(url, profile)),
-      session_({url.option("profile"), region_, timeout}),
-      client_({.timeout = timeout, .ca_file = profile.setting({"AWS_CA_BUNDLE"}, "ca_bundle")}) {}
+      place_{chosen_route(url, profile), chosen_region(url, profile)},
+      client_(std::make_shared<const HttpClient>(HttpOptions{
+          .timeout = timeout, .ca_file = profile.setting({"AWS_CA_BUNDLE"}, "ca_bundle")})),
+      session_(session_for(bucket_, place_.route, {url.option("profile"), place_.region, timeout},
+                           client_)) {}
 
 std::string S3Bucket::path_of(std::string_view name) const {
   return percent_encode(prefix_ + std::string(name), "/");
 }
 
-std::string S3Bucket::region() const {
+S3Bucket::Place S3Bucket::place() const {
   const std::lock_guard lock(mutex_);
-  return region_;
+  return place_;
 }
 
-bool S3Bucket::learn_region(const Answer& answer, std::string_view used) const {
-  if (answer.status != 301 && answer.status != 307 && answer.status != 400) return false;
-  std::string named = answer.header("x-amz-bucket-region");
-  if (named.empty()) named = AwsXml(answer.body).root().child_value("Region");
-  if (named == used || !is_host_label(named)) return false;
+bool S3Bucket::correct(Place& used, const Answer& answer) const {
+  if (answer.code == "PathStyleRequestNotAllowed") {
+    if (used.route.addressing == "path" || used.route.addressing == "virtual") return false;
+    used.route.addressing = "virtual";
+  } else {
+    if (answer.status != 301 && answer.status != 307 && answer.status != 400) return false;
+    std::string named = answer.header("x-amz-bucket-region");
+    if (named.empty()) named = AwsXml(answer.body).root().child_value("Region");
+    if (named == used.region || !is_host_label(named)) return false;
+    used.region = std::move(named);
+  }
   const std::lock_guard lock(mutex_);
-  region_ = std::move(named);
+  place_ = used;
   return true;
 }
 
-S3Bucket::Answer S3Bucket::send(Request request, Dialect dialect) const {
-  const std::string first = region();
-  Answer answer = send_to(first, request, dialect);
-  if (learn_region(answer, first)) return send_to(region(), std::move(request), dialect);
-  return answer;
+S3Bucket::Answer S3Bucket::send(const Request& request, Dialect dialect) const {
+  constexpr int kMostCorrections = 2;
+  Place used = place();
+  for (int corrections = 0;; ++corrections) {
+    Answer answer = send_to(used, request, dialect);
+    if (corrections == kMostCorrections || !correct(used, answer)) return answer;
+  }
 }
 
-S3Bucket::Answer S3Bucket::send_to(std::string_view region, Request request,
-                                   Dialect dialect) const {
-  request.url.insert(0, bucket_url(endpoint_, bucket_, region));
-  const auto credentials = session_.credentials();
-  if (!credentials->key_id.empty()) {
-    const bool google = dialect == Dialect::google;
-    request.login = {credentials->key_id, credentials->secret,
-                     google ? fmt::format("goog:goog:{}:storage", region)
-                            : fmt::format("aws:amz:{}:s3", region)};
-    request.secret_headers.push_back(
-        fmt::format("x-{}-content-sha256: {}", google ? "goog" : "amz",
-                    wire::hex(wire::bytes_of(Sha256::of(request.body)))));
-    if (!credentials->session_token.empty()) {
-      request.secret_headers.push_back("x-amz-security-token: " + credentials->session_token);
-    }
-  }
-  Answer answer{client_.send(request)};
-  // The completion of an upload can fail after its status has been sent.
-  if (!answer.ok() || request.method == "POST") answer.code = AwsXml(answer.body).error_code();
-  if (!answer.ok() || !answer.code.empty()) {
-    answer.fault = s3_fault(request, answer, !request.login);
-  }
-  if (blames_credentials(answer.code)) session_.discard(credentials);
-  return answer;
+S3Bucket::Answer S3Bucket::send_to(const Place& place, Request request, Dialect dialect) const {
+  request.url.insert(0, bucket_url(place.route, bucket_, place.region));
+  return send_signed(*client_, session_, std::move(request),
+                     dialect == Dialect::google ? fmt::format("goog:goog:{}:storage", place.region)
+                                                : amazon_scope(bucket_, place.region));
 }
 
-void S3Bucket::list(const std::string& start,
-                    const std::function<void(std::string_view, std::uint64_t)>& visit) const {
+std::string S3Bucket::version_in(const Response& response) const {
+  return response.header(dialect_ == Dialect::google ? "x-goog-generation" : "etag");
+}
+
+std::string S3Bucket::false_version() const {
+  return dialect_ == Dialect::google ? "1" : R"("00000000000000000000000000000000")";
+}
+
+std::optional<Bucket::Object> S3Bucket::read(std::string_view name) const {
+  Answer answer = send({.url = path_of(name)});
+  if (answer.absent()) return std::nullopt;
+  answer.require_success();
+  if (!answer.header("x-goog-generation").empty()) dialect_ = Dialect::google;
+  return Object{std::move(answer.body), version_in(answer), answer.header("last-modified")};
+}
+
+std::optional<std::string> S3Bucket::write(std::string_view name, std::string_view text,
+                                           const std::string& version) const {
+  const Dialect dialect = dialect_;
+  std::string condition = version.empty() ? "If-None-Match: *" : "If-Match: " + version;
+  if (dialect == Dialect::google) {
+    condition = "x-goog-if-generation-match: " + (version.empty() ? "0" : version);
+  }
+  const Answer answer =
+      send({.method = "PUT", .url = path_of(name), .headers = {condition}, .body = text}, dialect);
+  if (answer.status == 412 || answer.code == "NoSuchKey") return std::nullopt;
+  if ((answer.status == 400 || answer.status == 501) &&
+      answer.fault->kind() == Fault::Kind::refused) {
+    throw UnknownCondition(*answer.fault);
+  }
+  answer.require_success();
+  return version_in(answer);
+}
+
+void S3Bucket::list(const std::string& start, const Visitor& visit) const {
   const std::string query = "list-type=2&prefix=" + percent_encode(prefix_ + start);
   for (std::string resume;;) {
     const Answer answer = send({.url = '?' + resume + query, .grace = kListingGrace});

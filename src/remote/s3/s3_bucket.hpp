@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -8,14 +9,14 @@
 
 #include "core/settings/url.hpp"
 #include "hotstart/detail/mutex.hpp"
-#include "remote/module/http_client.hpp"
+#include "remote/bucket/bucket.hpp"
+#include "remote/module/credentials.hpp"
 #include "remote/s3/aws_profile.hpp"
-#include "remote/s3/aws_session.hpp"
 
 namespace hotstart::net {
 
 /// Signed requests to one bucket. Thread-safe, and usable after a fork.
-class S3Bucket {
+class S3Bucket final : public Bucket {
  public:
   /// Google Cloud Storage takes headers of its own only in a request that it signs its own way.
   enum class Dialect : std::uint8_t { amazon, google };
@@ -38,26 +39,38 @@ class S3Bucket {
 
   /// `request.url` is relative to the bucket. Any query is sorted, encoded, and has a `=` in each
   /// part, since libcurl signs it as it is. Throws Fault only if there is no answer.
-  Answer send(Request request, Dialect dialect = Dialect::amazon) const;  // NOLINT(*-nodiscard)
+  Answer send(const Request& request,
+              Dialect dialect = Dialect::amazon) const;  // NOLINT(*-nodiscard)
 
-  /// Visits each object whose name starts with `start`.
-  void list(const std::string& start,
-            const std::function<void(std::string_view name, std::uint64_t size)>& visit) const;
+  [[nodiscard]] std::optional<Object> read(std::string_view name) const override;
+  [[nodiscard]] std::optional<std::string> write(std::string_view name, std::string_view text,
+                                                 const std::string& version) const override;
+  void list(const std::string& start, const Visitor& visit) const override;
+  [[nodiscard]] std::string false_version() const override;
 
  private:
+  /// The server may correct it.
+  struct Place {
+    AwsRoute route;
+    std::string region;
+  };
+
   S3Bucket(const settings::Url& url, os::Duration timeout, const AwsProfile& profile);
 
-  [[nodiscard]] std::string region() const;
-  bool learn_region(const Answer& answer, std::string_view used) const;
-  [[nodiscard]] Answer send_to(std::string_view region, Request request, Dialect dialect) const;
+  [[nodiscard]] Place place() const;
+  /// False if the answer tells nothing new.
+  bool correct(Place& used, const Answer& answer) const;
+  [[nodiscard]] Answer send_to(const Place& place, Request request, Dialect dialect) const;
+  [[nodiscard]] std::string version_in(const Response& response) const;
 
   std::string bucket_;
   std::string prefix_;
-  std::string endpoint_;
   mutable detail::Mutex mutex_;
-  mutable std::string region_;
-  AwsSession session_;
-  HttpClient client_;
+  mutable Place place_;
+  /// Of conditional writes. A read tells it.
+  mutable std::atomic<Dialect> dialect_{Dialect::amazon};
+  std::shared_ptr<const HttpClient> client_;
+  CredentialSession session_;
 };
 
 /// For a successful answer that lacks what S3 would have put in it.

@@ -5,13 +5,11 @@
 #include <sstream>
 #include <utility>
 
-#include "base/encoding/wire.hpp"
 #include "base/os/file.hpp"
-#include "remote/module/object_name.hpp"
+#include "remote/bucket/bucket_store.hpp"
 #include "remote/module/stores.hpp"
 #include "remote/s3/aws_xml.hpp"
 #include "remote/s3/s3_bucket.hpp"
-#include "remote/s3/s3_leases.hpp"
 
 namespace hotstart::net {
 namespace {
@@ -78,12 +76,10 @@ class MultipartUpload {
   bool completed_ = false;
 };
 
-class S3Store final : public remote::Store {
+class S3Store final : public BucketStore {
  public:
-  S3Store(const settings::Url& url, const remote::StoreOptions& options)
-      : bucket_(std::make_shared<const S3Bucket>(url, options.timeout)),
-        warn_(options.warn),
-        leases_(bucket_, options.lease) {}
+  S3Store(const std::shared_ptr<const S3Bucket>& bucket, const remote::StoreOptions& options)
+      : BucketStore(bucket, options), bucket_(bucket) {}
 
   bool get(const Digest& key, const Sink& sink) override {
     return found(bucket_->send({.url = path_of(key), .sink = sink}));
@@ -119,21 +115,6 @@ class S3Store final : public remote::Store {
     if (answer.status != 404) answer.require_success();
   }
 
-  std::optional<std::vector<Digest>> list() override {
-    std::vector<Digest> keys;
-    bucket_->list(format_namespace(), [&](std::string_view name, std::uint64_t /*size*/) {
-      const auto key = wire::from_hex<Digest>(name.substr(name.rfind('/') + 1));
-      if (key && name == object_name(*key)) keys.push_back(*key);
-    });
-    return keys;
-  }
-
-  const lease::LeaseStore* leases() override {
-    if (leases_.probe()) return &leases_;
-    warn_("it does not honour conditional writes, so hosts do not wait for each other's compiles");
-    return nullptr;
-  }
-
  private:
   [[nodiscard]] std::string path_of(const Digest& key) const {
     return bucket_->path_of(object_name(key));
@@ -142,7 +123,7 @@ class S3Store final : public remote::Store {
   [[nodiscard]] bool found(const S3Bucket::Answer& answer) const {
     if (!answer.absent()) answer.require_success();
     if (answer.status == 403) {
-      warn_(
+      warn(
           fmt::format("{}. It counts as a miss: S3 says so of every absent object to those who "
                       "lack s3:ListBucket",
                       answer.fault->what()));
@@ -151,15 +132,13 @@ class S3Store final : public remote::Store {
   }
 
   std::shared_ptr<const S3Bucket> bucket_;
-  std::function<void(std::string_view)> warn_;
-  S3Leases leases_;
 };
 
 }  // namespace
 
 std::unique_ptr<remote::Store> open_s3_store(const settings::Url& url,
                                              const remote::StoreOptions& options) {
-  return std::make_unique<S3Store>(url, options);
+  return std::make_unique<S3Store>(std::make_shared<const S3Bucket>(url, options.timeout), options);
 }
 
 }  // namespace hotstart::net

@@ -1,7 +1,7 @@
 #include "core/pack/pack.hpp"
 
 #include "core/chain/fixture.hpp"
-#include "remote/hub/hub_index.hpp"
+#include "remote/packed/pack_index.hpp"
 #include "transfer/export.hpp"
 
 namespace hotstart::test {
@@ -245,14 +245,14 @@ TEST_F(Packs, AFailedExportLeavesTheOldPackAndNothingElse) {
   EXPECT_EQ(reader().get(key).value().text("out"), "old");
 }
 
-TEST(HubIndex, LaterRowsReplaceEarlierOnesAndAnyDamageIsSeen) {
+TEST(PackIndex, LaterRowsReplaceEarlierOnesAndAnyDamageIsSeen) {
   const Digest first = numbered(1).digest();
   const Digest second = numbered(2).digest();
-  remote::HubIndex index;
+  remote::PackIndex index;
   index.add({1}, std::vector<pack::Extent>{{first, 64, 300}, {second, 384, 400}});
   index.add({2}, std::vector<pack::Extent>{{second, 64, 500}});
   const std::string bytes = index.encode();
-  const auto parsed = remote::HubIndex::parse(bytes);
+  const auto parsed = remote::PackIndex::parse(bytes);
   EXPECT_EQ(parsed.rows().size(), 2U);
   EXPECT_EQ(parsed.find(first)->pack[0], 1);
   EXPECT_EQ(parsed.find(second)->extent.size, 500U);
@@ -260,8 +260,8 @@ TEST(HubIndex, LaterRowsReplaceEarlierOnesAndAnyDamageIsSeen) {
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     std::string altered = bytes;
     altered[i] = static_cast<char>(altered[i] ^ 1);
-    EXPECT_THROW(remote::HubIndex::parse(altered), wire::Malformed);
-    EXPECT_THROW(remote::HubIndex::parse(bytes.substr(0, i)), wire::Malformed);
+    EXPECT_THROW(remote::PackIndex::parse(altered), wire::Malformed);
+    EXPECT_THROW(remote::PackIndex::parse(bytes.substr(0, i)), wire::Malformed);
   }
 }
 

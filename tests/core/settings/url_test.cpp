@@ -58,6 +58,7 @@ TEST(Url, AMalformedOneSaysWhyAndShowsAValidOneButNotItself) {
            {"redis://h?prefix={hunter2}", "letters"},
            {"s3://key:hunter2@bucket", "environment"},
            {"s3://bucket?endpoint=hunter2", "endpoint"},
+           {"s3://bucket?addressing=hunter2", "path or virtual"},
            {"s3://bucket?hunter2", "readonly, endpoint, region, profile"},
            {"http://h?token=hunter2%0D%0AX:y", "control character"},
            {"http://h?layout=hunter2", "nginx or bazel"},

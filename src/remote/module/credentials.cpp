@@ -1,8 +1,11 @@
-#include "remote/s3/aws_session.hpp"
+#include "remote/module/credentials.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <ctime>
 #include <mutex>
 #include <utility>
 
@@ -25,11 +28,11 @@ constexpr int kSearchPatience = 5;
 
 }  // namespace
 
-struct AwsSession::State {
-  AwsChainOptions options;
+struct CredentialSession::State {
+  Source source;
 
   detail::Mutex mutex;
-  std::shared_ptr<const AwsCredentials> current;
+  std::shared_ptr<const Credentials> current;
   os::Duration renew_at{};
   os::Duration usable_until{};
   /// Of the last search.
@@ -39,10 +42,10 @@ struct AwsSession::State {
   std::atomic<std::uint32_t> searches{0};
 
   void search() noexcept {
-    std::shared_ptr<const AwsCredentials> found;
+    std::shared_ptr<const Credentials> found;
     std::optional<Fault> fault;
     try {
-      found = std::make_shared<const AwsCredentials>(find_aws_credentials(options));
+      found = std::make_shared<const Credentials>(source.find());
     } catch (const Fault& error) {
       fault = error;
     } catch (const std::exception& error) {
@@ -56,32 +59,32 @@ struct AwsSession::State {
     os::wake_all(searches);
   }
 
-  void adopt(std::shared_ptr<const AwsCredentials> found, os::Duration now) {
+  void adopt(std::shared_ptr<const Credentials> found, os::Duration now) {
     renew_at = now + kPauseAfterNothing;
     // A metadata service that is silent for a moment does not make us anonymous.
-    if (!found || (found->key_id.empty() && current && now < usable_until)) return;
+    if (!found || (found->anonymous() && current && now < usable_until)) return;
     usable_until = os::Duration::max();
     if (found->expiry) {
       const os::Duration life = std::max(*found->expiry - now, kShortestUse);
       usable_until = now + life;
       renew_at = now + std::max({life - kRenewalMargin, life / 2, kShortestUse});
-    } else if (!found->key_id.empty()) {
+    } else if (!found->anonymous()) {
       renew_at = os::Duration::max();
     }
     current = std::move(found);
   }
 };
 
-AwsSession::AwsSession(AwsChainOptions options) : state_(std::make_shared<State>()) {
-  state_->options = std::move(options);
+CredentialSession::CredentialSession(Source source) : state_(std::make_shared<State>()) {
+  state_->source = std::move(source);
 }
 
-std::shared_ptr<const AwsCredentials> AwsSession::credentials() const {
+std::shared_ptr<const Credentials> CredentialSession::credentials() const {
   State& state = *state_;
   std::unique_lock lock(state.mutex);
   const os::Duration now = os::wall_now();
   if (now >= state.usable_until) state.current.reset();
-  std::shared_ptr<const AwsCredentials> usable = state.current;
+  std::shared_ptr<const Credentials> usable = state.current;
   const std::uint32_t seen = state.searches;
   const bool begins =
       (!usable || now >= state.renew_at) &&
@@ -93,9 +96,9 @@ std::shared_ptr<const AwsCredentials> AwsSession::credentials() const {
   if (usable) return usable;
 
   for (const os::Duration start = os::monotonic_now(); state.searches == seen;) {
-    if ((os::monotonic_now() - start) / kSearchPatience > state.options.timeout) {
-      throw Fault(Fault::Kind::unreachable,
-                  "the search for AWS credentials has not ended; see credential_process");
+    if ((os::monotonic_now() - start) / kSearchPatience > state.source.timeout) {
+      throw Fault(Fault::Kind::unreachable, fmt::format("the search for {} has not ended; see {}",
+                                                        state.source.name, state.source.suspect));
     }
     check_interruption.load()();
     os::wait_on(state.searches, seen, kWaitSlice);
@@ -103,12 +106,22 @@ std::shared_ptr<const AwsCredentials> AwsSession::credentials() const {
   lock.lock();
   if (state.current) return state.current;
   if (state.failure) throw Fault(*state.failure);
-  throw Fault(Fault::Kind::transient, "the AWS credentials were refused");
+  throw Fault(Fault::Kind::transient, fmt::format("the {} were refused", state.source.name));
 }
 
-void AwsSession::discard(const std::shared_ptr<const AwsCredentials>& refused) const {
+void CredentialSession::discard(const std::shared_ptr<const Credentials>& refused) const {
   const std::lock_guard lock(state_->mutex);
   if (state_->current == refused) state_->current.reset();
+}
+
+std::optional<os::Duration> parse_time(const std::string& text) {
+  std::tm parts{};
+  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest == nullptr) return std::nullopt;
+  while (*rest == '.' || (*rest >= '0' && *rest <= '9')) ++rest;
+  if (*rest != '\0' && ::strptime(rest, "%z", &parts) == nullptr) return std::nullopt;
+  const long offset = parts.tm_gmtoff;
+  return os::saturate(std::chrono::seconds(::timegm(&parts) - offset));
 }
 
 }  // namespace hotstart::net

@@ -1,7 +1,7 @@
 #pragma once
 
 // A lease is the object `leases/v1/<key>`, which holds its holder's record or says that it is free.
-// Every change is a PUT on the condition that the object is still the one last seen, and no two
+// Every change is a write on the condition that the object is still the one last seen, and no two
 // bodies are equal, since equal bodies have equal ETags. Nothing is ever deleted: servers ignore
 // conditions on DELETE.
 //
@@ -14,14 +14,14 @@
 #include <utility>
 
 #include "core/lease/lease.hpp"
-#include "remote/s3/s3_bucket.hpp"
+#include "remote/bucket/bucket.hpp"
 
 namespace hotstart::net {
 
-class S3Leases final : public lease::LeaseStore {
+class BucketLeases final : public lease::LeaseStore {
  public:
   /// A holder is given up after `silence` without a heartbeat.
-  S3Leases(std::shared_ptr<const S3Bucket> bucket, os::Duration silence)
+  BucketLeases(std::shared_ptr<const Bucket> bucket, os::Duration silence)
       : bucket_(std::move(bucket)), silence_(silence) {}
 
   /// Whether the server refuses writes whose conditions are false. Some accept them all. It asks
@@ -33,11 +33,11 @@ class S3Leases final : public lease::LeaseStore {
   [[nodiscard]] std::optional<std::vector<lease::Holding>> holdings() const override;
 
  private:
-  enum class Verdict : std::uint8_t { unknown, unfit, amazon, google };
+  enum class Verdict : std::uint8_t { unknown, unfit, fit };
 
-  [[nodiscard]] Verdict examine() const;
+  [[nodiscard]] bool refuses_false_conditions() const;
 
-  std::shared_ptr<const S3Bucket> bucket_;
+  std::shared_ptr<const Bucket> bucket_;
   os::Duration silence_;
   std::atomic<Verdict> verdict_{Verdict::unknown};
 };

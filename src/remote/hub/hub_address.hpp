@@ -1,16 +1,29 @@
 #pragma once
 
-#include <memory>
+// What Hotstart keeps in a repository of the Hugging Face Hub:
+//
+//   hotstart/v1/index                          a PackIndex
+//   hotstart/v1/packs/<2 hex>/<32 hex>.hotpack never changed
+
+#include <fmt/core.h>
+
 #include <string>
 
+#include "base/encoding/wire.hpp"
 #include "core/settings/url.hpp"
-#include "remote/hub/hub_index.hpp"
-#include "remote/store.hpp"
+#include "remote/packed/pack_index.hpp"
 
 namespace hotstart::remote {
 
 /// The parts of an `hf://` URL.
 struct HubAddress {
+  static constexpr std::string_view kIndexPath = "hotstart/v1/index";
+
+  static std::string path_of(const PackIndex::PackName& pack) {
+    return fmt::format("hotstart/v1/packs/{0:.2}/{0}{1}", wire::hex(wire::bytes_of(pack)),
+                       pack::kSuffix);
+  }
+
   explicit HubAddress(const settings::Url& url) : is_dataset(url.host == "datasets") {
     const std::string whole = is_dataset ? url.path.substr(1) : url.host + url.path;
     repository = whole.substr(0, whole.find('@'));
@@ -21,19 +34,6 @@ struct HubAddress {
   /// `owner/name`
   std::string repository;
   std::string revision = "main";
-};
-
-/// The Store that the network module opens for such a URL. It only reads.
-class HubRepository : public remote::Store {
- public:
-  struct Snapshot {
-    /// The commit that the revision stood at. Empty if the server did not say.
-    std::string commit;
-    HubIndex index;
-  };
-
-  /// The index as it was last read, which `list` always does anew. Null before that.
-  [[nodiscard]] virtual std::shared_ptr<const Snapshot> snapshot() const = 0;
 };
 
 }  // namespace hotstart::remote

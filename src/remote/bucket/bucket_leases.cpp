@@ -1,4 +1,4 @@
-#include "remote/s3/s3_leases.hpp"
+#include "remote/bucket/bucket_leases.hpp"
 
 #include <curl/curl.h>
 #include <fmt/core.h>
@@ -28,62 +28,28 @@ std::string lease_folder() { return "leases/" + format_namespace(); }
 /// An object that is only written on condition.
 class GuardedObject {
  public:
-  using Dialect = S3Bucket::Dialect;
+  GuardedObject(std::shared_ptr<const Bucket> bucket, std::string_view name)
+      : bucket_(std::move(bucket)), name_(lease_folder().append(name)) {}
 
-  struct Content {
-    std::string text;
-    /// The ETag, or Google's generation.
-    std::string version;
-  };
-
-  GuardedObject(std::shared_ptr<const S3Bucket> bucket, std::string_view name, Dialect dialect)
-      : bucket_(std::move(bucket)),
-        path_(bucket_->path_of(lease_folder().append(name))),
-        dialect_(dialect) {}
-
-  [[nodiscard]] S3Bucket::Answer get() const { return bucket_->send({.url = path_}); }
-
-  /// Over `version`, or where there is no object if that is empty.
-  [[nodiscard]] S3Bucket::Answer put(std::string_view text, const std::string& version) const {
-    std::string condition = version.empty() ? "If-None-Match: *" : "If-Match: " + version;
-    if (dialect_ == Dialect::google) {
-      condition = "x-goog-if-generation-match: " + (version.empty() ? "0" : version);
-    }
-    return bucket_->send({.method = "PUT", .url = path_, .headers = {condition}, .body = text},
-                         dialect_);
+  /// All of it is empty if there is no object.
+  [[nodiscard]] Bucket::Object read() const {
+    return bucket_->read(name_).value_or(Bucket::Object{});
   }
 
-  /// Both parts are empty if there is no object.
-  [[nodiscard]] Content read() const {
-    S3Bucket::Answer answer = get();
-    if (answer.absent()) return {};
-    answer.require_success();
-    return {std::move(answer.body), version_of(answer)};
-  }
-
-  /// Returns the new version, or nothing if the condition was false.
   [[nodiscard]] std::optional<std::string> write(std::string_view text,
                                                  const std::string& version) const {
-    const S3Bucket::Answer answer = put(text, version);
-    if (answer.status == 412 || answer.code == "NoSuchKey") return std::nullopt;
-    answer.require_success();
-    return version_of(answer);
+    return bucket_->write(name_, text, version);
   }
 
  private:
-  [[nodiscard]] std::string version_of(const Response& response) const {
-    return response.header(dialect_ == Dialect::google ? "x-goog-generation" : "etag");
-  }
-
-  std::shared_ptr<const S3Bucket> bucket_;
-  std::string path_;
-  Dialect dialect_;
+  std::shared_ptr<const Bucket> bucket_;
+  std::string name_;
 };
 
 /// The holder's side, which its heartbeats share.
-class S3Holder {
+class BucketHolder {
  public:
-  S3Holder(GuardedObject object, lease::HolderRecord record, std::string version)
+  BucketHolder(GuardedObject object, lease::HolderRecord record, std::string version)
       : object_(std::move(object)), record_(std::move(record)), version_(std::move(version)) {}
 
   void renew(lease::KeyChain needs) {
@@ -128,18 +94,18 @@ class S3Holder {
   bool over_ = false;
 };
 
-class S3Lease final : public lease::Lease {
+class BucketLease final : public lease::Lease {
  public:
-  S3Lease(GuardedObject object, os::Duration silence)
+  BucketLease(GuardedObject object, os::Duration silence)
       : object_(std::move(object)),
         silence_(silence),
         record_(lease::HolderRecord::for_this_process(
             std::clamp(std::chrono::floor<std::chrono::milliseconds>(silence / kBeatsPerLease),
                        std::chrono::milliseconds(1), kLongestBeat))) {}
-  S3Lease(const S3Lease&) = delete;
-  S3Lease& operator=(const S3Lease&) = delete;
+  BucketLease(const BucketLease&) = delete;
+  BucketLease& operator=(const BucketLease&) = delete;
 
-  ~S3Lease() override {
+  ~BucketLease() override {
     heartbeat_.reset();
     if (held_ && fork_generation_ == os::fork_generation()) {
       os::attempt([&] { held_->give_up(); });
@@ -211,7 +177,7 @@ class S3Lease final : public lease::Lease {
 
   void hold(const std::string& version) {
     fork_generation_ = os::fork_generation();
-    held_ = std::make_shared<S3Holder>(object_, record_, version);
+    held_ = std::make_shared<BucketHolder>(object_, record_, version);
     heartbeat_
         .emplace(record_.interval, [held = held_, needs = needs()] { held->renew(needs->get()); })
         .follow(*needs());
@@ -227,68 +193,52 @@ class S3Lease final : public lease::Lease {
   int vain_takes_ = 0;
 
   std::uint64_t fork_generation_ = 0;
-  std::shared_ptr<S3Holder> held_;
+  std::shared_ptr<BucketHolder> held_;
   std::optional<lease::Heartbeat> heartbeat_;
 };
 
 }  // namespace
 
 // All hosts share one object, which a fit server lets nobody change. So nothing is left to remove.
-S3Leases::Verdict S3Leases::examine() const {
-  using Dialect = S3Bucket::Dialect;
-  constexpr std::string_view kName = "probe";
+bool BucketLeases::refuses_false_conditions() const {
   constexpr std::string_view kText = "Hotstart tests conditional writes on this object.\n";
-
-  const auto does_not_know = [](const S3Bucket::Answer& answer) {
-    return (answer.status == 400 || answer.status == 501) &&
-           answer.fault->kind() == Fault::Kind::refused;
-  };
-
-  const GuardedObject plain(bucket_, kName, Dialect::amazon);
-  S3Bucket::Answer found = plain.get();
-  if (found.absent()) {
-    const S3Bucket::Answer made = plain.put(kText, "");
-    if (does_not_know(made)) return Verdict::unfit;
-    if (made.status != 412) made.require_success();
-    found = plain.get();
+  const GuardedObject object(bucket_, "probe");
+  try {
+    if (object.read().text.empty()) {
+      static_cast<void>(object.write(kText, ""));  // Another host may be first.
+      if (object.read().text.empty()) {
+        throw Fault(Fault::Kind::refused, "cannot read back the object that probes leases");
+      }
+    }
+    return !object.write(kText, "") && !object.write(kText, bucket_->false_version());
+  } catch (const UnknownCondition&) {
+    return false;
   }
-  found.require_success();
+}
 
-  const bool google = !found.header("x-goog-generation").empty();
-  const GuardedObject object(bucket_, kName, google ? Dialect::google : Dialect::amazon);
-  for (const char* const version : {"", google ? "1" : R"("00000000000000000000000000000000")"}) {
-    const S3Bucket::Answer answer = object.put(kText, version);
-    if (answer.status == 412) continue;
-    if (!does_not_know(answer)) answer.require_success();
-    return Verdict::unfit;
+bool BucketLeases::probe() {
+  if (verdict_ == Verdict::unknown) {
+    verdict_ =
+        !bucket_->needs_probe() || refuses_false_conditions() ? Verdict::fit : Verdict::unfit;
   }
-  return google ? Verdict::google : Verdict::amazon;
+  return verdict_ == Verdict::fit;
 }
 
-bool S3Leases::probe() {
-  if (verdict_ == Verdict::unknown) verdict_ = examine();
-  return verdict_ != Verdict::unfit;
+std::unique_ptr<lease::Lease> BucketLeases::request_lease(const Digest& key) const {
+  return std::make_unique<BucketLease>(GuardedObject(bucket_, wire::hex(wire::bytes_of(key))),
+                                       silence_);
 }
 
-std::unique_ptr<lease::Lease> S3Leases::request_lease(const Digest& key) const {
-  const auto dialect =
-      verdict_ == Verdict::google ? S3Bucket::Dialect::google : S3Bucket::Dialect::amazon;
-  return std::make_unique<S3Lease>(GuardedObject(bucket_, wire::hex(wire::bytes_of(key)), dialect),
-                                   silence_);
-}
-
-std::optional<std::vector<lease::Holding>> S3Leases::holdings() const {
+std::optional<std::vector<lease::Holding>> BucketLeases::holdings() const {
   std::vector<lease::Holding> held;
   bucket_->list(lease_folder(), [&](std::string_view name, std::uint64_t size) {
     const auto key = wire::from_hex<Digest>(name.substr(name.rfind('/') + 1));
     if (!key || size <= kLongestFreeMark) return;
-    const S3Bucket::Answer answer = bucket_->send({.url = bucket_->path_of(name)});
-    if (!answer.absent()) answer.require_success();
-    if (!lease::HolderRecord::parse(answer.body)) return;
-    const std::chrono::seconds written(
-        curl_getdate(answer.header("last-modified").c_str(), nullptr));
+    const auto found = bucket_->read(name);
+    if (!found || !lease::HolderRecord::parse(found->text)) return;
+    const std::chrono::seconds written(curl_getdate(found->last_modified.c_str(), nullptr));
     const os::Duration silence = os::wall_now() - os::saturate(written);
-    held.push_back({*key, answer.body, std::max(silence, os::Duration())});
+    held.push_back({*key, found->text, std::max(silence, os::Duration())});
   });
   return held;
 }

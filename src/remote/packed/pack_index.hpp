@@ -1,9 +1,6 @@
 #pragma once
 
-// What Hotstart keeps in a repository of the Hugging Face Hub; docs/hub.md is its specification.
-//
-//   hotstart/v1/index                          says which pack has each key, and where
-//   hotstart/v1/packs/<2 hex>/<32 hex>.hotpack never changed
+// Says which pack of a repository has each key, and where. docs/hub.md is its specification.
 
 #include <array>
 #include <cstdint>
@@ -16,7 +13,7 @@
 
 namespace hotstart::remote {
 
-class HubIndex {
+class PackIndex {
  public:
   using PackName = std::array<std::uint8_t, 16>;
   struct Row {
@@ -24,13 +21,11 @@ class HubIndex {
     PackName pack;
   };
 
-  static constexpr std::string_view kPath = "hotstart/v1/index";
   /// Every reader holds it in memory. This is room for four million entries.
   static constexpr std::size_t kLargest = std::size_t{256} << 20;
 
-  static std::string path_of(const PackName& pack);
   /// Throws wire::Malformed.
-  static HubIndex parse(std::string_view bytes);
+  static PackIndex parse(std::string_view bytes);
   [[nodiscard]] std::string encode() const;
 
   /// Null if there is none.
