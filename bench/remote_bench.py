@@ -102,6 +102,7 @@ def main():
     for name in list(os.environ):
         if name.startswith(("AWS_", "HOTSTART_")) or name.lower().endswith("_proxy"):
             del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # Every server is on this machine.
     with tempfile.TemporaryDirectory() as root:
         large_entry(Path(root))
         silent_server(Path(root))

@@ -8,6 +8,7 @@ test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19 gfortran gls
 cli_test_packages=(chromium-headless-shell faketime fuse-overlayfs jq zsh)
 bench_packages=(libtbb-dev librocksdb-dev liblmdb-dev sccache)
 nvrtc_wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)
+gcs_emulator_wheel=gcp-storage-emulator==2026.7.19
 jit_packages=(llvm-19-dev ocl-icd-opencl-dev pocl-opencl-icd)
 
 # Outside the checkout, since they are large and a fresh clone can use them again.
@@ -18,6 +19,7 @@ ecosystem_env=$environments/ecosystem
 promtool_dir=$environments/promtool
 nvrtc_env=$environments/nvrtc
 servers_env=$environments/servers
+gcs_emulator_env=$environments/gcs-emulator
 
 die() {
   printf 'dev: %s\n' "$1" >&2
@@ -196,4 +198,15 @@ need_servers() {
   need_daemons nginx redis-server
   need_packages curl
   provision "$servers_env" "$(<tests/remote/conda-packages.txt)" install_servers
+}
+
+install_gcs_emulator() {
+  system_python -m venv --clear "$gcs_emulator_env"
+  "$gcs_emulator_env/bin/python" -m pip install --quiet "$gcs_emulator_wheel"
+}
+
+# Those that only the tests of the remotes start.
+need_other_servers() {
+  need_daemons docker-registry
+  provision "$gcs_emulator_env" "$gcs_emulator_wheel" install_gcs_emulator
 }

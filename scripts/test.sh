@@ -32,6 +32,7 @@ run_remote_tests() {
   need_packages "${build_packages[@]}" "${test_packages[@]}"
   need_tools_env
   need_servers
+  need_other_servers
   configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
   build release hotstart_remote_tests hotstart_python hotstart_cli
   run_ctest release --build-config Remote --label-regex '^remote$'

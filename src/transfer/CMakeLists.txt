@@ -5,6 +5,7 @@ add_library(hotstart_transfer STATIC
   intake.cpp
   label.cpp
   label_keeper.cpp
+  oci_push.cpp
   pack_push.cpp
   push.cpp
   selection.cpp

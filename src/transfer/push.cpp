@@ -80,13 +80,15 @@ void push(const Endpoints& endpoints, const Filter& filter, const PushOptions& o
   progress.add({.expected = targets * (selection.keys.size() + selection.lists.size())});
   for (const Endpoints::Outside& target : endpoints.outside()) {
     if (!target.url.takes_pushes) continue;
-    if (target.url.kind != settings::Url::Kind::hub) {
+    if (!target.url.holds_packs()) {
       push_to_store(endpoints, *target.remote, selection, options.replace, progress);
       continue;
     }
     const Progress::Counts before = progress.counts();
     try {
-      push_to_hub(endpoints, target.url, selection, options, progress);
+      const auto push_packs =
+          target.url.kind == settings::Url::Kind::hub ? push_to_hub : push_to_registry;
+      push_packs(endpoints, target.url, selection, options, progress);
     } catch (const std::runtime_error& error) {
       progress.fail_since(before, fmt::format("{}: {}", target.url.name, error.what()));
     }

@@ -21,4 +21,9 @@ void push(const Endpoints& endpoints, const Filter& filter, const PushOptions& o
 void push_to_hub(const Endpoints& endpoints, const settings::Url& url, const Selection& selection,
                  const PushOptions& options, Progress& progress);
 
+/// The same for an OCI registry. If it fails after its upload, the next push by any host finishes
+/// it.
+void push_to_registry(const Endpoints& endpoints, const settings::Url& url,
+                      const Selection& selection, const PushOptions& options, Progress& progress);
+
 }  // namespace hotstart::transfer

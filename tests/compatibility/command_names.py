@@ -8,7 +8,7 @@ import sys
 
 from hotstart import Cache, Files, Key
 
-SCHEMES = ["file", "redis", "rediss", "s3", "http", "https", "hf"]
+SCHEMES = ["file", "redis", "rediss", "s3", "gs", "http", "https", "hf", "oci"]
 
 
 def run(*words, **variables):

@@ -31,6 +31,7 @@ HEIGHT = {name: height for height, row in enumerate(LAYERS) for name in row.spli
 
 # Programs of their own. The network module is loaded, never linked.
 UNINCLUDED = ("capi/", "cli/", "remote/module/", "remote/redis/", "remote/s3/", "remote/http/")
+UNINCLUDED += ("remote/bucket/", "remote/gcs/")
 
 # The other public headers hold only vocabulary, which any layer may use.
 PUBLIC = {"hotstart/cache.hpp": "core/cache"}

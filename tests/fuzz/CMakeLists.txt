@@ -6,8 +6,11 @@ add_executable(fuzzer EXCLUDE_FROM_ALL
   formats.cpp
   main.cpp
   redis.cpp
+  services.cpp
   texts.cpp
   ${src}/remote/module/ini.cpp
+  ${src}/remote/oci/docker_config.cpp
+  ${src}/remote/oci/manifest.cpp
   ${src}/remote/s3/aws_profile.cpp
   ${src}/remote/redis/cluster.cpp
   ${src}/remote/redis/connection.cpp

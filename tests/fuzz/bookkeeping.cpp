@@ -97,7 +97,7 @@ void parse_remote_index(std::string_view input) {
                              &why::Trace::key) > 0);
 }
 
-void parse_hub_index(std::string_view input) {
+void parse_pack_index(std::string_view input) {
   may_refuse<wire::Malformed>([&] {
     const std::string bytes = "hotstart hub 1\n\n" + with_checksum(input);
     const auto index = remote::PackIndex::parse(bytes);
@@ -158,7 +158,7 @@ const std::vector<Parser>& small_parsers() {
   static const std::vector<Parser> all{
       {"label", parse_label, {std::string(40, 'a') + std::string(40, '\0')}},
       {"remote index", parse_remote_index, {std::string(sizeof(why::Trace), 'a')}},
-      {"Hub index", parse_hub_index, {std::string(64, 'a') + std::string(64, 'b')}},
+      {"pack index", parse_pack_index, {std::string(64, 'a') + std::string(64, 'b')}},
       {"counters", parse_counters, {"\x01\x02\x81\x82\x04\x09"}},
       {"ledger", parse_ledger, {std::string(32, '\0')}},
       {"AWS profile",

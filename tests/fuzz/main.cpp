@@ -11,7 +11,8 @@ namespace {
 
 std::vector<Parser> parsers() {
   std::vector<Parser> all{redis_parser()};
-  for (const auto& group : {format_parsers(), text_parsers(), bookkeeping_parsers()}) {
+  for (const auto& group :
+       {format_parsers(), text_parsers(), bookkeeping_parsers(), service_parsers()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -25,6 +25,7 @@ struct Parser {
 std::vector<Parser> format_parsers();
 std::vector<Parser> text_parsers();
 std::vector<Parser> bookkeeping_parsers();
+std::vector<Parser> service_parsers();
 Parser redis_parser();
 
 inline void require(bool condition) {

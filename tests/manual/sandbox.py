@@ -61,6 +61,7 @@ class Sandbox:
             # What has a host by default.
             "AWS_EC2_METADATA_DISABLED": "true",
             "HF_HUB_OFFLINE": "1",
+            "NO_GCE_CHECK": "true",
             "PIP_NO_INDEX": "1",
         }
 

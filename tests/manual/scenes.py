@@ -63,6 +63,12 @@ _SCRATCH = {"HOTSTART_DIR": "/scratch/kernels"}
 _USES_THE_LIBRARY = "#include <hotstart/log.hpp>\nint main() { hotstart::set_log_sink({}); }\n"
 _C_EXAMPLE = (ROOT / "examples/c_api.c").read_text()
 
+_PUSH_THEN_RUN = Scene(
+    "HOTSTART_DIR=pusher python serve.py\n",
+    replace={"hotstart push": "HOTSTART_DIR=pusher hotstart push"},
+    prints=("hotstart: 1 hit, 0 compiles, 2.5 s saved",),
+)
+
 SCENES = {
     ("README.md", "python"): Scene(prints=("b'code for 64 rows of f16'",)),
     ("README.md", "sh"): Scene(prints=("hotstart: 1 hit, 0 compiles, 2.5 s saved",)),
@@ -94,11 +100,7 @@ SCENES = {
     ),
     ("exec.md", "sh"): Scene("echo 'int f() { return 1; }' >k.cpp\n"),
     ("fleet.md", "sh"): Scene('srun() { shift; "$@"; }\n'),
-    ("hub.md", "sh"): Scene(
-        "HOTSTART_DIR=pusher python serve.py\n",
-        replace={"hotstart push": "HOTSTART_DIR=pusher hotstart push"},
-        prints=("hotstart: 1 hit, 0 compiles, 2.5 s saved",),
-    ),
+    ("hub.md", "sh"): _PUSH_THEN_RUN,
     ("jit-cache.md", "python"): Scene(
         """
         x = y = stream = graph = object()
@@ -138,6 +140,7 @@ SCENES = {
     ("nvrtc.md", "cpp"): Scene(
         _file("nvrtc.in"), prints=("_Z5scaleIfEvPT_",), component="nvrtc", warm_compiles=1
     ),
+    ("oci.md", "sh"): _PUSH_THEN_RUN,
     ("object-store.md", "cpp"): Scene(_file("object-store.in")),
     ("object-store.md", "sh"): Scene(
         "mkdir .proteus; echo 'int x;' | cc -c -x c - -o .proteus/cache-jit-1.o\n",

@@ -26,7 +26,7 @@ struct Subject {
   const char* kind;
   bool lists = false;
   bool leases = false;
-  /// Whether all of its traffic goes to the one port in its URL.
+  /// Whether all of its traffic goes to the one port in its URL, over connections that stay open.
   bool one_port = true;
 };
 
@@ -42,6 +42,8 @@ constexpr auto kSubjects = std::to_array<Subject>({
     {.kind = "nginx_tls"},
     {.kind = "minio", .lists = true, .leases = true},
     {.kind = "garage", .lists = true},
+    {.kind = "gcs_emulator", .lists = true, .one_port = false},
+    {.kind = "gcs_mock", .lists = true, .leases = true},
 });
 
 auto subjects_with(bool Subject::* ability) {

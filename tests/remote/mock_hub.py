@@ -41,8 +41,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def listening(answer):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler, False) as server:
+def listening(answer, port=0):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", port), Handler, False) as server:
         server.answer, server.request_queue_size = answer, 128
         server.server_bind()
         server.server_activate()

@@ -28,7 +28,7 @@ std::map<std::string, Server>& shared_servers() {
   return servers;
 }
 
-/// None of the developer's accounts or proxies applies, and no metadata service is asked.
+/// None of the developer's proxies applies.
 class LoopbackOnly final : public ::testing::Environment {
  public:
   LoopbackOnly() {
@@ -39,12 +39,8 @@ class LoopbackOnly final : public ::testing::Environment {
 
   void SetUp() override {
     for (const std::string& name : os::environment_names("")) {
-      if (name.starts_with("AWS_") || name.starts_with("HF_") ||
-          settings::lower_case(name).ends_with("_proxy")) {
-        unsetenv(name.c_str());
-      }
+      if (settings::lower_case(name).ends_with("_proxy")) unsetenv(name.c_str());
     }
-    setenv("AWS_EC2_METADATA_DISABLED", "true", 1);
   }
 
   void TearDown() override { shared_servers().clear(); }

@@ -10,6 +10,7 @@ the end of its input. That is how server.hpp uses it.
 import contextlib
 import dataclasses
 import http.client
+import json
 import os
 import random
 import shutil
@@ -55,7 +56,7 @@ class Process:
     """A server's process, from when it accepts connections on `port`, or else `is_ready`."""
 
     def __init__(self, command, port, directory, environment=None, is_ready=None):
-        self.command = [program(command[0]), *map(str, command[1:])]
+        self.command = [program(str(command[0])), *map(str, command[1:])]
         self.port = port
         self.directory = directory
         self.environment = {"HOME": str(directory), **(environment or {})}
@@ -232,6 +233,48 @@ def garage(directory):
         yield s3_server(process)
 
 
+def gcs_server(process):
+    url = f"gs://bucket/cache?endpoint=http://127.0.0.1:{process.port}"
+    return Server(url, process, {"NO_GCE_CHECK": "true"})
+
+
+@contextlib.contextmanager
+def gcs_emulator(directory):
+    """It takes any token, ignores conditions, and serves one connection at a time."""
+    port = free_port()
+    command = [PROGRAMS.with_name("gcs-emulator") / "bin/gcp-storage-emulator", "start", "-qM"]
+    command += ["--host", "127.0.0.1", "--port", port, "--default-bucket", "bucket"]
+    with Process(command, port, directory) as process:
+        yield gcs_server(process)
+
+
+@contextlib.contextmanager
+def gcs_mock(directory):
+    port = free_port()
+    command = [sys.executable, "-B", Path(__file__).with_name("mock_gcs.py"), port]
+    with Process(command, port, directory) as process:
+        yield gcs_server(process)
+
+
+@contextlib.contextmanager
+def registry(directory, *, tls=False, **sections):
+    """`sections` are of its configuration."""
+    port, environment = free_port(), {}
+    http = {"addr": f"127.0.0.1:{port}"}
+    if tls:
+        certificate, key = map(str, make_certificate(directory))
+        http["tls"] = {"certificate": certificate, "key": key}
+        environment["SSL_CERT_FILE"] = certificate
+    storage = {
+        "filesystem": {"rootdirectory": str(directory / "data")},
+        "delete": {"enabled": True},
+    }
+    config = {"version": "0.1", "http": http, "storage": storage, **sections}
+    (directory / "config.yml").write_text(json.dumps(config))
+    with Process(["docker-registry", "serve", "config.yml"], port, directory) as process:
+        yield Server(f"oci://127.0.0.1:{port}/team/kernels", process, environment)
+
+
 def redis_process(directory, options=(), certificate=None):
     port = free_port()
     ports = ["--port", port]
@@ -296,6 +339,9 @@ KINDS = {
     "nginx_tls": lambda directory: nginx(directory, tls=True),
     "minio": minio,
     "garage": garage,
+    "gcs_emulator": gcs_emulator,
+    "gcs_mock": gcs_mock,
+    "registry": registry,
     "redis": redis,
     "redis_auth": lambda directory: redis(directory, auth=True),
     "redis_tls": lambda directory: redis(directory, tls=True),
@@ -305,10 +351,10 @@ KINDS = {
 
 
 @contextlib.contextmanager
-def start(kind):
+def start(kind, **options):
     with (
         tempfile.TemporaryDirectory(prefix=f"hotstart-{kind}-") as directory,
-        KINDS[kind](Path(directory)) as server,
+        KINDS[kind](Path(directory), **options) as server,
     ):
         yield server
 

@@ -81,6 +81,13 @@ def test_a_lease_of_another_host_is_listed_with_its_holder(environment, tmp_path
         assert files(server, "data/bucket") == before
 
 
+def test_a_registry_is_only_read_and_a_bucket_of_googles_has_leases(environment):
+    with servers.start("registry") as server:
+        assert "hotstart push alone" in doctor(environment(server))["write"]["text"]
+    with servers.start("gcs_mock") as server:
+        assert levels(doctor(environment(server))) == SOUND
+
+
 def test_a_web_server_has_no_leases_and_its_refusals_are_told_apart(environment):
     with servers.start("nginx") as server:
         assert levels(doctor(environment(server))) == {**SOUND, "lease": "note"}

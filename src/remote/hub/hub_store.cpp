@@ -92,7 +92,7 @@ class HubStore final : public PackedStore {
   Range ask_for_range(Request& request, const PackName& pack, const Snapshot& /*any*/) override {
     const std::string path = remote::HubAddress::path_of(pack);
     if (!is_direct(pack)) {
-      Request whole{.method = "HEAD", .url = {}, .stays = true};
+      Request whole{.method = "HEAD", .stays = true};
       const Response found = resolve(whole, path);
       if (found.status == 404) return {false, found.header("x-repo-commit")};
       if (!found.elsewhere.empty()) {

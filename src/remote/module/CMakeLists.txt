@@ -8,6 +8,10 @@ add_library(hotstart_net MODULE
   ../bucket/bucket_leases.cpp
   credentials.cpp
   curl.cpp
+  ../gcs/gcs_store.cpp
+  ../gcs/google_account.cpp
+  ../gcs/google_chain.cpp
+  ../gcs/jwt.cpp
   http_client.cpp
   ../http/http_store.cpp
   ../hub/hub_store.cpp
@@ -16,6 +20,10 @@ add_library(hotstart_net MODULE
   libraries.cpp
   module.cpp
   oauth.cpp
+  ../oci/docker_config.cpp
+  ../oci/manifest.cpp
+  ../oci/oci_store.cpp
+  ../oci/registry_client.cpp
   ../packed/packed_store.cpp
   ../redis/client.cpp
   ../redis/cluster.cpp

@@ -20,6 +20,8 @@ constexpr int kMostRedirects = 5;
 constexpr std::size_t kLargestKeptBody = 16 << 20;
 constexpr std::size_t kLargestErrorBody = 64 << 10;
 constexpr std::size_t kMostHeaders = 256;
+/// A smaller body does not wait for the server's leave, which takes a round trip or never comes.
+constexpr std::size_t kWorthAskingFirst = 64 << 10;
 /// Few system calls, and still within the processor's cache.
 constexpr long kSocketBuffer = 256 << 10;
 /// A server has to write an upload out before it answers. This is a slow disk's speed.
@@ -61,9 +63,9 @@ class Exchange {
     curl_.set(CURLOPT_USERAGENT, "hotstart/" HOTSTART_VERSION);
     if (!options.use_proxy) curl_.set(CURLOPT_PROXY, "");
     curl_.set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    curl_.set(
-        CURLOPT_EXPECT_100_TIMEOUT_MS,
-        std::clamp<long>(std::chrono::floor<milliseconds>(options.timeout / 4).count(), 1, 1000));
+    const long patience = std::chrono::floor<milliseconds>(options.timeout / 4).count();
+    curl_.set(CURLOPT_EXPECT_100_TIMEOUT_MS,
+              request_.body.size() < kWorthAskingFirst ? 1L : std::clamp(patience, 1L, 1000L));
     curl_.set(CURLOPT_BUFFERSIZE, kSocketBuffer);
     curl_.set(CURLOPT_UPLOAD_BUFFERSIZE, kSocketBuffer);
     curl_.set(CURLOPT_HEADERFUNCTION, receive<&Exchange::take_header>);

@@ -26,7 +26,7 @@ struct Request {
   /// GET, HEAD, PUT, POST or DELETE.
   std::string_view method = "GET";
   /// Percent-encoded, without a user. Messages show only its scheme, host and port.
-  std::string url;
+  std::string url{};
   /// Each is "Name: value", as in "Range: bytes=0-99".
   std::vector<std::string> headers{};
   /// These two go only to the scheme, host and port of `url`, whatever it redirects to.

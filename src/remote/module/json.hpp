@@ -19,7 +19,7 @@ inline Json parse_json(std::string_view text) { return Json::parse(text, nullptr
 
 inline const Json& member_of(const Json& object, std::string_view name) {
   static const Json* const none = new Json;
-  const auto found = object.find(name);
+  const auto found = object.find(std::string(name));
   return found != object.end() ? *found : *none;
 }
 

@@ -54,6 +54,10 @@ class Module final : public remote::NetModule {
         return open_s3_store(url, options);
       case Kind::hub:
         return open_hub_store(url, options);
+      case Kind::gcs:
+        return open_gcs_store(url, options);
+      case Kind::oci:
+        return open_oci_store(url, options);
       default:
         throw Fault(Fault::Kind::refused, "it is not the URL of a server");
     }

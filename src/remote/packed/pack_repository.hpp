@@ -8,6 +8,8 @@
 
 namespace hotstart::remote {
 
+class Registry;
+
 /// The Store that the network module opens for a URL that `holds_packs`. As a Store it only reads.
 class PackRepository : public Store {
  public:
@@ -19,6 +21,8 @@ class PackRepository : public Store {
 
   /// The index as it was last read, which `list` always does anew. Null before that.
   [[nodiscard]] virtual std::shared_ptr<const Snapshot> snapshot() const = 0;
+  /// Null unless it is in an OCI registry.
+  virtual Registry* registry() noexcept { return nullptr; }
 };
 
 }  // namespace hotstart::remote

@@ -37,6 +37,9 @@ TEST(Url, KnowsEachKind) {
     EXPECT_TRUE(only_url(text).readonly);
   }
   EXPECT_EQ(only_url("hf://datasets/o/r@refs/pr/1").path, "/o/r@refs/pr/1");
+  EXPECT_TRUE(only_url("gs://b/p").is_bucket());
+  const Url registry = only_url("oci://[::1]:5000/team/kernels:V1.2");
+  EXPECT_TRUE(registry.readonly && registry.takes_pushes && registry.port == 5000);
 }
 
 TEST(Url, AMalformedOneSaysWhyAndShowsAValidOneButNotItself) {
@@ -65,6 +68,13 @@ TEST(Url, AMalformedOneSaysWhyAndShowsAValidOneButNotItself) {
            {"file:///a,redis://:hunter2@h", "by spaces"},
            {"s3://bucket/a;HTTP://h?token=hunter2", "by spaces"},
            {"hf://hunter2", "owner/repo"},
+           {"gs://key:hunter2@bucket", "environment"},
+           {"oci://u:hunter2@h/r", "config.json"},
+           {"oci://hunter2", "repository"},
+           {"oci://h/Team/hunter2", "lower case"},
+           {"oci://h/a/../hunter2", "repository"},
+           {"oci://h/hunter2:", ":tag"},
+           {"oci://h/hunter2:a/b", ":tag"},
        }) {
     const std::string message = message_of<UsageError>([url = text] { only_url(url); });
     EXPECT_TRUE(has(message, why)) << text;
