@@ -8,7 +8,7 @@ import pytest
 # The table of mounts calls it by the name that it is started under.
 MOUNT = """
 mkdir -p lower upper work disk
-(exec -a "$0" fuse-overlayfs -o lowerdir=lower,upperdir=upper,workdir=work disk)
+(exec -a "$0" fuse-overlayfs -o lowerdir=lower,upperdir=upper,workdir=work,timeout=600,writeback=0 disk)
 cd disk
 exec "$@"
 """
@@ -23,6 +23,17 @@ def build():
     return str(lib.TILE)
 
 print(build(), build.cache_info().misses)
+"""
+
+# The second lookup is late enough for the header's digest to be remembered.
+BEHIND_ITS_BACK = """
+import pathlib, time, hotstart
+cache, key = hotstart.Cache(), hotstart.Key("kernel")
+cache.put(key, hotstart.Files({"out": b"16"}, depends_on=["tile.h"]))
+time.sleep(2.1)
+print(cache.get(key) is not None)
+pathlib.Path("../upper/tile.h").write_text("1024")
+print(cache.get(key) is not None)
 """
 
 
@@ -65,3 +76,10 @@ def test_a_library_that_is_edited_after_its_import_is_seen_where_the_clock_lags(
     assert "changed since it was imported" in edited.stderr
     later = [run_on("server", *job, **only_the_wall_clock).stdout for _ in range(2)]
     assert later == ["32 1\n", "32 0\n"]
+
+
+def test_an_edit_by_another_host_is_seen_though_the_files_attributes_are_kept(run_on, tmp_path):
+    (tmp_path / "upper").mkdir()
+    (tmp_path / "upper/tile.h").write_text("16")
+
+    assert run_on("server", sys.executable, "-c", BEHIND_ITS_BACK).stdout == "True\nFalse\n"

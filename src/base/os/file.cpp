@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -211,6 +212,22 @@ std::optional<std::string> read_file(PathArg path, std::size_t limit) {
 std::optional<Status> status(PathArg path) { return status_with(path, 0); }
 
 std::optional<Status> link_status(PathArg path) { return status_with(path, AT_SYMLINK_NOFOLLOW); }
+
+std::optional<Status> fresh_status(PathArg path) {
+  struct statx raw{};
+  const auto call = [&] {
+    return ::statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &raw);
+  };
+  if (!found(through_seam(Call::stat, path.c_str(), call), "examine", path)) return std::nullopt;
+  return Status{.device = makedev(raw.stx_dev_major, raw.stx_dev_minor),
+                .inode = raw.stx_ino,
+                .size = raw.stx_size,
+                .links = raw.stx_nlink,
+                .modified = to_duration({raw.stx_mtime.tv_sec, raw.stx_mtime.tv_nsec}),
+                .changed = to_duration({raw.stx_ctime.tv_sec, raw.stx_ctime.tv_nsec}),
+                .mode = raw.stx_mode,
+                .owner = raw.stx_uid};
+}
 
 bool is_writable(PathArg directory) {
   const auto call = [&] {

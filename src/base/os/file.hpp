@@ -116,6 +116,9 @@ std::optional<std::string> read_file(PathArg path,
 /// Follows links.
 std::optional<Status> status(PathArg path);
 std::optional<Status> link_status(PathArg path);
+/// `status`, but a file server is asked, as it is when a file is opened. NFS would answer from what
+/// it has kept for up to a minute.
+std::optional<Status> fresh_status(PathArg path);
 
 /// Whether this process may create names in that directory.
 bool is_writable(PathArg directory);

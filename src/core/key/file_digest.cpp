@@ -87,7 +87,7 @@ std::shared_ptr<DigestTable> default_table() {
 }  // namespace
 
 std::optional<FileDigest> digest_file(os::PathArg path, DigestTable* table) {
-  const auto file = os::status(path);
+  const auto file = os::fresh_status(path);
   if (!file || !file->is_file()) return std::nullopt;
   const Checksum state = state_checksum(*file);
   if (const auto known = known_in_process().get(state)) return FileDigest{*known, *file};
