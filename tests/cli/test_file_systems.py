@@ -8,7 +8,8 @@ import pytest
 # The table of mounts calls it by the name that it is started under.
 MOUNT = """
 mkdir -p lower upper work disk
-(exec -a "$0" fuse-overlayfs -o lowerdir=lower,upperdir=upper,workdir=work,timeout=600,writeback=0 disk)
+options=lowerdir=lower,upperdir=upper,workdir=work,timeout=600,writeback=0
+(exec -a "$0" fuse-overlayfs -o $options disk)
 cd disk
 exec "$@"
 """

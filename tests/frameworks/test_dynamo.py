@@ -70,6 +70,11 @@ def test_a_dynamic_size_must_be_within_the_guards_of_the_trace(machine):
     assert_traces(run(machine, "bounded", 12), 0)
 
 
+def test_each_of_many_sizes_is_found_under_inference_mode(machine):
+    run(machine, "bucketed")
+    assert_traces(run(machine, "bucketed"), 0)
+
+
 def test_a_frame_whose_graph_has_gone_is_traced(machine):
     cold = run(machine, "serve", 2)
     entries = json.loads(hotstart(machine, "ls", "--json"))["entries"]
@@ -93,5 +98,12 @@ def test_a_hit_gives_the_warnings_of_the_trace(machine):
     assert warm["warnings"]["texts"] == cold["warnings"]["texts"]
 
 
-def test_the_modules_that_torch_compile_imports_are_there_when_a_program_names_them(machine):
-    assert run(machine, "introspect")["dynamo"]["has_lowering"]
+@pytest.mark.parametrize(
+    "name",
+    [
+        "torch._inductor.fx_passes.post_grad.post_grad_passes",
+        "torch.ops.quantized_decomposed.quantize_per_tensor",
+    ],
+)
+def test_what_torch_compile_imports_is_there_when_a_program_names_it(machine, name):
+    assert run(machine, "introspect", name)["dynamo"]["has_lowering"]

@@ -69,6 +69,17 @@ def bounded(size):
     compare(lambda compile: [compile(square, dynamic=True)(torch.randn(int(size), 4))])
 
 
+def bucketed():
+    torch._dynamo.config.recompile_limit = 64
+
+    def use(compile):
+        transposed = compile(lambda x: x.T, dynamic=False)
+        with torch.inference_mode():
+            return [transposed(torch.ones(size, 2)) for size in range(2, 16)]
+
+    compare(use)
+
+
 def assumed():
     @torch.compiler.assume_constant_result
     def factor():
@@ -87,16 +98,22 @@ def warned():
     probe.record("warnings", texts=[str(each.message)[:50] for each in given if "lru" in str(each)])
 
 
-def introspect():
-    """It names modules that it has not imported, as a program may after `torch.compile`."""
-    from hotstart.adapters._torch.frames.lowering import PLAIN_KERNELS
+def introspect(name):
+    """It names what it has not imported, as a program may after `torch.compile`."""
+    from hotstart.adapters._torch.frames import lowering, names
 
     settings = torch.compile(abs, mode="max-autotune").get_compiler_config()
-    kernels = torch._inductor.select_algorithm.extern_kernels
-    assert settings == torch.compile(abs, mode="max-autotune").get_compiler_config()
-    assert all(getattr(kernels, name) is getattr(torch, name) for name in PLAIN_KERNELS)
-    assert torch._inductor.fx_passes.post_grad.post_grad_passes
+    modules, operators = set(sys.modules), set(torch._C._dispatch_get_all_op_names())
     assert not hasattr(torch._inductor, "no_such_module")
+    assert eval(name)
+    assert settings == torch.compile(abs, mode="max-autotune").get_compiler_config()
+
+    kernels = sys.modules["torch._inductor.select_algorithm"].extern_kernels
+    assert all(getattr(kernels, each) is getattr(torch, each) for each in lowering.PLAIN_KERNELS)
+    parents = {each.rpartition(".")[0] for each in sys.modules.keys() - modules} & modules
+    assert {each for each in parents if each.startswith("torch.")} <= names.PACKAGES
+    defined = set(torch._C._dispatch_get_all_op_names()) - operators
+    assert {each.partition("::")[0] for each in defined} <= set(names.NAMESPACES)
     serve("2")
 
 

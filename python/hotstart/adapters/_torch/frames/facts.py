@@ -10,7 +10,7 @@ import importlib
 import sys
 from abc import ABCMeta
 from collections.abc import Mapping
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
+from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType
 from typing import Any, NamedTuple
 
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
@@ -32,9 +32,14 @@ _RUN_AT_ONCE = {
     "builtins": ("dir", "eval", "hash"),
     "importlib.metadata": ("version",),
     "importlib.util": ("find_spec",),
+    "sys": ("get_int_max_str_digits", "getrecursionlimit", "set_int_max_str_digits"),
 }
 # Dynamo reads more of their objects than it guards, or keeps them in tables of this process.
 _NOT_DESCRIBED = ("optree", "random", "torch._dynamo.comptime", "torch.distributed", "triton")
+_MADE_IN_FRAMES = (
+    *(bool, bytearray, bytes, complex, dict, float, frozenset, int, list, range, set, slice, str),
+    *(tuple, type(None), FunctionType, GeneratorType, MethodType),
+)
 
 
 class Frame(NamedTuple):
@@ -113,7 +118,7 @@ class Answers:
         self.values: dict[Any, Any] = {}
         """By their sources."""
         self._judged: set[int] = set()
-        self._classes: list[type] = []
+        self._classes: list[type] = [*_MADE_IN_FRAMES, torch.Tensor]
         self._run_at_once = {
             id(getattr(sys.modules.get(module), name, self))
             for module, names in _RUN_AT_ONCE.items()
@@ -202,7 +207,12 @@ class Answers:
             rules.append(self._rules.lookup(value))
         names = [getattr(rule, "__name__", None) for rule in rules]
         if cls is not value:
-            return names, self._treatment(cls)
+            is_hint = kind.__module__ in (
+                "types",
+                "typing",
+            )  # A union, whose members have no guards.
+            members = getattr(value, "__args__", ()) if is_hint else ()
+            return names, [self._treatment(each) for each in (cls, *members)]
         self._classes.append(cls)
         torch = sys.modules["torch"]
         node = torch.utils._pytree.SUPPORTED_NODES.get(cls)

@@ -11,9 +11,9 @@ from hotstart.adapters._torch.frames.call import LINK, OBSTACLE, TRACE, Call
 from hotstart.adapters._torch.frames.replay import Replay
 from hotstart.adapters.kit.process import log
 
-# A program that differs in each run leaves many variants. To check one takes about a tenth of a
-# trace, and to fetch one counts as a quarter of a check.
-_MOST_CHECKS, _FETCH = 6.0, 0.25
+# A program that differs in each run leaves many variants. A lookup ends once it has checked this
+# many facts, and as many as that many traces have. Either takes about as long as the trace.
+_FACTS, _TRACES = 10_000, 10
 
 
 class _GivenUpError(Exception):
@@ -26,7 +26,7 @@ class Lookup:
         self._may_hit = may_hit
         self._is_audit = is_audit
         self._torch = sys.modules["torch"]
-        self._checks = 0.0
+        self._checked = 0
         self.obstacles: set[str] = set()
         """Those that the cache has on record."""
         self.audit: hotstart.Claim | None = None
@@ -37,11 +37,12 @@ class Lookup:
 
     def run(self) -> None:
         cache, key = self._call.cache, self._call.key
+        sizes = {name: str(list(tensor.shape)) for name, tensor in self._call.tensors().items()}
         with contextlib.suppress(hotstart.MissError, _GivenUpError):
             if not self._is_audit:
-                cache.get(key, check=self._serves)
+                cache.get(key, values=sizes, check=self._serves)
                 return
-            claim = cache.claim(key, audit=True, check=self._serves)
+            claim = cache.claim(key, audit=True, values=sizes, check=self._serves)
             if claim.is_audit:
                 self.audit = claim
             else:
@@ -49,23 +50,24 @@ class Lookup:
 
     def _serves(self, entry: hotstart.Entry) -> bool:
         """It loads the entry, since only that shows that its graph is still there."""
-        if self._checks >= _MOST_CHECKS:
-            raise _GivenUpError
-        self._checks += _FETCH
         if OBSTACLE in entry:
             self.obstacles.add(entry.text(OBSTACLE))
         if OBSTACLE in entry or not self._may_hit:
             return False
         try:
             replay = Replay(self._call.frame, bytes(entry[TRACE]))
+            if self._checked > _FACTS + _TRACES * replay.facts:
+                raise _GivenUpError
             with self._torch._C.DisableTorchFunction():
                 difference = replay.difference()
-            self._checks += replay.share_checked * (1 - _FETCH)
+            self._checked += replay.checked
             if difference is None:
                 link = json.loads(entry.text(LINK))
                 if self._load(replay, link and Link(**link)):
                     return True
                 difference = "the compiler, or its graph is no longer stored"
+        except _GivenUpError:
+            raise
         except Exception as error:  # A trace decides whether that is the program's to see.
             difference = repr(error)
         name = self._call.frame.code.co_qualname
@@ -75,14 +77,15 @@ class Lookup:
     def _load(self, replay: Replay, link: Link | None) -> bool:
         call, convert = self._call, self._torch._dynamo.convert_frame
         output, effects = replay.result()
-        tracer = replay.empty_graph(call.compiler, one_graph=call.one_graph)
+        as_in_a_trace = convert.preserve_global_state
+        tracer = as_in_a_trace(replay.empty_graph)(call.compiler, one_graph=call.one_graph)
         graph, compiled = tracer.output_graph, None
         with contextlib.ExitStack() as undo:
             undo.callback(tracer._cleanup_output_graph)
             if link is not None:
                 find = call.backend.fits if self._is_audit else call.backend.load
                 with self._torch._guards.tracing(graph.tracing_context):
-                    compiled = convert.preserve_global_state(find)(call.compiler, link)
+                    compiled = as_in_a_trace(find)(call.compiler, link)
                 if not compiled:
                     return False
             if self._is_audit:

@@ -10,18 +10,18 @@ import functools
 import importlib
 import re
 import sys
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.frames.names import Names
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, CONFIG
-from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
+from hotstart.adapters.kit.foreign import is_foreign
 
 # Among Inductor's `extern_kernels`, these are torch's functions of the same names.
 PLAIN_KERNELS = ("addmm", "baddbmm", "bmm", "convolution", "mm")
-_PACKAGES = ("torch._inductor", "torch._inductor.codegen")
 # Code for a GPU, a wrapper in C++, and a name in Inductor that is not imported.
 _NEEDS_MORE = re.compile(r"async_compile\.(?!cpp|wait)|CppWrapper|(?<!from )torch\._inductor\.")
 
@@ -35,10 +35,10 @@ def load() -> None:
 
 def attach(hooks: Hooks) -> None:
     """Call it before any other hook wraps these functions."""
-    torch = hooks.module("torch")
+    torch, names = hooks.module("torch"), Names(hooks)
 
-    def copy_for_probes(module: str, path: str, names: Any = lambda *_: {}) -> None:
-        """`names` gives the globals that the copy has otherwise."""
+    def copy_for_probes(module: str, path: str, others: Any = lambda *_: {}) -> None:
+        """`others` gives the globals that the copy has otherwise."""
 
         def hook(imported: ModuleType) -> None:
             *owners, name = path.split(".")
@@ -48,7 +48,7 @@ def attach(hooks: Hooks) -> None:
             def wrapper(original: Original, *args: Any, **kwargs: Any) -> Any:
                 if namespaces.get() is None or type(function) is not FunctionType:
                     return original(*args, **kwargs)
-                return _copy_of(function, names(imported, *args))(*args, **kwargs)
+                return _copy_of(function, others(imported, *args))(*args, **kwargs)
 
             hooks.wrap(owner, name, wrapper)
 
@@ -65,8 +65,7 @@ def attach(hooks: Hooks) -> None:
         is_other_device = torch._C._get_privateuse1_backend_name() != "privateuseone"
         if COMPILE_FX in sys.modules or is_other_device or backend.config.keys() - config._config:
             return original(backend)
-        for name in _PACKAGES:
-            _load_at_first_use(hooks, importlib.import_module(name))
+        names.offer()
         with config.patch(backend.config):
             unsaved = {name: getattr(config, name) for name in config._save_config_ignore}
             return config.get_serializable_config_copy() | unsaved
@@ -85,24 +84,6 @@ def _spare_the_choices(hooks: Hooks, config: ModuleType) -> None:
 
     vars(config)[name] = serialize  # The module lets only settings be assigned.
     hooks.on_detach(lambda: vars(config).update({name: original}))
-
-
-def _load_at_first_use(hooks: Hooks, package: ModuleType) -> None:
-    """A program may name one of those modules after `torch.compile`, and never import it.
-
-    So does torch, but perhaps while it imports them, and so it gets only the one that it names.
-    """
-
-    def attribute(name: str) -> object:
-        module = f"{package.__name__}.{name}"
-        if not (name.isidentifier() and name[:2] != "__" and find_spec(module)):
-            raise AttributeError(f"module {package.__name__!r} has no attribute {name!r}")
-        if is_foreign_module(sys._getframe(1).f_globals.get("__name__")):
-            load()
-        return importlib.import_module(module)
-
-    if vars(package).setdefault("__getattr__", attribute) is attribute:
-        hooks.on_detach(lambda: vars(package).pop("__getattr__"))
 
 
 def _copy_of(function: FunctionType, names: dict[str, object]) -> FunctionType:

@@ -79,7 +79,7 @@ class Recorder:
         effects = stored.Effects({g: c for g, c in self._counted.items() if c}, warnings, [])
         try:
             with sys.modules["torch"]._C.DisableTorchFunction():
-                content, conditions = stored.encode(self._trace, traced, effects)
+                content, conditions, static = stored.encode(self._trace, traced, effects)
         except (ObstacleError, RecursionError) as error:
             self._note_obstacle(error)
             return
@@ -87,6 +87,7 @@ class Recorder:
         code = traced and digest(traced.bytecode.co_code).hex()
         cache, key, audit, seconds = call.cache, call.key, self._lookup.audit, self._seconds
         hooks = self._hooks
+        sizes = {name: str(list(x.shape)) for name, x in call.tensors().items() if id(x) in static}
 
         # It may be kept until the first `backward`, and so holds nothing of the frame's.
         def publish() -> None:
@@ -97,6 +98,7 @@ class Recorder:
             }
             files = hotstart.Files(
                 members,
+                depends_on_values=sizes,
                 depends_on_checks={"the values that the trace saw": identity},
                 compile_time=max(seconds, 0.0),
                 compare_with=_is_the_same,

@@ -26,15 +26,15 @@ class Replay:
         self._sizes: dict[Any, dict[str, object]] = {}
         self._shapes: list[str] = []
         self._state: dict[str, Any] = {}
-        self.share_checked = 0.0
+        self.facts, self.checked = self._preface.facts, 0
 
     def difference(self) -> str | None:
         """What is not as it was for the trace."""
         answers, load = self._answers, self._reader.load
         if answers.at_first() != self._preface.answer:
             return "the set of globals"
-        for number in range(self._preface.facts):
-            self.share_checked = number / self._preface.facts
+        for _ in range(self.facts):
+            self.checked += 1
             fact = load()
             if answers.to(fact) != load():
                 return str(getattr(fact[0], "name", fact[0]))

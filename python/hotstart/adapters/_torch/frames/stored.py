@@ -89,8 +89,16 @@ class Effects(NamedTuple):
     """The tensors that it marked as static."""
 
 
-def encode(trace: Trace, traced: Any, effects: Effects) -> tuple[bytes, bytes]:
-    """The content, and a digest of its conditions. `traced` is None for a frame that is skipped."""
+class Encoded(NamedTuple):
+    content: bytes
+    conditions: bytes
+    """A digest of them."""
+    static: set[int]
+    """The ids of the tensors that must have these very sizes."""
+
+
+def encode(trace: Trace, traced: Any, effects: Effects) -> Encoded:
+    """`traced` is None for a frame that is skipped."""
     if trace.obstacle is not None:  # To raise that one would tie the frame's tensors in a cycle.
         raise ObstacleError(trace.obstacle.reason, trace.obstacle.detail)
     graph = traced and traced.tracer_output.output_graph
@@ -123,7 +131,8 @@ def encode(trace: Trace, traced: Any, effects: Effects) -> tuple[bytes, bytes]:
     writer.write(Summary(last, shapes, list(trace.installed), trace.sizes_seen, trace.dynamism))
     marked = [each for each in answers.values.values() if id(each) in trace.earlier_marks]
     writer.write((graph and _output(trace, traced, guards), effects._replace(marked=marked)))
-    return writer.file.getvalue(), digest((given, last, shapes, trace.dynamism))
+    static = {id(answers.values.get(source)) for source in sizes if None not in sizes[source][0]}
+    return Encoded(writer.file.getvalue(), digest((given, last, shapes, trace.dynamism)), static)
 
 
 def _with_sizes(fact: Fact, sizes: dict[Any, Sizes]) -> Fact:

@@ -25,6 +25,8 @@ _FINDERS = frozenset({"__getattr__", "__getattribute__"})
 # Below an import, code makes values that Dynamo then guards. Below `get_fake_value` it is part of
 # the graph, whose keys cover it. The others only show a message.
 _HARMLESS_BELOW = frozenset({"_find_and_load", "get_fake_value", "_showwarnmsg", "callHandlers"})
+# Dynamo takes these from its example, and no description of a tensor has them.
+_BEHIND_A_TENSOR = ("_base", "_typed_storage", "_version", "storage", "untyped_storage")
 _TAKE_KEYS = ("add", "discard", "get", "pop", "remove", "setdefault")
 _TOOL_IDS = (3, 4)  # Those of `sys.monitoring` that Python leaves free.
 
@@ -53,6 +55,10 @@ class Trace:
 
     def refuse(self, reason: str, detail: object = "") -> None:
         self.obstacle = self.obstacle or ObstacleError(reason, detail)
+
+    def enter(self, code: CodeType) -> None:
+        if "__subclasses__" in code.co_names:
+            self.refuse("it calls __subclasses__")
 
     def add(self, fact: Fact) -> None:
         self.facts.append(fact)
@@ -95,6 +101,7 @@ def recording(trace: Trace) -> Iterator[None]:
     """Dynamo holds a lock, so at most one thread is in here."""
     monitoring = sys.monitoring  # type: ignore[attr-defined]
     tool = next((each for each in _TOOL_IDS if monitoring.get_tool(each) is None), None)
+    trace.enter(trace.frame.code)
     with set_variable(current, trace), contextlib.ExitStack() as stack:
         if tool is None:
             trace.refuse("other tools leave no place in sys.monitoring")
@@ -154,6 +161,8 @@ def attach(hooks: Hooks) -> None:
     note(attribute, ("self", "tx", "name"), _attribute_of_module)
     call = "_dynamo.variables.torch:TorchInGraphFunctionVariable.call_function"
     note(call, ("self", "tx", "args", "kwargs"), _call, after=True)
+    for name in ("tp_getattro_impl", "call_method"):
+        note(f"_dynamo.variables.tensor:TensorVariable.{name}", ("self", "tx", "name"), _of_tensor)
     address = "_dynamo.variables.builtin:BuiltinVariable.call_id"
     note(address, ("self", "tx"), _address, after=True)
     note(f"{translator}:InliningInstructionTranslator.__init__", ("self",), _inline, after=True)
@@ -228,8 +237,12 @@ def _inline(trace: Trace, _result: None, translator: Any) -> None:
     function = getattr(translator.funcvar, "fn", None)
     if type(function) is FunctionType and is_foreign_module(function.__globals__.get("__name__")):
         trace.inlined[id(function)] = function
-    if "__subclasses__" in translator.f_code.co_names:
-        trace.refuse("it calls __subclasses__")
+    trace.enter(translator.f_code)
+
+
+def _of_tensor(trace: Trace, _tensor: Any, _tx: Any, name: str) -> None:
+    if name in _BEHIND_A_TENSOR:
+        trace.refuse(f"it asks for a tensor's {name}")
 
 
 def _import(trace: Trace, source: Any, translator: Any, module: str) -> None:

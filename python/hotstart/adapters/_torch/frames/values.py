@@ -6,23 +6,27 @@ those are described *whole*, with all that they hold. Neither follows a function
 since Dynamo guards each one that it reads.
 """
 
+import builtins
 import contextvars
 import functools
 import hashlib
 import logging
+import os
 import re
 import sys
 import weakref
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Mapping
 from types import (
     BuiltinFunctionType,
     CodeType,
     FunctionType,
+    GenericAlias,
     MappingProxyType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
+    UnionType,
 )
 from typing import Any
 
@@ -36,7 +40,7 @@ UNDESCRIBED = "it depends on an object that cannot be described"
 
 _MOST_OBJECTS = 50_000
 _IMMUTABLE_TYPE = 1 << 8
-_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 # Python and Dynamo fill these in as they go, or put an address there.
 _BOOKKEEPING = frozenset(
     {"__annotations__", "__dict__", "__slotnames__", "__weakref__", "_abc_impl"}
@@ -48,6 +52,10 @@ _PARTS: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
     property: ("fget", "fset", "fdel"),
     functools.partial: ("func", "args", "keywords"),
+    re.Match: ("re", "string", "regs"),
+    re.Pattern: ("pattern", "flags"),
+    GenericAlias: ("__origin__", "__args__"),
+    UnionType: ("__args__",),
     slice: ("start", "stop", "step"),
 }
 
@@ -76,9 +84,12 @@ def _digest_of(code: CodeType) -> bytes:
     return digest((names, counts, tables, Describer().whole(code.co_consts)))
 
 
-def globals_named(code: CodeType, namespace: Mapping[str, object]) -> list[str]:
-    """No guard says that a name is not a global, and so is a builtin or an error."""
-    return sorted(namespace.keys() & {name for each in nested(code) for name in each.co_names})
+def globals_named(code: CodeType, namespace: Mapping[str, object]) -> object:
+    """No guard says that a name is no global or no builtin, and none is on a builtin's data."""
+    names = {name for each in nested(code) for name in each.co_names}
+    given = sorted(vars(builtins).keys() & names)
+    data = [value for name in given if not callable(value := vars(builtins)[name])]
+    return sorted(namespace.keys() & names), given, Describer().whole(data)
 
 
 def state_of(value: object) -> Mapping[str, Any]:
@@ -130,7 +141,7 @@ class Describer:
         state = state_of(value)
         # A call of a module takes a short cut if it finds no hooks, and guards none of them.
         hooks = [len(v) for k, v in state.items() if "hooks" in str(k) and isinstance(v, dict)]
-        return number, self.whole(kind), sorted(map(str, state)), hooks
+        return number, self.whole(kind), list(map(str, state)), hooks, _order_of(value)
 
     def whole(self, value: Any) -> object:
         kind: Any = type(value)
@@ -141,7 +152,7 @@ class Describer:
         if kind is tuple:
             return [self.whole(each) for each in value]
         if kind is frozenset:
-            return "frozenset", _in_any_order(value)
+            return "frozenset", _members(value)
         number = self.number(value)
         if id(value) in self._described:
             return (number,)
@@ -180,16 +191,19 @@ class Describer:
 
     def _items(self, value: Any, kind: Any) -> object:
         if issubclass(kind, dict) or kind is MappingProxyType:
-            return self._all(list(value.items() if kind is MappingProxyType else dict.items(value)))
+            items = value.items() if kind is MappingProxyType else dict.items(value)
+            return self._all(list(items)), _order_of(value)
         if issubclass(kind, set | frozenset):
-            return _in_any_order(value)
+            return _members(value)
         for base in (list, tuple, deque):
             if issubclass(kind, base):
                 return self._all(list(base.__iter__(value)))
         for base in kind.__mro__:
             if base in _PARTS:
                 return self._all(getattr(value, name) for name in _PARTS[base])
-        # What is written in C shows its content only so: a number, a dtype, a pattern.
+        if kind.__name__ == "ndarray" and not value.dtype.hasobject:
+            return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest()
+        # Whatever else is written in C shows its content only so, as a number or a dtype does.
         native = next(base for base in kind.__mro__ if not isinstance(_repr_of(base), FunctionType))
         try:
             return _ADDRESS.sub("", _repr_of(native)(value))
@@ -277,8 +291,28 @@ def _hints(owner: Any) -> str:
         return ""
 
 
-def _in_any_order(items: Iterable[object]) -> list[bytes]:
-    return sorted(digest(Describer().whole(each)) for each in list(items))
+def _order_of(value: Any) -> object:
+    """An OrderedDict has one of its own, beside that of the dict below it."""
+    if not issubclass(type(value), OrderedDict):
+        return None
+    places = {id(key): place for place, key in enumerate(dict.keys(value))}
+    order = [places.get(id(key)) for key in OrderedDict.keys(value)]
+    return None if order == list(range(len(order))) else order
+
+
+def _members(items: Iterable[object]) -> list[bytes]:
+    """A set's. Their order counts unless it differs by chance between processes."""
+    members = list(items)
+    digests = [digest(Describer().whole(each)) for each in members]
+    return digests if all(map(_has_fixed_hash, members)) else sorted(digests)
+
+
+def _has_fixed_hash(value: Any) -> bool:
+    if type(value) in (tuple, frozenset):
+        return all(map(_has_fixed_hash, value))
+    if type(value) in (str, bytes):
+        return os.environ.get("PYTHONHASHSEED", "").isdigit()
+    return type(value) in PLAIN
 
 
 def _repr_of(kind: type) -> Any:
