@@ -269,7 +269,6 @@ EDITS = [
         "limit of recursion",
         "sys.setrecursionlimit(1000 * $value)",
         "sys.getrecursionlimit() // 1000",
-        is_cached=False,
     ),
     either(
         "registration",

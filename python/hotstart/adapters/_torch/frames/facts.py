@@ -32,7 +32,7 @@ _RUN_AT_ONCE = {
     "builtins": ("dir", "eval", "hash"),
     "importlib.metadata": ("version",),
     "importlib.util": ("find_spec",),
-    "sys": ("get_int_max_str_digits", "getrecursionlimit", "set_int_max_str_digits"),
+    "sys": ("set_int_max_str_digits",),
 }
 # Dynamo reads more of their objects than it guards, or keeps them in tables of this process.
 _NOT_DESCRIBED = ("optree", "random", "torch._dynamo.comptime", "torch.distributed", "triton")
