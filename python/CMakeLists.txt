@@ -49,6 +49,7 @@ list(REMOVE_ITEM sources __pycache__)
 foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/hotstart/${name} ${package}/${name} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin ${package}/_bin SYMBOLIC)
 
 add_executable(hotstart_launcher launcher.cpp)
 target_compile_definitions(hotstart_launcher PRIVATE
@@ -61,6 +62,8 @@ if(SKBUILD)
   add_dependencies(hotstart_python hotstart_cli hotstart_launcher)
   install(TARGETS hotstart_native LIBRARY DESTINATION hotstart COMPONENT python)
   install(TARGETS hotstart_cli RUNTIME DESTINATION hotstart/_bin COMPONENT python)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/hotstart/preload DESTINATION hotstart/_bin
+    COMPONENT python)
   if(HOTSTART_BUILD_NET)
     install(TARGETS hotstart_net LIBRARY DESTINATION hotstart/_bin COMPONENT python)
   endif()

@@ -1,7 +1,9 @@
 #include "toolchain/toolchain.hpp"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -12,6 +14,7 @@
 #include "path.hpp"
 #include "text.hpp"
 #include "toolchain/observer.hpp"
+#include "toolchain/preload.hpp"
 
 namespace hotstart::python {
 namespace {
@@ -66,11 +69,24 @@ nb::object run_compiler(const nb::list& words, nb::handle directory) {
                         list_of(std::views::keys(inputs.statuses)));
 }
 
+// Gives this thread a timer slack, and returns the one that it had.
+int exchange_timer_slack(int slack) {
+  const int before = ::prctl(PR_GET_TIMERSLACK);
+  if (slack > 0) ::prctl(PR_SET_TIMERSLACK, static_cast<std::uintptr_t>(slack));
+  return before;
+}
+
 }  // namespace
 
 void bind_toolchain(nb::module_& module) {
   module.def("compiler_variables", compiler_variables);
   module.def("run_compiler", run_compiler);
+  module.def("preload_variables", [](nb::handle program) {
+    return list_of(toolchain::preload_variables(to_path(program)));
+  });
+  module.def("users_preload", [] { return to_str(toolchain::users_preload().value_or("")); });
+  module.def("exchange_timer_slack", exchange_timer_slack);
+  module.attr("OWN_COMPILE_SLACK") = toolchain::kOwnCompileSlack;
 }
 
 }  // namespace hotstart::python

@@ -30,6 +30,7 @@ set_target_properties(hotstart_cli PROPERTIES
   OUTPUT_NAME hotstart
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 hotstart_use_net_module(hotstart_cli)
+add_dependencies(hotstart_cli hotstart_preload)
 
 # A build starts `exec` for each file, and to load libstdc++ takes a fifth of a hit. The network
 # module keeps the shared one: exceptions pass between the two through the one unwinder in libgcc_s.

@@ -26,4 +26,7 @@ Command keygen_command();
 /// `all` must outlive it.
 Command completion_command(const std::vector<Command>& all);
 
+/// What the preloaded library starts in place of the compiler at `path`. Returns the exit status.
+int run_as_compiler(const std::string& path, const std::vector<std::string>& words);
+
 }  // namespace hotstart::cli

@@ -3,16 +3,18 @@
 #include <memory>
 
 #include "adapters/exec/exec.hpp"
+#include "adapters/exec/job_compiler.hpp"
+#include "base/os/identity.hpp"
 #include "base/os/late_output.hpp"
 #include "base/os/stand_in.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "hotstart/log.hpp"
 
 namespace hotstart::cli {
 namespace {
 
-int run(const exec::Request& request) {
-  const auto [outcome, note] = exec::execute(request);
+int end_as(const os::Outcome& outcome, const std::string& note) {
   static_cast<void>(std::fwrite(outcome.err.data(), 1, outcome.err.size(), stderr));
   if (!note.empty()) print_message(note);
   try {
@@ -25,7 +27,21 @@ int run(const exec::Request& request) {
   return outcome.status;
 }
 
+int run(const exec::Request& request) {
+  exec::leave_preload();
+  const auto [outcome, note] = exec::execute(request);
+  return end_as(outcome, note);
+}
+
 }  // namespace
+
+int run_as_compiler(const std::string& path, const std::vector<std::string>& words) {
+  // Build tools take any word on a compiler's stderr for a warning of its own.
+  const bool is_asked = os::environment("HOTSTART_LOG") == "debug";
+  if (!is_asked) set_log_sink([](LogLevel /*level*/, std::string_view /*message*/) {});
+  const auto [outcome, note] = exec::execute_for_job(path, words);
+  return end_as(outcome, is_asked ? note : "");
+}
 
 Command exec_command() {
   auto request = std::make_shared<exec::Request>();

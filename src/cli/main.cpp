@@ -16,6 +16,7 @@
 #include "cli/terminal.hpp"
 #include "hotstart/error.hpp"
 #include "hotstart/log.hpp"
+#include "toolchain/preload.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -108,6 +109,9 @@ const Command* parse_command_line(std::span<const Command> commands,
 }
 
 int run(std::vector<std::string> arguments) {
+  if (arguments.size() > 2 && arguments.front() == toolchain::kAsCompiler) {
+    return run_as_compiler(arguments[1], {arguments.begin() + 2, arguments.end()});
+  }
   std::vector<Command> commands;
   // A build starts `exec` for each of its files, so it does not pay for the others.
   if (!arguments.empty() && arguments.front() == "exec") {

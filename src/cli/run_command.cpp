@@ -25,6 +25,7 @@
 #include "core/settings/config.hpp"
 #include "insight/report/recorder.hpp"
 #include "insight/sinks/run_log.hpp"
+#include "toolchain/preload.hpp"
 #include "transfer/label_keeper.hpp"
 
 namespace hotstart::cli {
@@ -175,6 +176,9 @@ int run(const RunOptions& options) {
 
   report::Recorder recorder(options.command, options.label, options.trace);
   launch.environment = adapter_variables();
+  if (toolchain::is_switched_on(config)) {
+    toolchain::append(launch.environment, toolchain::preload_variables("/proc/self/exe"));
+  }
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
   std::optional<sinks::RunLog> run_log;
   try {

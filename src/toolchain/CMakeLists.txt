@@ -3,6 +3,7 @@ hotstart_add_layer(
   assembly.cpp
   build_id.cpp
   clock_macros.cpp
+  debug_sections.cpp
   depfile.cpp
   directives.cpp
   driver.cpp
@@ -14,6 +15,7 @@ hotstart_add_layer(
   macros.cpp
   mentions.cpp
   observer.cpp
+  preload.cpp
   roots.cpp
   toolchain.cpp
   words.cpp

@@ -6,9 +6,11 @@
 #include <set>
 
 #include "base/os/process.hpp"
+#include "toolchain/compiler_names.hpp"
 #include "toolchain/depfile.hpp"
 #include "toolchain/headers.hpp"
 #include "toolchain/libraries.hpp"
+#include "toolchain/preload.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -61,18 +63,38 @@ Words without_outputs(const Words& command) {
 
 os::Outcome ask(Words command, const Words& question) {
   append(command, question);
-  os::Outcome answer = os::run({.words = command, .environment = {"LC_ALL=C"}});
+  Words environment = without_preload();
+  environment.emplace_back("LC_ALL=C");
+  os::Outcome answer = os::run({.words = command, .environment = environment});
   if (answer.status != 0) {
     throw Uncacheable(command[0] + " " + question[0] + " failed, so the inputs are not known");
   }
   return answer;
 }
 
-/// Without a target before it and a version after it.
-std::string_view bare(std::string_view name) {
-  name = name.substr(0, name.find_last_not_of("0123456789.-") + 1);
-  return name.substr(name.rfind('-') + 1);
-}
+/// The commands that nvcc would run, and the variables that it would set for them.
+struct NvccPlan {
+  std::map<std::string, std::string> variables;
+  std::vector<Words> steps;
+
+  explicit NvccPlan(const Words& command) {
+    for (const std::string& line : split(ask(command, {"-dryrun"}).err, "\n")) {
+      const std::string text = after(line, "#$ ").value_or("");
+      const std::size_t equals = text.find('=');
+      if (equals < text.find(' ')) {
+        variables[text.substr(0, equals)] = text.substr(equals + 1);
+        continue;
+      }
+      Words step = unquote(text);
+      if (step.empty() || is_one_of(step[0], {"rm", "--"})) continue;
+      if (step[0].starts_with('$')) {
+        const std::size_t length = std::min(step[0].find('/'), step[0].size());
+        step[0].replace(0, length, variables[step[0].substr(1, length - 1)]);
+      }
+      steps.push_back(std::move(step));
+    }
+  }
+};
 
 class Inquiry {
  public:
@@ -123,24 +145,10 @@ class Inquiry {
   /// nvcc's own `-M` leaves out the headers of all architectures but one. So each of its runs of
   /// the host's preprocessor is asked instead.
   void ask_nvcc(const Words& command) {
-    std::map<std::string, std::string> variables;
-    for (const std::string& line : split(ask(command, {"-dryrun"}).err, "\n")) {
-      const std::string text = after(line, "#$ ").value_or("");
-      const std::size_t equals = text.find('=');
-      if (equals < text.find(' ')) {
-        variables[text.substr(0, equals)] = text.substr(equals + 1);
-        continue;
-      }
-      Words step = unquote(text);
-      if (step.empty() || is_one_of(step[0], {"rm", "--"})) continue;
-      if (step[0].starts_with('$')) {
-        const std::size_t length = std::min(step[0].find('/'), step[0].size());
-        step[0].replace(0, length, variables[step[0].substr(1, length - 1)]);
-      }
-      if (variables.contains("PATH")) path_ = variables["PATH"];
-      add_nvcc_step(step);
-    }
-    inputs_.look(path_in(variables["_HERE_"], "nvcc.profile"));
+    NvccPlan plan(command);
+    if (plan.variables.contains("PATH")) path_ = plan.variables["PATH"];
+    for (const Words& step : plan.steps) add_nvcc_step(step);
+    inputs_.look(path_in(plan.variables["_HERE_"], "nvcc.profile"));
   }
 
  private:
@@ -220,19 +228,22 @@ class Inquiry {
 }  // namespace
 
 Driver driver_named(std::string_view name) {
-  name = bare(name);
-  if (name == "nvcc") return Driver::nvcc;
-  return is_one_of(name, {"cc", "c++", "gcc", "g++", "clang", "clang++"}) ? Driver::gcc_or_clang
-                                                                          : Driver::unknown;
+  const std::string_view compiler = ProgramName(name).compiler();
+  if (compiler == "nvcc") return Driver::nvcc;
+  return is_one_of(compiler, {"gcc", "clang"}) ? Driver::gcc_or_clang : Driver::unknown;
 }
 
-bool is_compiler_named(std::string_view name) {
-  return driver_named(name) != Driver::unknown ||
-         is_one_of(bare(name), {"gfortran", "hipcc", "ptxas"});
-}
+bool is_compiler_named(std::string_view name) { return !ProgramName(name).compiler().empty(); }
 
-std::string preprocess(const Words& command) {
-  return ask(without_outputs(command), {"-E", "-P", "-w"}).out;
+std::string preprocess(Driver driver, const Words& command) {
+  if (driver != Driver::nvcc) return ask(without_outputs(command), {"-E", "-P", "-w"}).out;
+  // Its own -E gives the text for one architecture, and not the host's.
+  std::string text;
+  for (const Words& step : NvccPlan(command).steps) {
+    if (contains(step, "-E")) text += preprocess(Driver::gcc_or_clang, step);
+  }
+  if (text.empty()) throw Uncacheable(command[0] + " -dryrun lists no run of the preprocessor");
+  return text;
 }
 
 void add_driver_inputs(Driver driver, const Words& command, Inputs& inputs) {

@@ -17,8 +17,8 @@ Driver driver_named(std::string_view name);
 /// Whether it is one of the compilers of which we know the variables that they read.
 bool is_compiler_named(std::string_view name);
 
-/// The text that a command of gcc or clang compiles, without line markers. Throws Uncacheable.
-std::string preprocess(const Words& command);
+/// The text that a command of a driver compiles, without line markers. Throws Uncacheable.
+std::string preprocess(Driver driver, const Words& command);
 
 /// Asks the driver of `command`, whose response files are expanded, and records the programs that
 /// it runs with their shared libraries, the headers and the linked libraries. This preprocesses the

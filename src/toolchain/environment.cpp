@@ -6,6 +6,7 @@
 #include "base/encoding/sha256.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
+#include "toolchain/preload.hpp"
 
 namespace hotstart::toolchain {
 namespace {
@@ -33,7 +34,7 @@ bool is_of_caller(std::string_view name) {
 
 void add_variable(const std::string& name, Roots& roots, std::vector<Key::Field>& fields) {
   std::erase_if(fields, [&](const Key::Field& field) { return field.name == '$' + name; });
-  const auto value = os::variable(name.c_str());
+  const auto value = name == "LD_PRELOAD" ? users_preload() : os::variable(name.c_str());
   const Sha256::Result digest = Sha256::of(roots.abstract_argument(value.value_or("")));
   fields.push_back({'$' + name, value ? Value(std::as_bytes(std::span(digest))) : Value()});
 }
@@ -42,7 +43,8 @@ Words counted_variables() {
   const Words of_place = split(kOfPlace, " ");
   Words names = os::environment_names("");
   std::erase_if(names, [&](const std::string& name) {
-    return is_of_caller(name) || std::ranges::count(of_place, name) != 0;
+    return is_of_caller(name) || std::ranges::count(of_place, name) != 0 ||
+           (name == "LD_PRELOAD" && !users_preload());
   });
   std::ranges::sort(names);
   return names;

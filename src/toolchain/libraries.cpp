@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/os/process.hpp"
+#include "toolchain/preload.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -116,7 +117,8 @@ void add_program(const std::string& path, Inputs& inputs) {
   if (!inputs.add_file(path)) throw Uncacheable("the program " + path + " is not a file");
   const std::string loader = dynamic_loader_of(path);
   if (loader.empty()) return;
-  const os::Outcome list = os::run({{loader, "--list", std::filesystem::canonical(path)}});
+  const os::Outcome list =
+      os::run({{loader, "--list", std::filesystem::canonical(path)}, without_preload()});
   if (list.status != 0) throw Uncacheable("cannot list the libraries of " + path + ": " + list.err);
 
   const Words first = split(os::variable("LD_LIBRARY_PATH").value_or(""), ":");

@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "base/os/identity.hpp"
+#include "toolchain/debug_sections.hpp"
 #include "toolchain/directives.hpp"
 #include "toolchain/environment.hpp"
+#include "toolchain/preload.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -39,6 +41,7 @@ void check_replayable(const Trace& trace) {
 }
 
 os::Outcome Observer::run(os::Launch launch, const Start& start) {
+  append(launch.environment, without_preload());
   launch.before_exec = tracer_.hook();
   os::Outcome outcome = start(launch);
   if (!works()) return outcome;
@@ -46,6 +49,16 @@ os::Outcome Observer::run(os::Launch launch, const Start& start) {
   if (!trace_.must_run_again || outcome.interrupted) return outcome;
   launch.before_exec = {};
   return start(launch);
+}
+
+// Only a cubin shows which of the paths in it are line information: a fat binary is compressed.
+void Observer::share_line_info() {
+  const auto asks_for_cubin = [](std::string_view word) {
+    return is_one_of(word, {"-cubin", "--cubin"});
+  };
+  shares_line_info_ = toolchain_.driver == Driver::nvcc &&
+                      std::ranges::any_of(command_, asks_for_cubin) &&
+                      std::ranges::any_of(command_, asks_for_line_info);
 }
 
 Options Observer::options_for(Options options) {
@@ -59,6 +72,11 @@ void Observer::examine_inputs(Files& files) {
   std::erase_if(trace_.inputs.statuses, [&](const auto& row) {
     return row.first == "/" || row.first == "." || is_within(temporary, row.first);
   });
+  // nvcc lists it only to choose names for its own files.
+  if (toolchain_.driver == Driver::nvcc) {
+    std::erase_if(trace_.inputs.listings,
+                  [&](const auto& row) { return names_one_of(row.first, {temporary}); });
+  }
 
   const ClockMacros clock(command_);
   for (const std::string& word : command_) examine_text({}, word, clock);
@@ -89,7 +107,9 @@ void Observer::examine_inputs(Files& files) {
   for (const std::string& name : mentioned_variables_) files.depends_on_variable(name);
   if (toolchain_.is_compiler) note_programs_from_path(files);
   // Every path starts with the root directory's name, so a search for it would tell nothing.
-  if (hides_paths(command_) || std::filesystem::current_path() == "/") roots_.tie_to_all();
+  Words options = command_;
+  if (shares_line_info_) std::erase_if(options, asks_for_line_info);
+  if (hides_paths(options) || std::filesystem::current_path() == "/") roots_.tie_to_all();
 }
 
 void Observer::examine_text(const std::string& path, std::string_view text,
@@ -152,6 +172,11 @@ void Observer::examine_output_file(const std::string& path, Files& files) {
   }
   // gfortran compresses its modules, which have only the last name of their source.
   if (toolchain_.is_compiler && (path.ends_with(".mod") || path.ends_with(".smod"))) return;
+  if (shares_line_info_) {
+    const std::string cubin = os::read_file(path).value_or("");
+    roots_.note_output_outside(cubin, os::temporary_directory());
+    return examine_output(without_debug_sections(cubin), files);
+  }
   scan_file(path, [&](std::string_view content) { examine_output(content, files); });
 }
 
@@ -171,10 +196,13 @@ void Observer::tie_by_file_names() {
     std::erase_if(texts_, [&](const std::string& path) { return is_within(path, sides[0]); });
   }
   if (!(has_file_macro_ || has_source_location_) || !roots_.may_move(texts_)) return;
-  if (has_source_location_ || toolchain_.driver != Driver::gcc_or_clang) {
+  if (has_source_location_ || toolchain_.driver == Driver::unknown) {
+    return roots_.tie_to_holders(texts_);
+  }
+  try {
+    roots_.note_output(preprocess(toolchain_.driver, command_));
+  } catch (const Uncacheable&) {
     roots_.tie_to_holders(texts_);
-  } else {
-    roots_.note_output(preprocess(command_));
   }
 }
 

@@ -36,6 +36,9 @@ class Observer {
   os::Outcome run(os::Launch launch, const Start& start = os::run);
   [[nodiscard]] Trace& trace() noexcept { return trace_; }
 
+  /// Lets a result serve other places though its line information names a temporary directory.
+  void share_line_info();
+
   // The rest is called in this order, and throws Uncacheable.
 
   /// Looks in what the command read for what no system call shows.
@@ -63,6 +66,7 @@ class Observer {
   /// Of those that no key has.
   std::set<std::string> mentioned_variables_;
   Words texts_;
+  bool shares_line_info_ = false;
   bool has_file_macro_ = false;
   bool has_source_location_ = false;
 };

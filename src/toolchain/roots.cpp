@@ -192,6 +192,13 @@ void Roots::note_output(std::string_view text) {
   for (Root& root : roots_) root.is_tied = root.is_tied || root.appears_in(text);
 }
 
+void Roots::note_output_outside(std::string_view text, const std::string& directory) {
+  for (Root& root : roots_) {
+    const bool is_below = is_within(directory_of(root.names[0]), directory);
+    root.is_tied = root.is_tied || (!is_below && root.appears_in(text));
+  }
+}
+
 void Roots::note_last_names(std::string_view text) {
   for (Root& root : roots_) {
     const std::string_view name = file_name(root.names[0]);
@@ -287,6 +294,10 @@ void Roots::record(const Inputs& inputs, bool derives, Files& files) {
   if (has_marked_output_) files.depends_on_value(kOddNames, odd_names());
 }
 
+bool asks_for_line_info(std::string_view word) {
+  return is_one_of(word, {"-lineinfo", "--generate-line-info"});
+}
+
 bool hides_paths(const Words& arguments) {
   return std::ranges::any_of(arguments, [](const std::string& word) {
     return starts_with_any(word, {"-gz", "-flto", "-dlto", "-fcoverage-mapping",
@@ -294,7 +305,7 @@ bool hides_paths(const Words& arguments) {
            word.find("instrument-coverage") != kNotFound ||
            word.find("profile-generate") != kNotFound ||
            word.find("compress-debug-sections") != kNotFound ||
-           is_one_of(word, {"-G", "--device-debug", "-lineinfo", "--generate-line-info"});
+           is_one_of(word, {"-G", "--device-debug"}) || asks_for_line_info(word);
   });
 }
 

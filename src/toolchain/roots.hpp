@@ -48,6 +48,8 @@ class Roots {
   void note_input(std::string_view text);
   /// Tie the result to each root that this part of it mentions.
   void note_output(std::string_view text);
+  /// The same, but for the roots that are below `directory`.
+  void note_output_outside(std::string_view text, const std::string& directory);
   /// For a program that may print a root's last name alone.
   void note_last_names(std::string_view text);
   void tie_to_all() noexcept;
@@ -91,6 +93,9 @@ class Roots {
   std::vector<Root> roots_;
   bool has_marked_output_ = false;
 };
+
+/// Whether it is nvcc's `-lineinfo`.
+bool asks_for_line_info(std::string_view word);
 
 /// Whether options compress or hash the parts of an output in which Roots would look for paths.
 bool hides_paths(const Words& arguments);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/os/process.hpp"
+#include "toolchain/preload.hpp"
 
 namespace hotstart::toolchain {
 namespace {
@@ -59,10 +60,6 @@ std::string resolve(const std::string& path) {
   return std::filesystem::canonical(path, gone);
 }
 
-bool is_launcher(std::string_view path) {
-  return is_one_of(file_name(path), {"ccache", "sccache", "distcc", "icecc"});
-}
-
 /// The compilers that a shell's command, a wrapper's arguments or a script appear to run.
 Words compilers_named_in(const Words& texts) {
   Words names;
@@ -101,6 +98,10 @@ Value portable_list(std::string_view list, Roots& roots) {
 }
 
 }  // namespace
+
+bool is_launcher(std::string_view path) {
+  return is_one_of(file_name(path), {"ccache", "sccache", "distcc", "icecc"});
+}
 
 std::string cpu_model(const std::string& path) {
   std::string model;
@@ -169,7 +170,8 @@ std::vector<Key::Field> Toolchain::fields(const Words& arguments, Roots& roots) 
   std::ranges::for_each(kOptionVariables, add_options);
   if (driver == Driver::nvcc) std::ranges::for_each(kNvccVariables, add_options);
   for (const char* name : kPathVariables) {
-    if (const auto value = os::variable(name)) {
+    const bool is_preload = std::string_view(name) == "LD_PRELOAD";
+    if (const auto value = is_preload ? users_preload() : os::variable(name)) {
       fields.push_back({std::string("$") + name, portable_list(*value, roots)});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "hotstart/key.hpp"
@@ -10,6 +11,9 @@
 #include "toolchain/words.hpp"
 
 namespace hotstart::toolchain {
+
+/// Whether it is ccache or one of its kin.
+bool is_launcher(std::string_view path);
 
 /// What `-march=native` goes by besides the features in `host()`.
 std::string cpu_model(const std::string& path = "/proc/cpuinfo");

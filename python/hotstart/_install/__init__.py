@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     from hotstart.adapters import Hooks
 
+# `install` takes the first. `adapters_off` takes any, as src/toolchain/compiler_names.hpp has them.
+_COMPILERS = ("compilers", "gcc", "clang", "gfortran", "nvcc", "ptxas", "hipcc")
+
 _installed: dict[str, _Installation] = {}
 _warned_of: set[str] = set()
 
@@ -24,34 +27,41 @@ _warned_of: set[str] = set()
 def install(*adapters: str) -> None:
     """Switches on the named adapters, or all, here and in the child processes started from now on.
 
+    The name "compilers" stands for gcc, nvcc and their kin, when this process starts them.
     An adapter attaches when its framework is imported, before or after this call. Installing one
     again changes nothing, nor does a call under the setting `disable`. Raises UsageError for an
     unknown name or a bad setting.
     """
     import hotstart
+    from hotstart._install import compilers
     from hotstart._shared_cache import shared_cache
 
     known = registry.adapters()
+    choices = {*known, "compilers"}
     for name in adapters:
-        if name not in known:
+        if name not in choices:
             raise hotstart.UsageError(
-                f"there is no adapter named {name!r}; choose from {', '.join(sorted(known))}"
+                f"there is no adapter named {name!r}; choose from {', '.join(sorted(choices))}"
             )
     if _is_disabled():  # A bad setting is an error now, and not a warning at the first compile.
         return
     shared_cache()
     names = set(adapters) or {inheritance.EVERY_ADAPTER}
     inheritance.pass_on(names)
+    if names & {inheritance.EVERY_ADAPTER, "compilers"} and "compilers" not in _switched_off():
+        compilers.install()
     _switch_on(names, known)
 
 
 def uninstall() -> None:
     """Switches off every adapter, and restores the frameworks and the environment."""
+    from hotstart._install import compilers
     from hotstart._shared_cache import shared_cache
 
     while _installed:
         _installed.popitem()[1].cancel()
     compile_hook.uninstall()
+    compilers.uninstall()
     inheritance.withdraw()
     shared_cache.cache_clear()
 
@@ -72,14 +82,14 @@ def _switched_off() -> set[str]:
     from hotstart import _native
 
     names = set(_native.settings_in_force()["adapters_off"].decode().replace(",", " ").split())
-    if unknown := names and names - _warned_of - registry.adapters().keys():
+    if unknown := names and names - _warned_of - {*registry.adapters(), *_COMPILERS}:
         from hotstart._log import log
 
         _warned_of.update(unknown)
         log.warning(
             "hotstart: adapters_off names %s, but the adapters are %s",
             ", ".join(sorted(unknown)),
-            ", ".join(sorted(registry.adapters())),
+            ", ".join(sorted({*registry.adapters(), *_COMPILERS})),
         )
     return names
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <optional>
@@ -26,6 +27,10 @@ namespace hotstart::exec {
 namespace {
 
 using toolchain::Uncacheable;
+
+/// The language of a compiler's messages, their quotes and their width.
+constexpr std::array kMessageVariables{"LANG",        "LANGUAGE", "LC_ALL",
+                                       "LC_MESSAGES", "LC_CTYPE", "COLUMNS"};
 
 void check(const Request& request) {
   if (request.command.empty()) throw UsageError("exec needs a command after --");
@@ -119,6 +124,7 @@ class Job {
     Words command{toolchain_.command[0]};
     toolchain::append(command, arguments_);
     toolchain::Observer observer(toolchain_, command, roots_);
+    if (request_.is_for_job) observer.share_line_info();
     std::optional<Untraced> untraced;
     if (!observer.works()) untraced.emplace(request_, toolchain_, command);
     const os::Duration started = os::monotonic_now();
@@ -140,6 +146,9 @@ class Job {
       check_times(observer.trace().outputs, spent);
       observer.examine_inputs(files);
       store_outputs(outputs_in(observer.trace()), result.outcome, roots_, observer, files);
+      if (request_.is_for_job && !result.outcome.err.empty()) {
+        for (const char* name : kMessageVariables) files.depends_on_variable(name);
+      }
       observer.record(files);
       claim.publish(files);
       return result;
@@ -223,6 +232,7 @@ class Job {
     if (!request_.depfile.empty()) {
       fields.push_back({"depfile", roots_.abstract_argument(request_.depfile)});
     }
+    if (request_.is_for_job) fields.push_back({"started by", "a job"});
     // A run that had nothing to read says nothing of whether the command reads.
     if (takes_input()) fields.push_back({"stdin", "unread"});
     if (!toolchain_.is_compiler) {
@@ -311,6 +321,7 @@ Result execute(const Request& request) {
   } catch (const MissError&) {
     throw;
   } catch (const std::exception& error) {
+    if (request.is_for_job) throw;
     why = error.what();
   }
   return with_note(start(uncached), why);

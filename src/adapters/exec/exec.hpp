@@ -16,6 +16,8 @@ struct Request {
   Words outputs{};
   Words variables{};
   std::string depfile{};
+  /// A job started this compiler and knows of no cache. If it cannot be cached, that is thrown.
+  bool is_for_job = false;
 };
 
 struct Result {

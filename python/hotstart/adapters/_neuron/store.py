@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import hotstart
 from hotstart.adapters._neuron.request import FLAGS, HLO, NEFF, STUB, Request
+from hotstart.adapters.kit.compiler import own_compilers
 from hotstart.adapters.kit.files import ensure_file
 
 
@@ -48,7 +49,8 @@ class Job(NamedTuple):
                     # An earlier compile's files must not pass for this one's.
                     for path in filter(None, [self.neff, self.stub]):
                         path.unlink(missing_ok=True)
-                    return compile(claim)
+                    with own_compilers():
+                        return compile(claim)
         self._restore(entry)
         return hit()
 

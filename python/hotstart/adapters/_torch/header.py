@@ -17,6 +17,7 @@ from typing import Any
 import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.inductor import CODECACHE
+from hotstart.adapters.kit.compiler import own_compilers
 from hotstart.adapters.kit.files import ensure_file
 from hotstart.adapters.kit.scoped import set_variable
 
@@ -48,7 +49,7 @@ class Headers:
         if not isinstance(header, _Deferred):
             return command
         # Inductor remembers the answer, but threads that ask together would each work it out.
-        with self._one_at_a_time:
+        with self._one_at_a_time, own_compilers():
             path = header.precompile()
         return [path if word == header else word for word in command]
 

@@ -16,6 +16,7 @@ import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.inductor import CPP_BUILDER, VEC_ISA, caches_are_disabled
 from hotstart.adapters._torch.toolchain import Toolchain
+from hotstart.adapters.kit.compiler import own_compilers, preloaded
 
 _SOURCE = "probe.cpp"
 _LOAD_TIMEOUT = 60  # Seconds, as Inductor allows.
@@ -37,6 +38,7 @@ class IsaProbes:
         self._hooks.expect(module, "python_subprocess_env")
         self._hooks.wrap(module.VecISA, "check_build", self._check_build, ("self", "code"))
 
+    @own_compilers()
     def _check_build(self, original: Original, isa: Any, code: str) -> bool:
         if caches_are_disabled(self._hooks):
             return bool(original(isa, code))
@@ -87,5 +89,4 @@ class IsaProbes:
 
 def _preloaded() -> list[hotstart.File | str]:
     """The preloaded libraries, which may define symbols that a probe needs."""
-    names = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
-    return [hotstart.File(name) if os.path.isfile(name) else name for name in names]
+    return [hotstart.File(name) if os.path.isfile(name) else name for name in preloaded()]

@@ -19,6 +19,7 @@ from hotstart.adapters._torch.header import Headers
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, caches_are_disabled
 from hotstart.adapters._torch.toolchain import Toolchain
 from hotstart.adapters.kit.audits import same_binary
+from hotstart.adapters.kit.compiler import own_compilers
 from hotstart.adapters.kit.torch_state import is_packaging_kernels
 
 _LIBRARY = "kernel.so"
@@ -87,7 +88,7 @@ class Kernels:
             return load()
 
     def _compile(self, original: Original, lock_path: str, cpp_builders: Sequence[Any]) -> None:
-        stock_build = functools.partial(original, lock_path, cpp_builders)
+        stock_build = own_compilers()(functools.partial(original, lock_path, cpp_builders))
         target = cpp_builders[-1].get_target_file_path()
         if target.endswith((".gch", ".pch")):
             self._headers.build(stock_build, lock_path, Path(target))
@@ -115,7 +116,8 @@ class Kernels:
         # The fault may lie with the entry or with the store's place, so Inductor builds its own.
         for builder, _ in library.recipe.steps:
             Path(builder.get_target_file_path()).unlink(missing_ok=True)
-            builder.build()
+            with own_compilers():
+                builder.build()
         return original(cls, path, key)
 
     def _recipe(self, builders: Sequence[Any]) -> _Recipe | None:

@@ -13,7 +13,7 @@ from hotstart.adapters import Hooks
 from hotstart.adapters._torch.includes import digest_of_includes, directives
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER
 from hotstart.adapters._torch.stopwatch import Stopwatch
-from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
+from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables, own_compilers
 
 _MOVABLE = ("<torch>", "<cuda>", "<rocm>", "<python>/include")
 _VERSION_FILES = ("version.json", "version.txt", ".info/version", "include/cuda.h")
@@ -80,7 +80,9 @@ class Toolchain:
 
     def run(self, command: list[str], directory: os.PathLike[str]) -> None:
         """Runs the compiler as Inductor would, with its timers and its errors."""
-        self._hooks.module(CPP_BUILDER).run_compile_cmd(shlex.join(command), os.fspath(directory))
+        run_compile_cmd = self._hooks.module(CPP_BUILDER).run_compile_cmd
+        with own_compilers():
+            run_compile_cmd(shlex.join(command), os.fspath(directory))
 
     def _roots(self) -> list[tuple[str, str]]:
         extension = sys.modules.get("torch.utils.cpp_extension")

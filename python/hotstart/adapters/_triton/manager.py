@@ -16,6 +16,7 @@ from typing import Any
 import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters.kit.audits import ELF, by_form, same_binary
+from hotstart.adapters.kit.compiler import own_compilers
 from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.leases import Leases
@@ -166,6 +167,7 @@ class Interceptor:
         if self._thread.call is not None:
             self._thread.call.key = lambda: key
 
+    @own_compilers()
     def run(
         self,
         function: Callable[[], Any],
@@ -192,6 +194,7 @@ class Interceptor:
                     break
         return self.bypass(function), None
 
+    @own_compilers()
     def bypass(self, function: Callable[[], Any]) -> Any:
         """Calls `function` on Triton's own cache."""
         with set_attribute(self._thread, "call", None):

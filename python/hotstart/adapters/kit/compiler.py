@@ -10,10 +10,16 @@ from typing import Any
 
 import hotstart
 from hotstart import _native
+from hotstart._install.compilers import own_compilers as own_compilers
 from hotstart.adapters.kit.probes import remember
 
 # Of those that `hotstart exec` counts, these are for the loader and nvcc, and differ by host.
 _IDLE = ("LD_LIBRARY_PATH", "LD_PRELOAD", "NVCC_")
+
+
+def preloaded() -> list[str]:
+    """The libraries in LD_PRELOAD, but for Hotstart's own."""
+    return _native.users_preload().replace(":", " ").split()
 
 
 def compiler_variables(command: str) -> dict[str, str]:

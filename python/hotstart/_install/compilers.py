@@ -1,0 +1,34 @@
+"""Puts the compilers that this process starts through the cache, as `hotstart run` does."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from hotstart import _native
+
+
+def install() -> None:
+    program = os.path.join(os.path.dirname(_native.__file__), "_bin", "hotstart")
+    for item in _native.preload_variables(program):
+        name, _, value = item.partition("=")
+        os.environ[name] = value
+
+
+def uninstall() -> None:
+    """Leaves what others have added to LD_PRELOAD."""
+    if os.environ.pop("_HOTSTART_PROGRAM", None) is None:
+        return
+    if users := _native.users_preload():
+        os.environ["LD_PRELOAD"] = users
+    else:
+        os.environ.pop("LD_PRELOAD", None)
+
+
+@contextlib.contextmanager
+def own_compilers() -> Iterator[None]:
+    """The compilers that this thread starts inside are not cached: the caller stores the result."""
+    before = _native.exchange_timer_slack(_native.OWN_COMPILE_SLACK)
+    try:
+        yield
+    finally:
+        _native.exchange_timer_slack(before)

@@ -1,0 +1,99 @@
+// Preloaded into every process of a job. If the process is a compiler, it starts over as
+// `hotstart --as-compiler`. So no path changes, and it does not matter what started the compiler.
+//
+// It defines no symbol and needs only libc. In any other process it makes no system call.
+
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <span>
+#include <string_view>
+
+#include "toolchain/compiler_names.hpp"
+#include "toolchain/preload.hpp"
+
+namespace hotstart::toolchain {
+namespace {
+
+/// Programs that hand their environment to another root directory, user, machine or loader. This
+/// file may be out of reach there, and each process would print the loader's complaint. `ldd` would
+/// list it.
+constexpr std::string_view kBorderPrograms =
+    " apptainer bsub bwrap ch-run chroot enroot firejail gosu jsrun ldd mpiexec mpiexec.hydra"
+    " mpirun nsenter orterun proot prterun qsub runuser salloc sbatch setpriv shifter singularity"
+    " srun su unshare ";
+
+std::string_view last_name(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
+bool is_border(std::string_view name) {
+  if (name.empty()) return false;
+  for (std::size_t at = 0; (at = kBorderPrograms.find(name, at + 1)) != std::string_view::npos;) {
+    if (kBorderPrograms[at - 1] == ' ' && kBorderPrograms[at + name.size()] == ' ') return true;
+  }
+  return name.starts_with("qemu-");
+}
+
+char* value_of(std::string_view name, char** environment) {
+  for (char** item = environment; *item != nullptr; ++item) {
+    const std::string_view text = *item;
+    if (text.starts_with(name) && (*item)[name.size()] == '=') return *item + name.size() + 1;
+  }
+  return nullptr;
+}
+
+/// In place, because some runtimes read the kernel's array and not libc's.
+void leave(char* preload) {
+  const std::string_view list = preload != nullptr ? preload : "";
+  const std::size_t tail = list.find(kPreloadTail);
+  if (tail == std::string_view::npos) return;
+  const std::size_t separator = list.find_last_of(" :", tail);
+  char* const end = preload + list.size();
+  char* const start = separator == std::string_view::npos ? preload : preload + separator;
+  std::fill(std::copy(preload + tail + kPreloadTail.size(), end, start), end, '\0');
+}
+
+/// A script or a wrapper may have a compiler's name, and is left to start the compiler itself.
+bool is_compiler() {
+  std::array<char, PATH_MAX> path{};
+  return ::readlink("/proc/self/exe", path.data(), path.size() - 1) > 0 &&
+         !ProgramName(last_name(path.data())).compiler().empty();
+}
+
+/// Returns if it cannot, and the compiler then runs as ever.
+void start_over(const char* program, const char* path, std::span<char*> arguments,
+                char** environment) {
+  const std::array<const char*, 3> first{program, kAsCompiler, path};
+  // NOLINTBEGIN(cppcoreguidelines-no-malloc,cppcoreguidelines-owning-memory,cppcoreguidelines-pro-type-const-cast)
+  auto* const words =
+      static_cast<const char**>(std::calloc(first.size() + arguments.size() + 1, sizeof(char*)));
+  if (words == nullptr) return;
+  std::ranges::copy(arguments, std::ranges::copy(first, words).out);
+  ::execve(program, const_cast<char**>(words), environment);
+  std::free(static_cast<void*>(words));
+  // NOLINTEND(cppcoreguidelines-no-malloc,cppcoreguidelines-owning-memory,cppcoreguidelines-pro-type-const-cast)
+}
+
+/// glibc gives a constructor the arguments of `main`.
+[[gnu::constructor]] void on_load(int count, char** arguments, char** environment) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* const path = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
+  if (path == nullptr || count < 1 || environment == nullptr) return;
+  const std::string_view name = last_name(path);
+  if (is_border(name)) return leave(value_of("LD_PRELOAD", environment));
+  if (ProgramName(name).compiler().empty()) return;
+  const char* const program = value_of(kProgramVariable, environment);
+  if (program != nullptr && ::prctl(PR_GET_TIMERSLACK) != kOwnCompileSlack && is_compiler()) {
+    start_over(program, path, {arguments, static_cast<std::size_t>(count)}, environment);
+  }
+}
+
+}  // namespace
+}  // namespace hotstart::toolchain

@@ -1,0 +1,49 @@
+#pragma once
+
+// The library by which a job's compilers come under the cache: how a job is given it, and how
+// Hotstart's own compiles are kept from it. The library is in src/adapters/exec/preload.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "toolchain/words.hpp"
+
+namespace hotstart::settings {
+struct Config;
+}  // namespace hotstart::settings
+
+namespace hotstart::toolchain {
+
+/// How the library's item in LD_PRELOAD ends.
+///
+///  - A program with AddressSanitizer's shared runtime refuses to start unless the first library
+///    has `libasan.so` in its path. That guards its malloc, and ours defines no symbol.
+///  - glibc's loader expands $PLATFORM, so a 32-bit program finds an empty library of its own kind
+///    and prints no error. musl's does not, finds nothing, and says nothing.
+constexpr std::string_view kPreloadTail = "/not-libasan.so/../$PLATFORM/libhotstart-preload.so";
+
+/// Holds the path of the command line, which the library starts as
+/// `hotstart --as-compiler PATH ARGV...`.
+constexpr std::string_view kProgramVariable = "_HOTSTART_PROGRAM";
+constexpr const char* kAsCompiler = "--as-compiler";
+
+/// The timer slack, in nanoseconds, of a thread whose compilers the library leaves alone. Unlike a
+/// variable, that belongs to one thread, and reaches all that the thread starts. The usual is
+/// 50000.
+constexpr int kOwnCompileSlack = 50017;
+
+/// `NAME=value` for a job whose compilers are to go through the command line at `program`. None if
+/// the library is not installed with that, or cannot be loaded from there.
+Words preload_variables(const std::string& program);
+
+/// LD_PRELOAD without the library.
+std::optional<std::string> users_preload();
+
+/// For os::Launch::environment: what keeps the library out of a child.
+Words without_preload();
+
+/// Whether the settings leave that compiler, or with no name any, to the cache.
+bool is_switched_on(const settings::Config& config, std::string_view compiler = {});
+
+}  // namespace hotstart::toolchain
