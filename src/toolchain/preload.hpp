@@ -15,13 +15,10 @@ struct Config;
 
 namespace hotstart::toolchain {
 
-/// How the library's item in LD_PRELOAD ends.
-///
-///  - A program with AddressSanitizer's shared runtime refuses to start unless the first library
-///    has `libasan.so` in its path. That guards its malloc, and ours defines no symbol.
-///  - glibc's loader expands $PLATFORM, so a 32-bit program finds an empty library of its own kind
-///    and prints no error. musl's does not, finds nothing, and says nothing.
-constexpr std::string_view kPreloadTail = "/not-libasan.so/../$PLATFORM/libhotstart-preload.so";
+/// How the library's item in LD_PRELOAD ends. glibc's loader expands $PLATFORM, so a 32-bit program
+/// finds an empty library of its own kind and prints no error. musl's does not, finds nothing, and
+/// says nothing.
+constexpr std::string_view kPreloadTail = "/$PLATFORM/libhotstart-preload.so";
 
 /// Holds the path of the command line, which the library starts as
 /// `hotstart --as-compiler PATH ARGV...`.

@@ -261,8 +261,11 @@ def test_another_installation_hits(job):
     "build", ["gcc -fsanitize=address", "gcc -fsanitize=address -static-libasan", "gcc -static"]
 )
 def test_sanitized_and_static_programs_start(job, build):
-    assert job.plain(f"{build} k.c -o k")[0] == 0
-    assert job.run("./k", ASAN_OPTIONS="detect_leaks=0") == ((42, "", ""), (0, 0))
+    job.write("own.c", 'const char* __asan_default_options(void) { return "detect_leaks=0"; }')
+    assert job.plain(f"{build} k.c own.c -o k")[0] == 0
+    # Programs look there to learn whether they run under a sanitizer.
+    script = 'case "${LD_PRELOAD#*/preload}$ASAN_OPTIONS" in *asan*) exit;; esac; ./k'
+    assert job.run(script) == ((42, "", ""), (0, 0))
 
 
 def test_programs_of_other_loaders_start_in_silence(job):

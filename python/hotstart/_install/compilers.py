@@ -25,8 +25,8 @@ def uninstall() -> None:
 
 
 @contextlib.contextmanager
-def own_compilers() -> Iterator[None]:
-    """The compilers that this thread starts inside are not cached: the caller stores the result."""
+def left_alone() -> Iterator[None]:
+    """Marks this thread, so that the preloaded library does nothing in what it starts."""
     before = _native.exchange_timer_slack(_native.OWN_COMPILE_SLACK)
     try:
         yield

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any
 
 from hotstart import _native
-from hotstart._install.compilers import own_compilers
+from hotstart._install import compilers
 from hotstart._observer.inputs import Inputs
 
 
@@ -44,7 +44,7 @@ class Child:
         if tracer.works():
             self._tracer, self._given["preexec_fn"] = tracer, attach
         try:
-            with own_compilers():  # The tracer must see a compiler, and not the cache.
+            with compilers.left_alone():  # The tracer must see a compiler, and not the cache.
                 self.execute()
         except BaseException:
             self._tracer = self._given["preexec_fn"] = None

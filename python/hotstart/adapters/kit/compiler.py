@@ -1,20 +1,28 @@
 """What tells one C or C++ compiler from another in a key."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import hotstart
 from hotstart import _native
-from hotstart._install.compilers import own_compilers as own_compilers
+from hotstart._install import compilers
 from hotstart.adapters.kit.probes import remember
 
 # Of those that `hotstart exec` counts, these are for the loader and nvcc, and differ by host.
 _IDLE = ("LD_LIBRARY_PATH", "LD_PRELOAD", "NVCC_")
+
+
+@contextlib.contextmanager
+def own_compilers() -> Iterator[None]:
+    """The compilers that this thread starts inside are not cached: the caller stores the result."""
+    with compilers.left_alone():
+        yield
 
 
 def preloaded() -> list[str]:

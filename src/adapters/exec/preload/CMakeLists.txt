@@ -1,7 +1,6 @@
 # The tree that kPreloadTail in src/toolchain/preload.hpp describes.
 set(tree ${PROJECT_BINARY_DIR}/lib/hotstart/preload)
 set(file libhotstart-preload.so)
-configure_file(README ${tree}/not-libasan.so/README COPYONLY)
 
 # It goes into programs that know nothing of a sanitizer's runtime, or of libstdc++.
 string(REGEX REPLACE "-f(no-)?sanitize[^ ]*" "" CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS}")

@@ -3,6 +3,7 @@
 //
 // It defines no symbol and needs only libc. In any other process it makes no system call.
 
+#include <link.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -16,6 +17,25 @@
 
 #include "toolchain/compiler_names.hpp"
 #include "toolchain/preload.hpp"
+
+// A program with AddressSanitizer's shared runtime refuses to start if another library comes before
+// that, lest it replace malloc. This one replaces nothing, so in such a program it clears its name
+// in the loader's list: the check passes over libraries without one. That must come before any
+// constructor, and only the resolver of an indirect function runs so early. It cannot call libc.
+extern "C" {
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+[[gnu::weak]] void __asan_init();
+
+using Procedure = void (*)();
+Procedure resolve_make_way() {
+  for (link_map* map = _r_debug.r_map; &__asan_init != nullptr && map != nullptr;
+       map = map->l_next) {
+    if (map->l_ld == &_DYNAMIC[0]) map->l_name[0] = '\0';
+  }
+  return [] {};
+}
+[[gnu::ifunc("resolve_make_way"), gnu::visibility("hidden")]] void make_way();
+}
 
 namespace hotstart::toolchain {
 namespace {
@@ -83,6 +103,7 @@ void start_over(const char* program, const char* path, std::span<char*> argument
 
 /// glibc gives a constructor the arguments of `main`.
 [[gnu::constructor]] void on_load(int count, char** arguments, char** environment) {
+  make_way();  // Without a call, the linker would drop the resolver.
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* const path = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
   if (path == nullptr || count < 1 || environment == nullptr) return;
