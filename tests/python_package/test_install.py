@@ -102,6 +102,17 @@ def test_pip_installs_from_git(prefix, as_user, tmp_path):
     check_installation(prefix, as_user)
 
 
+def test_the_wheel_caches_the_compilers_of_a_job(wheel, as_user, tmp_path):
+    prefix = tmp_path / "plain"  # LD_PRELOAD cannot hold a space.
+    venv.create(prefix, symlinks=True)
+    install(prefix, wheel)
+    (tmp_path / "home/k.c").write_text("int n;")
+    job = "import hotstart, os; hotstart.install(); os.system('gcc -c k.c')"
+    as_user(prefix / "bin/python", "-c", job)
+    summary = as_user("sh", "-c", f"{prefix}/bin/hotstart run -- gcc -c k.c 2>&1")
+    assert summary.startswith("hotstart: 1 hit, 0 compiles")
+
+
 def test_the_wheel_installs(wheel, prefix, as_user):
     install(prefix, wheel)
     check_installation(prefix, as_user)
