@@ -108,7 +108,8 @@ class Frames:
         code, names, variables, _, closure, compiler, one_graph = map(given.__getitem__, _FRAME)
         if not keys.is_wanted(compiler, given["hooks"], options):
             return None
-        frame = Frame(code, names, variables, closure)
+        limits = {ask: ask() for ask in (sys.getrecursionlimit, sys.get_int_max_str_digits)}
+        frame = Frame(code, names, variables, closure, limits)
         try:
             key = keys.key_of(frame, compiler, one_graph=one_graph)
         except (ObstacleError, RecursionError):  # From a setting.

@@ -102,7 +102,7 @@ class Backend:
             trace.is_in_backend = False
         if request is None or not request.link.key:
             trace.refuse("its graph cannot be stored")
-        return compiled, request and request.link
+        return compiled, request.link if request else None
 
     def when_stored(self, link: Link, then: Callable[[], None]) -> None:
         if link.guards is not None:

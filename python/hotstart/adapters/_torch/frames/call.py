@@ -40,7 +40,7 @@ class Call:
         return {f"the size of tensor {number}": x for number, x in enumerate(first, 1)}
 
 
-def _members_of(value: Any) -> Iterable[object]:
+def _members_of(value: Any) -> Iterable[Any]:
     if type(value) in (dict, list, tuple):
         return itertools.islice(value.values() if type(value) is dict else value, _MOST_TENSORS)
     return (value,)

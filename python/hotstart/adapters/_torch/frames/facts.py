@@ -47,6 +47,8 @@ class Frame(NamedTuple):
     globals: dict[str, Any]
     locals: dict[str, Any]
     closure: Any
+    limits: dict[Any, int]
+    """What `sys.getrecursionlimit` and its kin gave at its start. A compile raises that limit."""
 
 
 class Check(NamedTuple):
@@ -194,6 +196,8 @@ class Answers:
         kind = type(value)
         cls = value if issubclass(kind, type) else kind
         is_code = kind in (FunctionType, BuiltinFunctionType, MethodType)
+        if kind is BuiltinFunctionType and value in self._frame.limits:
+            return self._frame.limits[value]
         if id(value) in self._run_at_once:
             raise ObstacleError(f"it calls {value.__name__}")
         if not is_code and f"{cls.__module__}.".startswith(_prefixes()):

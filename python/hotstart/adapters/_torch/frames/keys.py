@@ -116,5 +116,5 @@ def _state(torch: Any) -> object:
         str(torch.utils._device.CURRENT_DEVICE),
         torch.cuda.is_initialized() and (torch.cuda.current_device(), torch.cuda.get_device_name()),
         [len(v) for k, v in hooks if k.startswith("_global_") and isinstance(v, dict)],
-        (sys.flags.optimize, sys.getrecursionlimit(), sys.get_int_max_str_digits()),
+        sys.flags.optimize,
     )

@@ -73,7 +73,7 @@ class Replay:
 
     def empty_graph(self, compiler: Any, *, one_graph: bool) -> Any:
         """What Dynamo has before it traces. Its `output_graph` takes the rest."""
-        code, names, variables, closure = self._frame
+        code, names, variables, closure, _ = self._frame
         keys = self._dynamo.bytecode_transformation.get_code_keys()
         graph = self._dynamo.output_graph.OutputGraph(
             *({key: getattr(code, key) for key in keys}, compiler, None, False, None, None),
@@ -108,7 +108,8 @@ class Replay:
         graph._cached_replayed_side_effect_source_refs = output.side_effects
         added = installed.keys() | output.resumptions.keys()
         names = tuple(self._renamed(n) if n in added else n for n in output.code["co_names"])
-        return frame.code.replace(**output.code | {"co_names": names})
+        fields: dict[str, Any] = output.code | {"co_names": names}
+        return frame.code.replace(**fields)
 
     def guards(self, output: Output, graph: Any, hooks: Any, cache_entries: Any) -> Any:
         """Made as after a trace, so later calls cost the same. Raises if they do not hold."""
