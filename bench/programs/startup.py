@@ -1,10 +1,16 @@
-"""One model, to its first result: `startup.py MODEL eager|compiled`."""
+"""One model, to its first result: `startup.py MODEL eager|compiled|imported`.
 
+`imported` is `compiled`, with the compiler's modules imported before the clock starts.
+"""
+
+import importlib
 import sys
+import time
 
 import probe
 import torch
 
+COMPILER = ("torch._inductor.compile_fx", "torch.utils.cpp_extension")
 SIZES = {"hidden_size": 128, "num_hidden_layers": 4, "num_attention_heads": 4, "vocab_size": 512}
 
 
@@ -28,9 +34,13 @@ def main(kind, mode):
     torch.manual_seed(0)
     model, x = layers() if kind == "layers" else language_model(kind)
     model.eval()
+    for name in COMPILER if mode == "imported" else ():
+        importlib.import_module(name)
+    start = time.perf_counter()
     with torch.no_grad():
-        result = (torch.compile(model) if mode == "compiled" else model)(x)
-    probe.record("value", value=result[0].flatten()[:8].tolist())
+        result = (model if mode == "eager" else torch.compile(model))(x)
+    seconds = time.perf_counter() - start
+    probe.record("value", value=result[0].flatten()[:8].tolist(), seconds=seconds)
 
 
 main(*sys.argv[1:])

@@ -322,6 +322,16 @@ EDITS = [
     ),
     layer("registration", "forward of an object", "model[0].forward = lambda x: times(x, 3)"),
     layer("registration", "forward of torch's", "nn.Identity.forward = Layer.forward"),
+    edit(
+        "registration",
+        "patch of Dynamo",
+        "from torch._dynamo.output_graph import OutputGraph as Graph",
+        "def call(self, gm, inputs): return lambda x: [times(x, 3)]",
+        "$value",
+        "by(lambda: 2)",
+        values=added("Graph.call_user_compiler = call"),
+        is_cached=False,
+    ),
     layer("registration", "one more layer", "model.append(Layer())"),
     either(
         "registration",

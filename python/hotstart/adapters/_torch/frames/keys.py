@@ -12,7 +12,10 @@ from hotstart.adapters._torch.frames.facts import Frame
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
 from hotstart.adapters._torch.frames.values import Describer, code_digest, digest
 from hotstart.adapters._torch.inductor import CODECACHE
+from hotstart.adapters.kit.foreign import one_search
+from hotstart.adapters.kit.patches import Patches
 
+_PATCHES = Patches()
 _SETTINGS = ("torch._dynamo.config", "torch.compiler.config")
 _PLACES = frozenset({"base_dir", "debug_dir_root", "job_id", "log_file_name"})
 _VARIABLES = ("PYTHONHASHSEED", "TORCHDYNAMO_", "TORCH_COMPILE_", "TORCH_DYNAMO_")
@@ -56,6 +59,7 @@ def key_of(frame: Frame, compiler: Any, *, one_graph: bool) -> hotstart.Key:
         given=" ".join(map(_kind, (*frame.locals.values(), *(c.cell_contents for c in cells)))),
         options=digest((one_graph, backend.dynamic, Describer().whole(backend.config))).hex(),
         settings=digest(_settings()).hex(),
+        patches=digest(Describer().whole(_patches())).hex(),
         state=digest(_state(torch)).hex(),
         backends=backend_settings(),
         torch=f"{torch.__version__} #{importlib.import_module(CODECACHE).torch_key().hex()[:12]}",
@@ -102,6 +106,13 @@ def _settings() -> object:
     rows = [sys.modules[name]._get_dict(readonly_values=True) for name in _SETTINGS]
     values = [(k, describer.whole(v)) for row in rows for k, v in row.items() if k not in _PLACES]
     return values, sorted(item for item in os.environ.items() if item[0].startswith(_VARIABLES))
+
+
+def _patches() -> list[tuple[str, object]]:
+    """One that a trace runs keeps it from being stored, but an earlier trace knows of none."""
+    names = sorted(name for name in list(sys.modules) if name.startswith("torch._dynamo."))
+    with one_search():
+        return list(_PATCHES.applied(sys.modules[name] for name in names if name not in _SETTINGS))
 
 
 def _state(torch: Any) -> object:

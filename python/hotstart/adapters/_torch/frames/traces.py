@@ -125,7 +125,8 @@ def _on_call(code: CodeType, _offset: int) -> object:
     if (trace := _tracing()) is not None:
         frame: FrameType | None = called
         while frame is not None and frame.f_code.co_name != "compile_frame":
-            if frame.f_code.co_name in _FINDERS or frame.f_code.co_name in _HARMLESS_BELOW:
+            name, home = frame.f_code.co_name, frame.f_globals.get("__name__")
+            if name in _HARMLESS_BELOW or (name in _FINDERS and is_foreign_module(home)):
                 return None
             frame = frame.f_back
         trace.refuse("Dynamo runs some of the program while it traces", code.co_qualname)
