@@ -5,7 +5,7 @@ build_packages=(g++ cmake ninja-build pkg-config ccache libssl-dev libxxhash-dev
   libseccomp-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev clang-19 gfortran glslc lld-19
   protobuf-compiler rustc strace)
-cli_test_packages=(chromium-headless-shell faketime fuse-overlayfs jq musl-tools zsh)
+cli_test_packages=(chromium-headless-shell faketime fuse-overlayfs jq musl-tools valgrind zsh)
 [[ $(uname -m) != x86_64 ]] || cli_test_packages+=(libc6-i386)
 bench_packages=(libtbb-dev librocksdb-dev liblmdb-dev sccache)
 nvrtc_wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)

@@ -18,6 +18,7 @@ hotstart_add_layer(
   preload.cpp
   roots.cpp
   toolchain.cpp
+  twin_headers.cpp
   words.cpp
 )
 add_subdirectory(tracer)

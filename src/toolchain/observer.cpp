@@ -9,6 +9,7 @@
 #include "toolchain/directives.hpp"
 #include "toolchain/environment.hpp"
 #include "toolchain/preload.hpp"
+#include "toolchain/twin_headers.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -29,6 +30,18 @@ bool is_compressed(std::string_view content) {
 
 bool has_any_word(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return has_word(text, word); });
+}
+
+bool includes_standard_input(std::string_view text) {
+  const auto names_it = [](std::string_view part) {
+    return part.find("/dev/stdin") != std::string_view::npos ||
+           part.find("/fd/0") != std::string_view::npos;
+  };
+  return names_it(text) && std::ranges::any_of(directives_in(text), [&](const Tokens& tokens) {
+           std::string joined;
+           for (const Token& token : tokens) joined += token.text;
+           return names_it(joined);
+         });
 }
 
 }  // namespace
@@ -93,6 +106,9 @@ void Observer::examine_inputs(Files& files) {
       examine_text(path, text, clock);
       // The system's headers only pass a file's name on, and it then shows in the output.
       if (is_installed) return;
+      if (toolchain_.is_compiler && includes_standard_input(text)) {
+        throw Uncacheable(path + " includes standard input");
+      }
       has_file_macro_ |= has_word(text, "__FILE__") || has_word(text, "__BASE_FILE__");
       has_source_location_ |= has_word(text, "source_location") || has_word(text, "__builtin_FILE");
     });
@@ -105,7 +121,10 @@ void Observer::examine_inputs(Files& files) {
     mentioned_variables_.emplace("TMPDIR");
   }
   for (const std::string& name : mentioned_variables_) files.depends_on_variable(name);
-  if (toolchain_.is_compiler) note_programs_from_path(files);
+  if (toolchain_.is_compiler) {
+    note_programs_from_path(files);
+    check_twin_headers(texts_);
+  }
   // Every path starts with the root directory's name, so a search for it would tell nothing.
   Words options = command_;
   if (shares_line_info_) std::erase_if(options, asks_for_line_info);

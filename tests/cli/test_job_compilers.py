@@ -307,3 +307,49 @@ def test_nvcc_hits_in_a_temporary_folder_and_its_steps_are_not_cached(job, optio
 )
 def test_line_information_is_not_shared_if_code_has_the_name_or_the_folder_lasts(job, body, parent):
     assert in_a_random_folder(job, "-lineinfo", body, parent) == [(0, 1), (0, 1)]
+
+
+TWINS = """
+for name in a b; do printf '#pragma once\\n1,\\n' > $name.h; done
+printf 'int v[] = {\\n#include "a.h"\\n#include "b.h"\\n};' > v.c
+touch -d 2020-01-01 a.h; touch -d $YEAR-01-01 b.h
+gcc -c v.c && nm -S v.o
+"""
+MODULE = """
+echo 'module m; end module' > m.f90; rm -f m.mod
+gfortran -c m.f90; touch -d 2020-01-01 m.mod; gfortran -c m.f90; date -r m.mod +%Y
+"""
+STALE_HEADER = """
+clang-19 -x c-header answer.h -o p.pch; echo 'int u = ANSWER;' > u.c
+clang-19 -include-pch p.pch -c u.c; touch -d $YEAR-01-01 answer.h
+clang-19 -include-pch p.pch -c u.c 2>/dev/null; echo $?; touch answer.h
+"""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        TWINS,
+        MODULE,
+        STALE_HEADER,
+        """echo '#include "/dev/stdin"' > i.c; echo "int y$YEAR;" | gcc -c i.c; nm i.o""",
+        "rm -f log; clang-19 -c k.c; CC_PRINT_OPTIONS=1 CC_PRINT_OPTIONS_FILE=log "
+        "clang-19 -c k.c; ls log",
+        "rm -f k.s twin; gcc -S k.c; : > k.s; ln k.s twin; gcc -S k.c; wc -c < twin",
+        "rm -f k.s; gcc -S k.c; chmod 600 k.s; gcc -S k.c; stat -c %a k.s",
+        "gcc k.c -Wl,--trace > /dev/full; echo $?",
+        "gcc k.c -Wl,--trace >&-; echo $?",
+        "valgrind -q --tool=none gcc -c k.c; echo $?",
+    ],
+)
+def test_what_a_compiler_does_beyond_its_outputs_content_stays(job, script):
+    for year in ("2021", "2020"):
+        assert job.run(script, YEAR=year)[0] == job.plain(script, YEAR=year)
+
+
+def test_a_compile_with_the_report_of_ptxas_hits(job):
+    job.write("k.cu", KERNEL % "*out = 1")
+    script = f"{NVCC} -Xptxas -v k.cu"
+
+    assert job.counts(script) == (0, 1)
+    assert job.counts(script) == (1, 0)

@@ -14,6 +14,7 @@
 #include "adapters/exec/standard_input.hpp"
 #include "adapters/exec/untraced.hpp"
 #include "base/os/clock.hpp"
+#include "base/os/identity.hpp"
 #include "base/os/spawning.hpp"
 #include "base/os/stand_in.hpp"
 #include "core/entry/conditions.hpp"
@@ -162,7 +163,8 @@ class Job {
     sigset_t mask;
     pthread_sigmask(SIG_SETMASK, nullptr, &mask);
     Result result;
-    observer.run({.words = toolchain_.command, .inherit_input = takes_input()},
+    const bool is_compiler = toolchain_.is_compiler;
+    observer.run({.words = toolchain_.command, .inherit_input = takes_input() || is_compiler},
                  [&](const os::Launch& launch) {
                    // A first run leaves most signals blocked.
                    pthread_sigmask(SIG_SETMASK, &mask, nullptr);
@@ -188,9 +190,11 @@ class Job {
         throw Uncacheable("the output " + output + " is not a plain file");
     }
     if (!toolchain_.is_compiler) return;
-    for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
-      if (os::variable(name))
-        throw Uncacheable(std::string(name) + " makes the compiler append to a file");
+    for (const char* start :
+         {"CC_LOG_", "CC_PRINT_", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"}) {
+      if (const Words names = os::environment_names(start); !names.empty()) {
+        throw Uncacheable(names[0] + " makes the compiler append to a file");
+      }
     }
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       if (arguments_[i] == "-" &&

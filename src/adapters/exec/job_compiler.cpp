@@ -1,5 +1,8 @@
 #include "adapters/exec/job_compiler.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -67,17 +70,31 @@ bool is_probe(const std::string& path) {
                  {"/conftest.", "/CMakeTmp/", "/CMakeScratch/", "/CompilerId", "/meson-private/"});
 }
 
+/// The result or the messages depend on files' times, on make's job server, or on chance.
+bool depends_on_more(const Words& arguments) {
+  const bool links = std::ranges::count(arguments, "-c") == 0;
+  return std::ranges::any_of(arguments, [&](const std::string& word) {
+    return word == "-include-pch" || word == "-fmodules" || word.ends_with("build-id=uuid") ||
+           (links && word.starts_with("-flto"));
+  });
+}
+
 /// Whether the same command may come again, and makes files from files.
-bool is_worth_caching(const Words& given) {
+bool is_worth_caching(std::string_view compiler, const Words& given) {
   if (std::ranges::any_of(given, names_a_stream)) return false;
   Words response_files;
   const Words arguments = toolchain::expand_response_files(given, response_files);
+  if (depends_on_more(arguments)) return false;
   const std::filesystem::path temporary = os::temporary_directory() / "";
   const std::filesystem::path here = std::filesystem::current_path();
   bool has_input = false;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
-    if (names_a_stream(word) || is_query(word)) return false;
+    // To ptxas and the linker, `-v` and `-E` are options of a real run.
+    const bool is_passed_on =
+        i > 0 && toolchain::is_one_of(arguments[i - 1], {"-Xptxas", "--ptxas-options", "-Xlinker"});
+    const bool is_report = compiler == "ptxas" && toolchain::is_one_of(word, {"-v", "--verbose"});
+    if (names_a_stream(word) || (is_query(word) && !is_passed_on && !is_report)) return false;
     if (word.starts_with('-')) continue;
     const std::filesystem::path path = here / word;
     if (is_probe(path)) return false;
@@ -100,12 +117,24 @@ bool is_called_by_its_path(const std::string& path, const std::string& zeroth) {
   return path.find('/') != std::string::npos && os::find_program(zeroth, os::search_path()) == path;
 }
 
+/// A terminal changes the messages' colours and width, and a stream that cannot be written the
+/// status. There the compiler gives them itself.
+bool takes_text(int stream) {
+  struct stat status{};
+  if (::fstat(stream, &status) != 0 || (::fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+    return false;
+  }
+  const dev_t null_device = makedev(1, 3);
+  return !S_ISCHR(status.st_mode) || status.st_rdev == null_device;
+}
+
 bool should_cache(const std::string& path, const Words& words) {
   const std::string program = program_of(path);
   const toolchain::ProgramName name(program);
   if (name.compiler().empty() || !is_real_compiler(name) ||
       !is_called_by_its_path(path, words.at(0)) ||
-      !is_worth_caching({words.begin() + 1, words.end()}) || is_under_another_cache()) {
+      !is_worth_caching(name.compiler(), {words.begin() + 1, words.end()}) ||
+      is_under_another_cache()) {
     return false;
   }
   return toolchain::is_switched_on(settings::load_config(), name.compiler());
@@ -134,8 +163,8 @@ Result execute_for_job(const std::string& path, const Words& words) {
       Request request{.command = words, .is_for_job = true};
       request.command[0] = path;
       Result result = execute(request);
-      // A terminal changes the messages' colours and width, so there the compiler gives them.
-      const bool is_exact = result.outcome.err.empty() || ::isatty(STDERR_FILENO) == 0;
+      const bool is_exact = (result.outcome.err.empty() || takes_text(STDERR_FILENO)) &&
+                            (result.outcome.out.empty() || takes_text(STDOUT_FILENO));
       if (is_exact || result.outcome.interrupted) return result;
     }
   } catch (const MissError&) {

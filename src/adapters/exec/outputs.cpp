@@ -60,6 +60,16 @@ std::vector<Row> as_if_new(std::string_view bytes) {
   return rows;
 }
 
+mode_t mode_of(const Row& row, Modes modes) {
+  const mode_t most = (row.mode & 0111) != 0 ? 0777 : 0666;
+  return modes == Modes::by_umask ? most & ~os::file_creation_mask() : row.mode;
+}
+
+/// gfortran leaves such a file as it is, so that make does not build its users again.
+bool is_unchanged_module(const std::string& path, std::string_view content) {
+  return (path.ends_with(".mod") || path.ends_with(".smod")) && os::read_file(path) == content;
+}
+
 /// A file beside `destination` that is removed unless it is committed.
 class Replacement {
  public:
@@ -157,17 +167,15 @@ bool can_restore(const Entry& entry, const toolchain::Roots& roots, Modes modes)
     const auto there = os::link_status(row.path);
     if (!there) return row.kind != Kind::rewritten;
     if (row.kind == Kind::link) return there->is_file() || there->is_link();
-    return there->is_file() && row.kind != Kind::directory &&
-           (modes == Modes::by_umask || (there->mode & kModeBits) == row.mode);
+    // The command may write into the older file, which then keeps its mode and its other names.
+    return there->is_file() && row.kind != Kind::directory && there->links == 1 &&
+           (there->mode & kModeBits) == mode_of(row, modes);
   });
 }
 
 os::Outcome restore_outputs(const Entry& entry, const toolchain::Roots& roots, Modes modes) {
   std::vector<Row> rows = rows_of(entry, roots);
-  for (Row& row : rows) {
-    const mode_t most = (row.mode & 0111) != 0 ? 0777 : 0666;
-    if (modes == Modes::by_umask) row.mode = most & ~os::file_creation_mask();
-  }
+  for (Row& row : rows) row.mode = mode_of(row, modes);
   std::vector<const Row*> directories;
   try {
     std::vector<Replacement> replacements;
@@ -179,7 +187,7 @@ os::Outcome restore_outputs(const Entry& entry, const toolchain::Roots& roots, M
         replacements.emplace_back(path).link_to(target);
       } else if (kind == Kind::depfile) {
         replacements.emplace_back(path).write(roots.concrete(entry.text(member_name(i))), mode);
-      } else {
+      } else if (!is_unchanged_module(path, entry.text(member_name(i)))) {
         replacements.emplace_back(path).write(entry.text(member_name(i)), mode);
       }
     }

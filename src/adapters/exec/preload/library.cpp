@@ -42,11 +42,11 @@ namespace {
 
 /// Programs that hand their environment to another root directory, user, machine or loader. This
 /// file may be out of reach there, and each process would print the loader's complaint. `ldd` would
-/// list it.
+/// list it, and a debugger would be given Hotstart in place of the compiler.
 constexpr std::string_view kBorderPrograms =
-    " apptainer bsub bwrap ch-run chroot enroot firejail gosu jsrun ldd mpiexec mpiexec.hydra"
-    " mpirun nsenter orterun proot prterun qsub runuser salloc sbatch setpriv shifter singularity"
-    " srun su unshare ";
+    " apptainer bsub bwrap ch-run chroot enroot firejail gdb gosu jsrun ldd lldb mpiexec"
+    " mpiexec.hydra mpirun nsenter orterun proot prterun qsub runuser salloc sbatch setpriv"
+    " shifter singularity srun su unshare valgrind valgrind.bin ";
 
 std::string_view last_name(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
@@ -109,7 +109,8 @@ void start_over(const char* program, const char* path, std::span<char*> argument
   if (path == nullptr || count < 1 || environment == nullptr) return;
   const std::string_view name = last_name(path);
   if (is_border(name)) return leave(value_of("LD_PRELOAD", environment));
-  if (ProgramName(name).compiler().empty()) return;
+  // Without a slash, another loader has started it, and would not start it again.
+  if (name == path || ProgramName(name).compiler().empty()) return;
   const char* const program = value_of(kProgramVariable, environment);
   if (program != nullptr && ::prctl(PR_GET_TIMERSLACK) != kOwnCompileSlack && is_compiler()) {
     start_over(program, path, {arguments, static_cast<std::size_t>(count)}, environment);
