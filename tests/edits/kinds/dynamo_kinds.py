@@ -224,6 +224,16 @@ EDITS = [
         "a, D = nn.ReLU(), {}",
         "D.get(id(a), 2)",
     ),
+    *(
+        factor(
+            "constant",
+            f"{name} that a set lacked",
+            f"K, S = {form % '$value'}, frozenset([{form % 'torch.add'}])",
+            "2 + (K in S)",
+            values=lambda _: ["torch.mul", "torch.add"],
+        )
+        for name, form in (("function", "%s"), ("tuple", "(%s, int)"))
+    ),
     either(
         "constant",
         "order of an OrderedDict",

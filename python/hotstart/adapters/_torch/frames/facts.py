@@ -64,6 +64,10 @@ class Check(NamedTuple):
         return guards.Guard(source, functools.partial(create, **keywords) if keywords else create)
 
 
+WHOLE = Check("WHOLE", {})
+"""No guard of Dynamo's, but a check of all that the value holds."""
+
+
 class Read(NamedTuple):
     source: Any
     check: Check | None
@@ -163,7 +167,7 @@ class Answers:
     def _seen_by(self, check: Check, read: Read, value: Any) -> object:
         if check.kind == "TENSOR_MATCH":
             return _static_sizes(value, read.sizes)
-        if check.kind in ("DICT_VERSION", "EMPTY_NN_MODULE_HOOKS_DICT"):
+        if check.kind in (WHOLE.kind, "DICT_VERSION", "EMPTY_NN_MODULE_HOOKS_DICT"):
             return self._exactly(value)
         is_function = check.kind == "CLOSURE_MATCH" and type(value) is FunctionType
         if is_function or check.kind in ("DUPLICATE_INPUT", "TYPE_MATCH"):

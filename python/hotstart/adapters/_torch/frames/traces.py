@@ -12,7 +12,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters._torch.frames.facts import Call, Check, Fact, Frame, Import, Read
+from hotstart.adapters._torch.frames.facts import WHOLE, Call, Check, Fact, Frame, Import, Read
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
 from hotstart.adapters._torch.frames.values import MARK
 from hotstart.adapters.kit.foreign import is_foreign_module
@@ -66,10 +66,11 @@ class Trace:
             self.refuse(f"it reads more than {_MOST_FACTS} values")
 
     def read(self, source: Any, create: Any = None) -> None:
-        """`create` is the function of a guard."""
+        """`create` is the function of a guard, or `WHOLE`."""
         if source is None or not source.name:
             return  # The process's state is in the key.
-        is_new, check = source not in self.checks, create and check_of(create)
+        is_new = source not in self.checks
+        check = create if create is None or create is WHOLE else check_of(create)
         known = self.checks.setdefault(source, [])
         if check and check not in known:
             known.append(check)
@@ -155,8 +156,9 @@ def attach(hooks: Hooks) -> None:
     graph, translator = "_dynamo.output_graph:OutputGraph", "_dynamo.symbolic_convert"
     note("_guards:Source.make_guard", ("self", "fn"), Trace.read)
     note(f"{builder}._call_impl", ("self",), lambda trace, it: trace.read(it.source))
-    for name in ("peek_type", "peek_value"):
+    for name in ("is_hashable_lazy", "peek_type", "peek_value"):
         note(f"{lazy}:LazyVariableTracker.{name}", ("self",), lambda t, it: t.read(it.source))
+    note(f"{lazy}:LazyVariableTracker.original_value", ("self",), _key, after=True)
     note(f"{builder}.mark_static_input", ("self", "value"), _mark)
     attribute = "_dynamo.variables.misc:PythonModuleVariable.tp_getattro_impl"
     note(attribute, ("self", "tx", "name"), _attribute_of_module)
@@ -185,6 +187,11 @@ def _run(hooks: Hooks, trace: Trace, noter: Any, *arguments: Any) -> None:
     except Exception as error:
         trace.refuse("the adapter failed")
         hooks.report_fault(error)
+
+
+def _key(trace: Trace, value: object, lazy: Any) -> None:
+    """Dynamo hashes a key as it is, and guards none that it then does not find."""
+    trace.read(lazy.source, None if callable(value) else WHOLE)
 
 
 def _mark(trace: Trace, _builder: Any, tensor: Any) -> None:
