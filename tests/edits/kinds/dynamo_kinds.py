@@ -31,6 +31,8 @@ ADAPTER = Adapter(
                 return torch.compile(function, **options)(torch.eye(2), *more)
 
         def by(factor):
+            # This gives each edit a key of its own. There are more than a key has variants.
+            factor.__qualname__ = os.path.basename(os.path.dirname(__file__))
             return run(lambda x: times(x, factor()))
 
         def lookups():
@@ -225,14 +227,14 @@ EDITS = [
         "D.get(id(a), 2)",
     ),
     *(
-        factor(
-            "constant",
-            f"{name} that a set lacked",
-            f"K, S = {form % '$value'}, frozenset([{form % 'torch.add'}])",
-            "2 + (K in S)",
-            values=lambda _: ["torch.mul", "torch.add"],
-        )
-        for name, form in (("function", "%s"), ("tuple", "(%s, int)"))
+        factor("constant", name, line, "2 + (K in S)", values=lambda _: ["torch.mul", "torch.add"])
+        for name, line in {
+            "function that a set lacked": "K, S = $value, frozenset([torch.add])",
+            "tuple that a set lacked": "K, S = ($value, int), frozenset([(torch.add, int)])",
+            "function that a dict lacked": "K, S = $value, {torch.add: 0}",
+            "set that lacked a function": "K, S = torch.add, {$value}",
+            "dict that lacked a function": "K, S = torch.add, {$value: 0}",
+        }.items()
     ),
     either(
         "constant",

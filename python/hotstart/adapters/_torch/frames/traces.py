@@ -156,7 +156,7 @@ def attach(hooks: Hooks) -> None:
     graph, translator = "_dynamo.output_graph:OutputGraph", "_dynamo.symbolic_convert"
     note("_guards:Source.make_guard", ("self", "fn"), Trace.read)
     note(f"{builder}._call_impl", ("self",), lambda trace, it: trace.read(it.source))
-    for name in ("is_hashable_lazy", "peek_type", "peek_value"):
+    for name in ("peek_type", "peek_value"):
         note(f"{lazy}:LazyVariableTracker.{name}", ("self",), lambda t, it: t.read(it.source))
     note(f"{lazy}:LazyVariableTracker.original_value", ("self",), _key, after=True)
     note(f"{builder}.mark_static_input", ("self", "value"), _mark)
@@ -190,8 +190,12 @@ def _run(hooks: Hooks, trace: Trace, noter: Any, *arguments: Any) -> None:
 
 
 def _key(trace: Trace, value: object, lazy: Any) -> None:
-    """Dynamo hashes a key as it is, and guards none that it then does not find."""
-    trace.read(lazy.source, None if callable(value) else WHOLE)
+    """Dynamo hashes a key as it is, and guards none that it then does not find.
+
+    It also hashes all the keys of each dict that it meets, but guards those if a lookup fails.
+    """
+    if type(lazy.source).__name__ != "ConstDictKeySource":
+        trace.read(lazy.source, None if callable(value) else WHOLE)
 
 
 def _mark(trace: Trace, _builder: Any, tensor: Any) -> None:
