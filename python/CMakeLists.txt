@@ -61,6 +61,7 @@ add_custom_target(hotstart_python DEPENDS hotstart_native)
 if(SKBUILD)
   add_dependencies(hotstart_python hotstart_cli hotstart_launcher)
   install(TARGETS hotstart_native LIBRARY DESTINATION hotstart COMPONENT python)
+  install(FILES hotstart.pth DESTINATION . COMPONENT python)
   install(TARGETS hotstart_cli RUNTIME DESTINATION hotstart/_bin COMPONENT python)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/hotstart/preload DESTINATION hotstart/_bin
     COMPONENT python)

@@ -1,14 +1,7 @@
 """Hotstart, the compile-once cache for JIT and ML compilers."""
 
-# Importing must cost less than starting the interpreter. So what is imported here imports nothing
-# that a bare interpreter lacks (typing, functools, pathlib, enum...), and other names are lazy.
-
-from hotstart._cache import Cache
-from hotstart._claim import Claim
-from hotstart._files import Files
-from hotstart._jit_cache import jit_cache
-from hotstart._native import CycleError, Entry, Error, File, Key, MissError, UsageError, host
-from hotstart._native import __version__ as __version__
+# Under `hotstart enable` every Python imports this as it starts, so a name is loaded at its first
+# use. Those of a hit import nothing that a bare interpreter lacks (typing, functools, enum...).
 
 __all__ = [
     "Cache",
@@ -31,16 +24,28 @@ __all__ = [
 
 # Each lazy name's module. Import the name under TYPE_CHECKING too.
 _LAZY: dict[str, str] = {
+    **dict.fromkeys(("CycleError", "Error", "MissError", "UsageError"), "hotstart._native"),
+    **dict.fromkeys(("Entry", "File", "Key", "__version__", "host"), "hotstart._native"),
+    "Cache": "hotstart._cache",
+    "Claim": "hotstart._claim",
+    "Files": "hotstart._files",
     "LRUCache": "hotstart._lru_cache",
     "Stats": "hotstart._stats",
     "install": "hotstart._install",
+    "jit_cache": "hotstart._jit_cache",
     "uninstall": "hotstart._install",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hotstart._cache import Cache
+    from hotstart._claim import Claim
+    from hotstart._files import Files
     from hotstart._install import install, uninstall
+    from hotstart._jit_cache import jit_cache
     from hotstart._lru_cache import LRUCache
+    from hotstart._native import CycleError, Entry, Error, File, Key, MissError, UsageError, host
+    from hotstart._native import __version__ as __version__
     from hotstart._stats import Stats
 else:
 

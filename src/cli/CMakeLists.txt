@@ -8,6 +8,7 @@ add_executable(hotstart_cli
   cache_directory.cpp
   config_command.cpp
   doctor_command.cpp
+  enable_command.cpp
   exec_command.cpp
   job_label.cpp
   keygen_command.cpp

@@ -47,7 +47,7 @@ struct Command {
   std::string name;
   std::string summary;
   std::vector<Parameter> parameters{};
-  /// If set, the command needs `-- COMMAND...`, and these are the words after the dashes, verbatim.
+  /// If set, the command needs `[--] COMMAND...` after its options, and these are those words.
   std::vector<std::string>* wrapped = nullptr;
   /// Returns the exit status. An exception is printed: UsageError is kWrongUse, any other kFailure.
   std::function<int()> run;

@@ -18,6 +18,8 @@ Command doctor_command();
 Command report_command();
 Command exec_command();
 Command run_command();
+Command enable_command();
+Command disable_command();
 Command export_command();
 Command import_command();
 Command push_command();

@@ -95,7 +95,7 @@ std::string help_of(const Command& command) {
     }
   }
   options.emplace_back("-h,--help", "Print this help");
-  if (command.wrapped != nullptr) usage += " -- COMMAND...";
+  if (command.wrapped != nullptr) usage += " [--] COMMAND...";
   return command.summary + ".\n" + help_section("Usage:", usage + '\n') +
          help_section("Operands:", term_lines(operands)) +
          help_section("Options:", term_lines(options)) +

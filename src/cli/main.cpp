@@ -42,6 +42,23 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
   if (parameter.repeats() && parameter.is_operand()) option->expected(1, -1)->allow_extra_args();
 }
 
+/// How many of the words are the command's options and their values, and not what it wraps.
+std::ptrdiff_t count_options(const Command& command, const std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  auto word = words.begin();
+  bool could_be_a_value = false;
+  while (word != dashes && word->starts_with('-')) {
+    const auto option = std::ranges::find_if(command.parameters, [&](const Parameter& known) {
+      return std::ranges::count(known.spellings(), *word) != 0;
+    });
+    const bool takes_value = option != command.parameters.end() && !option->is_flag();
+    could_be_a_value = takes_value && option->repeats();
+    word += takes_value && word + 1 != dashes ? 2 : 1;
+  }
+  // In `--input a.sh b.sh -- cc`, nobody wants b.sh to run. The parser refuses it.
+  return (could_be_a_value && dashes != words.end() ? dashes : word) - words.begin();
+}
+
 /// For a first word that is no command.
 void answer_without_command(std::span<const Command> commands,
                             const std::vector<std::string>& arguments) {
@@ -83,13 +100,15 @@ const Command* parse_command_line(std::span<const Command> commands,
 
   // The parser never sees the wrapped command: it would read `[a,b]` and `++` as its own syntax.
   const bool wraps = command->wrapped != nullptr;
-  if (const auto dashes = std::ranges::find(arguments, "--"); wraps && dashes != arguments.end()) {
-    command->wrapped->assign(dashes + 1, arguments.end());
-    arguments.erase(dashes, arguments.end());
+  if (wraps) {
+    const auto end = arguments.begin() + count_options(*command, arguments);
+    command->wrapped->assign(end != arguments.end() && *end == "--" ? end + 1 : end,
+                             arguments.end());
+    arguments.erase(end, arguments.end());
   }
   const auto require_wrapped = [&] {
     if (wraps && command->wrapped->empty()) {
-      throw refusal(command->name + " needs a command to run, after --");
+      throw refusal(command->name + " needs a command to run");
     }
   };
 
@@ -121,6 +140,8 @@ int run(std::vector<std::string> arguments) {
     // clang-format off
     commands = {
         run_command(),
+        enable_command(),
+        disable_command(),
         exec_command(),
         stats_command(),
         why_command(),

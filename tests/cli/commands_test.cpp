@@ -86,7 +86,8 @@ TEST_F(Cli, WrongUseNamesItsCauseAndChangesNothing) {
   expect_refusal({"clear", numbered(1).hex()}, 2, numbered(1).hex());
   expect_refusal({"show"}, 2, "KEY");
   expect_refusal({"rm"}, 2, "KEY");
-  expect_refusal({"run", "python"}, 2, "after --");
+  expect_refusal({"run", "--label", "python"}, 2, "needs a command");
+  expect_refusal({"exec", "--input", "a", "true", "--", "true"}, 2, "true");
   for (const std::string& key : Words{"", "abc", "kernel", "../../v1", std::string(65, 'a')}) {
     expect_refusal({"rm", key}, 2, "'" + key + "' is not a key");
   }

@@ -119,6 +119,18 @@ def test_arguments_and_the_exit_status_pass_unchanged(run):
     assert (done.returncode, done.stdout, done.stderr) == (7, "[--quiet][][a b][--]", NOTHING)
 
 
+@pytest.mark.parametrize("options", [[], ["--quiet"], ["--label", "echo"], ["--label=echo"]])
+def test_the_dashes_may_be_left_out(cli, options):
+    assert capture(cli, "run", *options, "echo", "--quiet", "--", "a").stdout == "--quiet -- a\n"
+
+
+def test_python_runs_the_command_and_leaves_no_signal_ignored(site):
+    job = ["run", "grep", "SigIgn", "/proc/self/status"]
+    done = capture(sys.executable, "-m", "hotstart", *job, env=site.environment())
+
+    assert (done.stdout, done.stderr) == (capture(*job[1:]).stdout, NOTHING)
+
+
 def test_the_status_is_the_commands_even_if_nobody_reads_the_last_line(run):
     read_end, write_end = os.pipe()
     os.close(read_end)

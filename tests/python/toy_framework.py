@@ -4,9 +4,8 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib.util import find_spec
 from pathlib import Path
-
-import hotstart
 
 _FILES = {
     "toy.py": """
@@ -56,7 +55,7 @@ class Site:
         return path
 
     def environment(self, **variables):
-        search_path = [self.directory, Path(hotstart.__file__).parents[1]]
+        search_path = [self.directory, Path(find_spec("hotstart").origin).parents[1]]
         return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, search_path)), **variables}
 
     def run(self, program, *, prefix=(), status=0, **variables):

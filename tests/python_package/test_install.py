@@ -8,18 +8,12 @@ import os
 import runpy
 import shutil
 import subprocess
-import sys
-import sysconfig
 import venv
 import zipfile
 from pathlib import Path
 
 import pytest
-
-CHECKOUT = Path(__file__).resolve().parents[2]
-PIP = [sys.executable, "-m", "pip", "--quiet"]
-OFFLINE = ["--no-index", "--no-deps", "--no-cache-dir"]
-BUILD = ["--no-build-isolation", "--check-build-dependencies", "-Cbuild-dir=build/skbuild"]
+from installing import BUILD, CHECKOUT, OFFLINE, PIP, build_environment, install, run
 
 USE_THE_CACHE = """
 import hotstart
@@ -27,36 +21,6 @@ key = hotstart.Key("installed", host=hotstart.host())
 cache = hotstart.Cache()
 print(cache.get_or_compile(key, lambda: {"a": b"made"}).text("a"), cache.stats().compiles)
 """
-
-
-def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
-
-
-def build_environment(source_parent):
-    """With paths relative to the sources, ccache compiles a file once for all copies of them."""
-    environment = {**os.environ, "CCACHE_BASEDIR": str(source_parent)}
-    environment["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    if shutil.which("ccache"):
-        environment.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
-    return environment
-
-
-def install(prefix, *arguments, **options):
-    run(*PIP, "install", *OFFLINE, "--ignore-installed", "--prefix", prefix, *arguments, **options)
-
-
-@pytest.fixture(scope="session")
-def wheel(tmp_path_factory):
-    if ready := os.environ.get("TEST_WHEEL"):
-        return Path(ready)
-    plain, repaired = tmp_path_factory.mktemp("plain"), tmp_path_factory.mktemp("repaired")
-    environment = build_environment(CHECKOUT)
-    run(*PIP, "wheel", *OFFLINE, *BUILD, "-w", plain, CHECKOUT, env=environment)
-    run("auditwheel", "repair", "-w", repaired, *plain.iterdir(), env=environment)
-    (wheel,) = repaired.iterdir()
-    run(sys.executable, CHECKOUT / "scripts/wheel_notices.py", wheel)
-    return wheel
 
 
 @pytest.fixture
@@ -162,6 +126,7 @@ def test_the_wheel_verifies_tls_with_its_own_libraries(wheel, prefix, tmp_path):
 
 def test_the_wheel_holds_only_the_package_its_libraries_and_the_command(wheel):
     names = zipfile.ZipFile(wheel).namelist()
+    names.remove("hotstart.pth")
     assert all(name.startswith(("hotstart/", "hotstart.libs/", "hotstart-")) for name in names)
     assert not [name for name in names if name.endswith((".hpp", ".cpp", ".cmake", ".pyc"))]
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 
 from hotstart import _imports
-from hotstart._install import compile_hook, inheritance, registry
+from hotstart._install import compile_hook, inheritance, library, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 # `install` takes the first. `adapters_off` takes any, as src/toolchain/compiler_names.hpp has them.
 _COMPILERS = ("compilers", "gcc", "clang", "gfortran", "nvcc", "ptxas", "hipcc")
+
+# The attribute of `sys` that the file of src/cli/enable_command.cpp sets.
+_ENABLED = "_hotstart_enabled"
 
 _installed: dict[str, _Installation] = {}
 _warned_of: set[str] = set()
@@ -33,7 +36,6 @@ def install(*adapters: str) -> None:
     unknown name or a bad setting.
     """
     import hotstart
-    from hotstart._install import compilers
     from hotstart._shared_cache import shared_cache
 
     known = registry.adapters()
@@ -48,8 +50,8 @@ def install(*adapters: str) -> None:
     shared_cache()
     names = set(adapters) or {inheritance.EVERY_ADAPTER}
     inheritance.pass_on(names)
-    if names & {inheritance.EVERY_ADAPTER, "compilers"} and "compilers" not in _switched_off():
-        compilers.install()
+    if names & {inheritance.EVERY_ADAPTER, "compilers"}:
+        _install_compilers()
     _switch_on(names, known)
 
 
@@ -60,6 +62,7 @@ def uninstall() -> None:
 
     while _installed:
         _installed.popitem()[1].cancel()
+    vars(sys).pop(_ENABLED, None)
     compile_hook.uninstall()
     compilers.uninstall()
     inheritance.withdraw()
@@ -69,6 +72,21 @@ def uninstall() -> None:
 def install_inherited() -> None:
     """Switches on the adapters that a parent process passed on."""
     _switch_on(inheritance.inherited(), registry.adapters())
+
+
+def install_at_start() -> None:
+    """What `hotstart.pth` calls, in a job or after `hotstart enable`."""
+    if hasattr(sys, _ENABLED):
+        _switch_on({inheritance.EVERY_ADAPTER}, registry.adapters())
+    elif not inheritance.has_startup_directory():  # That runs later, when `sys.path` is whole.
+        install_inherited()
+
+
+def _install_compilers() -> None:
+    from hotstart._install import compilers
+
+    if "compilers" not in _switched_off():
+        compilers.install()
 
 
 def _is_disabled() -> bool:
@@ -114,6 +132,8 @@ class _Installation:
         self._hooks: Hooks | None = None
 
     def attach(self, _framework: ModuleType) -> None:
+        if not library.is_loadable():
+            return
         import pkgutil
 
         from hotstart.adapters import Hooks
@@ -125,6 +145,9 @@ class _Installation:
                 inheritance.withdraw_xla_path()
             elif not is_off:
                 pkgutil.resolve_name(self._target)(hooks)
+            # Not sooner, or every command that any Python starts would load our library.
+            if vars(sys).pop(_ENABLED, False) and not _is_disabled():
+                _install_compilers()
 
         # The keys of the built-in adapters say whose they are.
         counted_as = "" if self._target.startswith("hotstart.") else self._name

@@ -9,6 +9,8 @@ import sys
 import time
 from _frozen_importlib_external import SourceFileLoader, SourceLoader
 
+from hotstart._install import library
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
@@ -41,6 +43,8 @@ def _source_to_code(loader: Any, data: Any, path: Any, *args: Any, **kwargs: Any
         return compile_it()
     if _spent >= _WORTH_CACHING and not sys.is_finalizing():
         spent, _spent = _spent, -1e9  # The modules that this needs are compiled as ever.
+        if not library.is_loadable():
+            return compile_it()
         try:
             from hotstart._install.bytecode import code_of
         finally:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from hotstart import _native
 
+PROGRAM = os.path.join(os.path.dirname(_native.__file__), "_bin", "hotstart")
+
 
 def install() -> None:
-    program = os.path.join(os.path.dirname(_native.__file__), "_bin", "hotstart")
-    for item in _native.preload_variables(program):
+    for item in _native.preload_variables(PROGRAM):
         name, _, value = item.partition("=")
         os.environ[name] = value
 

@@ -20,6 +20,11 @@ def inherited() -> set[str]:
     return set(os.environ.get(_VARIABLE, "").split(",")) - {""}
 
 
+def has_startup_directory() -> bool:
+    """Whether this Python will run our sitecustomize."""
+    return _STARTUP_DIRECTORY in sys.path
+
+
 def pass_on(names: set[str]) -> None:
     """Makes every Python that starts below this process install these adapters too."""
     os.environ[_VARIABLE] = ",".join(sorted(inherited() | names))

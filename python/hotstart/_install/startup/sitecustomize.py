@@ -26,8 +26,26 @@ def _run_the_hidden_sitecustomize() -> None:
             sys.path.insert(index, entry)
 
 
+def _borrow_the_package() -> None:
+    """Imports the package that holds this file, and none of the others that lie beside it."""
+    from importlib import machinery, util
+
+    package = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    spec = machinery.PathFinder.find_spec("hotstart", [os.path.dirname(package)])
+    if spec and spec.loader and machinery.PathFinder.find_spec("_native", [package]):
+        module = sys.modules["hotstart"] = util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
 def _install() -> None:
     try:
+        try:
+            __import__("hotstart._native")
+        except ImportError as error:
+            if error.name != "hotstart":
+                raise
+            _borrow_the_package()
+            __import__("hotstart._native")
         from hotstart._install import install_inherited
     except Exception as error:
         # This process's children most likely share its interpreter, and need not say it again.
