@@ -41,6 +41,9 @@ class HOTSTART_API Key {
 
   /// This key with one more field.
   [[nodiscard]] Key with(std::string_view field, const Value& value) const;
+  /// An equal key that people are shown with `subject`, such as the model that it is compiled for.
+  /// The first 200 bytes are kept, and never leave this machine.
+  [[nodiscard]] Key about(std::string_view subject) const;
 
   [[nodiscard]] std::string_view name() const noexcept;
   [[nodiscard]] const Digest& digest() const noexcept { return digest_; }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "api/wired_cache.hpp"
+#include "core/cache/bypass.hpp"
 #include "core/entry/observed.hpp"
 #include "core/key/access.hpp"
 #include "core/settings/config.hpp"
@@ -183,6 +184,18 @@ Options options_with(const nb::tuple& call) {
   return options;
 }
 
+class OpenBypass {
+ public:
+  explicit OpenBypass(std::unique_ptr<detail::Bypass> bypass) : bypass_(std::move(bypass)) {}
+
+  void end() {
+    without_gil([bypass = std::move(bypass_)]() mutable { bypass.reset(); });
+  }
+
+ private:
+  std::shared_ptr<detail::Bypass> bypass_;
+};
+
 // A Cache, all of whose work is done without the GIL.
 class UnlockedCache {
  public:
@@ -238,6 +251,12 @@ class UnlockedCache {
   void reject(const Key& key, const nb::bytes& why, const nb::bytes& adapter) {
     without_gil(
         [&, text = view_of(why), name = view_of(adapter)] { cache_->reject(key, text, name); });
+  }
+
+  OpenBypass bypass(const Key& key, const nb::bytes& why, const nb::bytes& adapter) {
+    return OpenBypass(without_gil([&, text = view_of(why), name = std::string(view_of(adapter))] {
+      return std::make_unique<detail::Bypass>(cache_, key, name, text);
+    }));
   }
 
   [[nodiscard]] bool chooses_audit() const { return cache_->chooses_audit({}); }
@@ -303,6 +322,9 @@ void bind_cache(nb::module_& module) {
       .def("scratch", &SharedClaim::scratch)
       .def("publish", &SharedClaim::publish)
       .def("release", &SharedClaim::release);
+  nb::class_<OpenBypass>(module, "Bypass")
+      .def("__enter__", [](const OpenBypass& /*bypass*/) {})
+      .def("__exit__", [](OpenBypass& bypass, const nb::args& /*error*/) { bypass.end(); });
   nb::class_<UnlockedCache>(module, "Cache")
       .def(nb::init<const nb::dict&>())
       .def("get", &UnlockedCache::get)
@@ -313,6 +335,7 @@ void bind_cache(nb::module_& module) {
       .def("claim", &UnlockedCache::claim, arg(), arg().none(), arg(), arg().none(), arg().none())
       .def("chooses_audit", &UnlockedCache::chooses_audit)
       .def("reject", &UnlockedCache::reject)
+      .def("bypass", &UnlockedCache::bypass)
       .def("has_remotes", &UnlockedCache::has_remotes)
       .def("why", &UnlockedCache::why)
       .def("stats", &UnlockedCache::stats);

@@ -118,6 +118,10 @@ void bind_key(nb::module_& module) {
       .def("__init__", make_key, nb::sig("def __init__(self, name: str, /, **fields) -> None"))
       .def("with_fields", with_fields, nb::sig("def with_fields(self, /, **fields) -> Key"),
            "This key with more fields.")
+      .def(
+          "about",
+          [](const Key& key, const nb::str& subject) { return key.about(encode(subject, kExact)); },
+          "An equal key that people are shown with this subject, such as a model's name.")
       .def_prop_ro("name", [](const Key& key) { return decode(key.name(), kExact); })
       .def_prop_ro(
           "digest", [](const Key& key) { return to_bytes(wire::bytes_of(key.digest())); },

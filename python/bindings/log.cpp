@@ -2,16 +2,22 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <string>
 #include <string_view>
 
 #include "base/os/clock.hpp"
 #include "base/os/fork.hpp"
+#include "base/os/identity.hpp"
 #include "core/cache/uploads.hpp"
+#include "insight/sinks/progress.hpp"
+#include "insight/sinks/run_log.hpp"
 #include "interpreter.hpp"
 #include "module.hpp"
+#include "text.hpp"
 
 // Messages go to logging.getLogger("hotstart"). A thread that asks for the GIL during shutdown
 // never comes back, and the library may be about to join that thread. So an exit hook closes a
@@ -71,7 +77,19 @@ bool call_logger(LogLevel level, std::string_view message) {
   return result != nullptr;
 }
 
-void sink(LogLevel level, std::string_view message) {
+bool write_to_stderr(std::string_view line) {
+  PyObject* const stream = PySys_GetObject("stderr");
+  if (stream == nullptr || stream == Py_None) return true;
+  const std::string text = "hotstart: " + std::string(line) + '\n';
+  PyObject* const result = PyObject_CallMethod(stream, "write", "s", text.c_str());
+  Py_XDECREF(result);
+  PyErr_Clear();  // Nobody asked for the line, so nobody needs to hear that it was lost.
+  return true;
+}
+
+/// `call` has the GIL, and returns false if it has left an error.
+template <class F>
+void through_gate(F call) {
   if (inside) return;  // A handler that uses a cache would recurse without end.
   inside = true;
   ++threads_inside;
@@ -79,10 +97,18 @@ void sink(LogLevel level, std::string_view message) {
   if ((closer == 0 || closer == PyThread_get_thread_ident()) && Py_IsInitialized() != 0) {
     const HeldGil gil;
     const nb::error_scope pending;
-    if (!or_park([&] { return call_logger(level, message); })) pass_on_error();
+    if (!or_park(call)) pass_on_error();
   }
   --threads_inside;
   inside = false;
+}
+
+/// Whether a person is watching. Of a job's ranks on one host, the first speaks for all.
+bool has_audience() {
+  const bool is_notebook = os::environment("JPY_PARENT_PID") ||
+                           PyDict_GetItemString(PyImport_GetModuleDict(), "ipykernel") != nullptr;
+  return (is_notebook || isatty(STDERR_FILENO) != 0) &&
+         os::environment("LOCAL_RANK").value_or("0") == "0";
 }
 
 // Before the gate closes, so that a failure can still be told. Ctrl-C ends the wait.
@@ -110,11 +136,25 @@ void close_gate() {
 
 }  // namespace
 
-void bind_log() {
+void bind_log(nb::module_& module) {
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(close_gate));
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(finish_uploads));
   os::on_fork_child([]() noexcept { threads_inside = inside ? 1 : 0; });
-  set_log_sink(sink);
+  set_log_sink([](LogLevel level, std::string_view message) {
+    through_gate([&] { return call_logger(level, message); });
+  });
+  if (has_audience()) {
+    sinks::set_progress_writer(
+        [](std::string_view line) { through_gate([&] { return write_to_stderr(line); }); });
+  }
+  module.def("add_span", [](const nb::str& kind, const nb::str& name, double seconds) {
+    const auto number =
+        std::ranges::find(sinks::kEventNames, encode(kind, kExact)) - sinks::kEventNames.begin();
+    const std::chrono::duration<double> time(seconds);
+    sinks::add_to_run(sinks::ending_now(static_cast<sinks::RunEvent::Kind>(number),
+                                        encode(name, kExact),
+                                        std::chrono::duration_cast<os::Duration>(time)));
+  });
 }
 
 }  // namespace hotstart::python

@@ -9,7 +9,7 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = HOTSTART_VERSION;
   python::bind_errors(module);
   python::bind_cached_function(module);
-  python::bind_log();
+  python::bind_log(module);
   python::bind_key(module);
   python::bind_entry(module);
   python::bind_cache(module);

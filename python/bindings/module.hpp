@@ -15,7 +15,7 @@ void bind_errors(nb::module_& module);
 void bind_events(nb::module_& module);
 void bind_kernel_inputs(nb::module_& module);
 void bind_key(nb::module_& module);
-void bind_log();
+void bind_log(nb::module_& module);
 void bind_lookup_gate(nb::module_& module);
 void bind_directory(nb::module_& module);
 void bind_toolchain(nb::module_& module);

@@ -13,6 +13,7 @@ from hotstart._settings import setting_text
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
+    from contextlib import AbstractContextManager
     from datetime import timedelta
     from typing import TypeAlias, TypedDict, Unpack
 
@@ -172,6 +173,14 @@ class Cache:
     def reject(self, key: Key, why: str) -> None:
         """Passes over the entry that this thread got last, which is intact but does not load."""
         self._cache.reject(_checked(key), str(why).encode(errors="backslashreplace"), self._adapter)
+
+    def bypass(self, key: Key, why: str) -> AbstractContextManager[None]:
+        """Stands round a compile that cannot be cached, so that it is counted, with its reason.
+
+        The key only names it. Raises MissError under `require_hit`.
+        """
+        reason = str(why).encode(errors="backslashreplace")
+        return self._cache.bypass(_checked(key), reason, self._adapter)
 
     def why(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from _thread import get_ident
 
 TYPE_CHECKING = False
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
+
+# Seconds that an import takes, for the report of `hotstart run`.
+_WORTH_SHOWING = 0.02
 
 # Callbacks run under the interpreter's import locks, so a lock here could deadlock. Each change of
 # this table is one atomic operation instead.
@@ -94,6 +98,10 @@ class _Loader:
         module.__loader__ = self._spec.loader = self._loader
         from hotstart._collector import while_paused
 
+        start = time.perf_counter()
         while_paused(lambda: self._loader.exec_module(module))
         for callback in (*_families_of(name), *_watchers.pop(name, [])):
             callback(sys.modules.get(name, module))
+        seconds = time.perf_counter() - start
+        if seconds > _WORTH_SHOWING and (native := sys.modules.get("hotstart._native")):
+            native.add_span("import", name, seconds)

@@ -2,6 +2,7 @@
 
 #include "core/pack/pack.hpp"
 #include "insight/sinks/log.hpp"
+#include "insight/sinks/progress.hpp"
 #include "insight/sinks/run_log.hpp"
 #include "insight/why/journal.hpp"
 #include "insight/why/remote_index.hpp"
@@ -67,6 +68,12 @@ Wiring::Wiring(const settings::Config& config, const settings::DirectoryChoice& 
   stream->add(counters = std::make_shared<sinks::Counters>(layout));
   stream->add(std::make_shared<sinks::RunSink>());
   stream->add(std::make_shared<sinks::Log>(config.log));
+  auto progress = sinks::progress_sink([layout](const std::string& title) {
+    return layout ? why::last_compile_time(*layout, title) : std::nullopt;
+  });
+  if (progress && config.log <= LogLevel::warning && !config.disable) {
+    stream->add(std::move(progress));
+  }
   if (!outside.empty()) stream->add(std::make_shared<why::RemoteIndexes>());
   chain = std::make_unique<TierChain>(config, stream, std::move(disk), others);
 }

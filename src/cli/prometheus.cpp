@@ -31,6 +31,8 @@ constexpr auto kMetrics = [] {
       {"evictions", evictions, Split::both, "Entries dropped to meet the budgets."},
       {"compiles", compiles, Split::adapter, "Compiles that ended in a publish."},
       {"compile_seconds", microseconds_compiling, Split::adapter, "The time of those compiles."},
+      {"bypass_seconds", microseconds_bypassing, Split::adapter,
+       "The time of compiles that bypassed the cache."},
       {"rejections", rejected, Split::adapter, "Entries that their loader refused."},
       {"audits", audits, Split::adapter, "Hits that were compiled as well, and compared."},
       {"mismatches", mismatches, Split::adapter, "Audits that found a difference."},

@@ -14,6 +14,7 @@
 #include "cli/report.hpp"
 #include "core/entry/conditions.hpp"
 #include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -37,7 +38,8 @@ Report list_entries() {
                        {"bytes", "SIZE"},
                        {"compile_time", "COMPILE"},
                        {"last_used", "LAST USED"},
-                       {"name", "NAME"}}};
+                       {"name", ""},
+                       {"title", "NAME"}}};
   std::size_t damaged = 0;
   ProgressBar bar("Reading");
   for (std::size_t done = 0; const Digest& key : keys) {
@@ -49,7 +51,8 @@ Report list_entries() {
     table.rows.push_back(
         {key_datum(key, digits), size_datum(found->usage),
          sound ? Report::Seconds(found->head.header.compile_time()) : Report::Datum(),
-         Report::Moment{found->last_used}, sound ? std::string(found->key.name) : Report::Datum()});
+         Report::Moment{found->last_used}, sound ? std::string(found->key.name) : Report::Datum(),
+         sound ? key::title_of(found->key, found->head.subject) : Report::Datum()});
   }
   std::ranges::sort(table.rows, {}, [](const auto& row) {
     return std::pair(-std::get<Report::Moment>(row[3]).since_1970.count(),

@@ -80,6 +80,7 @@ Grid grid_of(const std::vector<Report::Fact>& facts, CellOf cell_of) {
 Grid grid_of(const Report::Table& table, CellOf cell_of) {
   Grid grid(table.rows.size() + 1);
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    if (table.columns[column].label.empty()) continue;  // It is only for JSON.
     grid.front().push_back({std::string(table.columns[column].label)});
     bool right_aligned = false;
     for (std::size_t row = 0; row < table.rows.size(); ++row) {

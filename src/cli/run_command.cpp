@@ -153,11 +153,6 @@ std::vector<std::string> adapter_variables() {
   return {"_HOTSTART_ADAPTERS=*", "PYTHONPATH=" + *startup + (users_path ? ":" + *users_path : "")};
 }
 
-void print_summary(const sinks::RunCounts& counts) {
-  print_message(fmt::format("{}, {}, {} saved", counted(counts.hits, "hit"),
-                            counted(counts.compiles, "compile"), readable_duration(counts.saved)));
-}
-
 int report_failed_start(const os::Error& error) {
   print_message(error.what());
   return os::status_of_failed_start(error);
@@ -211,12 +206,14 @@ int run(const RunOptions& options) {
   if (keeper) keeper->finish();
 
   if (run_log) {
-    const sinks::RunCounts counts = run_log->read();
-    sinks::add_to_run(counts);  // This run may be a part of another.
-    if (const auto failure = std::move(recorder).finish(config, *run_log, outcome.status)) {
-      print_message(*failure);
+    sinks::add_to_run(run_log->read());  // This run may be a part of another.
+    const auto ending = std::move(recorder).finish(config, *run_log, outcome.status);
+    if (ending.failure) print_message(*ending.failure);
+    const bool is_in_vain = ending.has_reached_nothing && options.directories.empty();
+    if (!options.quiet) {
+      print_message(ending.tally +
+                    (is_in_vain ? "; no Python attached (see hotstart doctor)" : ""));
     }
-    if (!options.quiet) print_summary(counts);
   }
   if (outcome.signal != 0) os::die_by(outcome.signal);
   return outcome.status;

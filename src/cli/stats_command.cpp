@@ -88,7 +88,8 @@ Report::Table space_table(const std::map<std::string, disk::Usage>& space) {
 
 Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                   const disk::Usage& usage) {
-  const Stats stats = counts.total().stats();
+  const sinks::Totals total = counts.total();
+  const Stats stats = total.stats();
   Report::Datum hit_rate;
   if (const std::uint64_t lookups = stats.hits + stats.misses; lookups != 0) {
     hit_rate = Report::Share{static_cast<double>(stats.hits) / static_cast<double>(lookups)};
@@ -103,6 +104,7 @@ Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                 {{"misses", "Misses"}, stats.misses},
                 {{"damaged", "  damaged"}, stats.damaged},
                 {{"stale", "  stale"}, stats.stale},
+                {{"bypassed", "  bypassed"}, total[sinks::counter_of(events::Miss::bypassed)]},
                 {{"hit_rate", "Hit rate"}, hit_rate},
                 {{"compiles", "Compiles"}, stats.compiles},
                 {{"waits", "Waits"}, stats.waits},
@@ -112,6 +114,8 @@ Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                 {{"evictions", "Evictions"}, stats.evictions},
                 {{"errors", "Errors"}, stats.errors},
                 {{"seconds_compiling", "Time compiling"}, Report::Seconds(stats.seconds_compiling)},
+                {{"seconds_bypassing", "Time in bypasses"},
+                 Report::Seconds(total.seconds(Counter::microseconds_bypassing))},
                 {{"seconds_waiting", "Time waiting"}, Report::Seconds(stats.seconds_waiting)},
                 {{"seconds_saved", "Time saved"}, Report::Seconds(stats.seconds_saved)}},
       .tables = {

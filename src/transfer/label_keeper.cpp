@@ -44,7 +44,8 @@ class LabelWork {
     std::vector<Digest> keys;
     for (const sinks::RunEvent& event : run_log.events()) {
       // A wait names the key that was asked for, and what follows it the entry.
-      if (event.kind != sinks::RunEvent::Kind::wait) keys.push_back(event.key);
+      using enum sinks::RunEvent::Kind;
+      if (event.kind != wait && event.kind < bypass) keys.push_back(event.key);
     }
     Label used = blank_.with_only(keys);
     if (used.empty()) return;

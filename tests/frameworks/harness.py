@@ -19,7 +19,7 @@ import hotstart
 PROGRAMS = Path(__file__).parent / "programs"
 PATIENCE = 900  # Seconds. Only a deadlock takes this long.
 
-_SUMMARY = re.compile(r"^hotstart: (\d+) hits?, (\d+) compiles?, .* saved$", re.MULTILINE)
+_SUMMARY = re.compile(r"^hotstart: (\d+) hits?, (\d+) compiles?, .* saved\b.*", re.MULTILINE)
 
 
 def find_cli():

@@ -12,7 +12,7 @@ from toy_framework import Site
 
 import hotstart
 
-NOTHING = "hotstart: 0 hits, 0 compiles, 0 s saved\n"
+NOTHING = "hotstart: 0 hits, 0 compiles, 0 s saved; no Python attached (see hotstart doctor)\n"
 
 
 @pytest.fixture(scope="module")

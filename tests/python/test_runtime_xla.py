@@ -30,7 +30,7 @@ def test_importing_does_nothing(run_python, home, cache_dir):
         def state():
             return dict(os.environ), threading.active_count(), atexit._ncallbacks()
 
-        import hotstart, logging, tempfile
+        import hotstart._native, logging, tempfile
         before = state()
         import hotstart.runtime
         print(state() == before)

@@ -43,6 +43,8 @@ _NAME_IT = (
     "pass it in, or make the call in a method of a global object whose __hotstart_key__() returns "
     "what identifies the code that it reaches"
 )
+MOST_PARTS = 64
+_LONGEST_NAME = 200
 
 
 class Walk(ValueHasher):
@@ -72,6 +74,8 @@ class Walk(ValueHasher):
         self._unbounded: list[tuple[FunctionType, Reach]] = []
         self._keyed: set[type] = set()
         self._assigned: set[str] = set()
+        self.parts: dict[str, object] = {}
+        """Some functions and constants that the digest covers, so that `why` can name them."""
         self.has_imported = False
         self.has_passing_state = False
         """Whether it has met what a memo, a queue or the like happens to hold now."""
@@ -257,7 +261,8 @@ class Walk(ValueHasher):
         if library is not None:
             self._add_library_function(function, library)
             return
-        self._write("function", summarize(function.__code__).digest)
+        self._write("function", digest := summarize(function.__code__).digest)
+        self._name_part(function.__qualname__, digest[:16])
         self.add((function.__name__, function.__qualname__, function.__doc__))
         self.add((function.__defaults__, function.__kwdefaults__))
         self._add_annotations(function)
@@ -291,6 +296,12 @@ class Walk(ValueHasher):
         for name, value, is_required in reached:
             self.place = f"{name.removesuffix(' =')} in {function.__qualname__}"
             (self.add if is_required else self._add_if_possible)((name, value))
+            if type(value) in (bool, int, float):  # A text may be a path, which can move.
+                self._name_part(name, value)
+
+    def _name_part(self, name: str, value: object) -> None:
+        if len(self.parts) < MOST_PARTS and len(name) < _LONGEST_NAME:
+            self.parts.setdefault(name, value)
 
     def _add_library_function(self, function: FunctionType, library: str) -> None:
         """Its name, and what it was made from if a library made it for the user."""

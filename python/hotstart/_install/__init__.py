@@ -71,14 +71,17 @@ def uninstall() -> None:
 
 def install_inherited() -> None:
     """Switches on the adapters that a parent process passed on."""
-    _switch_on(inheritance.inherited(), registry.adapters())
+    if library.is_loadable():
+        sys.modules["hotstart._native"].add_span("attach", "", 0)
+        _switch_on(inheritance.inherited(), registry.adapters())
 
 
 def install_at_start() -> None:
     """What `hotstart.pth` calls, in a job or after `hotstart enable`."""
     if hasattr(sys, _ENABLED):
         _switch_on({inheritance.EVERY_ADAPTER}, registry.adapters())
-    elif not inheritance.has_startup_directory():  # That runs later, when `sys.path` is whole.
+    # Our sitecustomize is the better place, since `sys.path` is whole by then.
+    if inheritance.inherited() and not inheritance.has_startup_directory():
         install_inherited()
 
 

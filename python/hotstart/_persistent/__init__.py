@@ -1,5 +1,6 @@
 """What `jit_cache(persist=...)` does on a miss in memory."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -54,13 +55,16 @@ class PersistentFunction:
             self._function, self._name, self._serializer, self._ignored, args, kwargs
         )
         cache = (self._cache or shared_cache()).for_adapter("jit_cache")
+        counted: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
         if isinstance(walk, TypeError):
             _log.warning("the result of %s() is not stored: %s", self._name, walk)
+            counted = cache.bypass(key, str(walk))
             cache, walk = Cache(disable=True), Walk()
         try:
-            result, compiled = self._load_or_compile(
-                cache, key, walk, lambda: self._function(*args, **kwargs)
-            )
+            with counted:
+                result, compiled = self._load_or_compile(
+                    cache, key, walk, lambda: self._function(*args, **kwargs)
+                )
         finally:
             walk.note_compile()
         # Only a lookup notices that a file has changed, be it an argument or a discovered input.

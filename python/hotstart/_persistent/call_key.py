@@ -74,6 +74,7 @@ def call_key(
     except PassingStateError as error:
         return Key(name), names_files, error
     fields["jit.code"] = code.hex()
+    fields |= {f"jit.uses.{each}": value for each, value in walk.parts.items()}
     fields["jit.python"] = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
     fields["jit.serializer"] = None if serializer is None else fingerprint(serializer).hex()
     fields["jit.format"] = _FORMAT

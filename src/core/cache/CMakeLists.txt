@@ -1,6 +1,7 @@
 hotstart_add_layer(
   audit.cpp
   background.cpp
+  bypass.cpp
   claim.cpp
   compilation.cpp
   core.cpp

@@ -6,7 +6,7 @@
 #include "base/encoding/wire.hpp"
 #include "core/cache/deadlock_watch.hpp"
 #include "core/entry/interruption.hpp"
-#include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::detail {
 namespace {
@@ -46,20 +46,23 @@ class Compilation::Wait {
 
   [[nodiscard]] os::Duration elapsed() const { return os::monotonic_now() - start_; }
   [[nodiscard]] os::Duration left() const { return limit_ - elapsed(); }
-  [[nodiscard]] os::Duration waited() const { return begun_ ? elapsed() : os::Duration::zero(); }
+  [[nodiscard]] os::Duration waited() const { return activity_ ? elapsed() : os::Duration::zero(); }
 
   /// Where the turn is asked for next. A wait counts for the tier in which it began.
   void move_on_to(entry::TierKind tier) noexcept {
-    if (!begun_) tier_ = tier;
+    if (!activity_) tier_ = tier;
   }
   void end() const {
-    if (begun_) emit(events::Event::Kind::wait_ended);
+    if (activity_) emit(events::Event::Kind::wait_ended);
   }
 
   /// Called over and over while `holder` has the turn. A wait that gets long becomes a warning,
   /// since by then the job looks hung.
   void waiting_for(const std::string& holder) {
-    if (!std::exchange(begun_, true)) emit(events::Event::Kind::wait_began);
+    if (!activity_) {
+      activity_.emplace(core_.events(), "waiting for another's compile of", key_);
+      emit(events::Event::Kind::wait_began);
+    }
     const bool is_long = elapsed() > os::saturate(core_.config_.lease);
     if (holder != announced_ || is_long != announced_as_long_) {
       announced_ = holder;
@@ -118,7 +121,7 @@ class Compilation::Wait {
   DeadlockWatch deadlock_;
   os::Duration start_ = os::monotonic_now();
   entry::TierKind tier_ = entry::TierKind::memory;
-  bool begun_ = false;
+  std::optional<events::Activity> activity_;
   bool given_up_ = false;
   std::string announced_;
   bool announced_as_long_ = false;
@@ -163,6 +166,7 @@ void Compilation::begin_audit(Lookup hit) {
 
 void Compilation::begin(std::string reason) {
   miss_reason_ = std::move(reason);
+  activity_.emplace(core_->events(), "compiling", key_);
   started_ = os::monotonic_now();
   start_ = entry::Start::now();
 }
@@ -264,6 +268,7 @@ const std::filesystem::path& Compilation::scratch() {
 
 Entry Compilation::publish(const Files& files) {
   const os::Duration elapsed = os::monotonic_now() - started_;
+  activity_.reset();
   if (audit_) {
     // The fault may be this host's, so no remote is given what it made.
     return core_->tiers().serve(

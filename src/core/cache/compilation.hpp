@@ -50,6 +50,7 @@ class Compilation {
   os::Duration started_{};
   entry::Start start_;
   std::optional<Audit> audit_;
+  std::optional<events::Activity> activity_;
 
   // Given up in the reverse order: a thread that wakes finds the lease free, and nobody waits for
   // the scratch directory's removal.

@@ -8,6 +8,7 @@
 #include "core/entry/interruption.hpp"
 #include "core/key/access.hpp"
 #include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::detail {
 
@@ -74,7 +75,7 @@ Claim CacheCore::claim(const Key& key, const Options& options) {
     Lookup lookup = tiers_->get(query, config_.require_hit ? Reach::everywhere : Reach::near);
     if (lookup.blob && !chooses_audit(options)) return Claim(hit(query, lookup));
     // An audit's compile may need others that its hit would not have, and on any thread.
-    if (!lookup.blob && config_.require_hit && !config_.disable && audits_ == 0) {
+    if (!lookup.blob && refuses_to_compile()) {
       refuse_to_compile(query, lookup);
     }
     auto compilation = std::make_unique<Compilation>(shared_from_this(), query);

@@ -30,6 +30,10 @@ class CacheCore : public std::enable_shared_from_this<CacheCore> {
   std::string why(const Key& key, const Options& options);
   /// Whether a hit of that call is to be audited. Each call of this draws anew.
   [[nodiscard]] bool chooses_audit(const Options& options) const;
+  /// Under `require_hit`, but not during an audit, which may need other compiles.
+  [[nodiscard]] bool refuses_to_compile() const noexcept {
+    return config_.require_hit && !config_.disable && audits_ == 0;
+  }
 
   [[nodiscard]] const settings::Config& config() const noexcept { return config_; }
   [[nodiscard]] TierChain& tiers() const noexcept { return *tiers_; }

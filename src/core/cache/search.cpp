@@ -9,6 +9,7 @@
 #include "core/entry/travel.hpp"
 #include "core/entry/variants.hpp"
 #include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 #include "core/parcel/trust.hpp"
 
 namespace hotstart::detail {
@@ -62,8 +63,14 @@ class TierChain::Search {
   os::Duration asked_at{};
 
  private:
+  entry::BlobPtr read_entry(const Step& step, const Digest& key) {
+    if (step.kind != TierKind::remote) return read(*step.tier, key);
+    const events::Activity activity(chain_.events(), "fetching", query_.key);
+    return read(*step.tier, key);
+  }
+
   entry::BlobPtr entry_in(const Step& step) {
-    entry::BlobPtr blob = read(*step.tier, query_.key.digest());
+    entry::BlobPtr blob = read_entry(step, query_.key.digest());
     return blob && serves(blob) ? std::move(blob) : nullptr;
   }
 
@@ -81,7 +88,7 @@ class TierChain::Search {
         note(Miss::stale, std::move(*failure));
         continue;
       }
-      entry::BlobPtr blob = read(*step.tier, row.key);
+      entry::BlobPtr blob = read_entry(step, row.key);
       if (std::ranges::count(failed_, step.tier) != 0) break;
       if (!blob && !lookup_.cause.lost) lookup_.cause.lost = row.key;
       if (!blob || blob->head().variant_of != query_.key.digest()) continue;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 #include "hotstart/detail/mutex.hpp"
 
 namespace hotstart::detail {

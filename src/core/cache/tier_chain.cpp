@@ -8,7 +8,7 @@
 #include "core/entry/entry_data.hpp"
 #include "core/entry/variants.hpp"
 #include "core/key/file_digest.hpp"
-#include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::detail {
 

@@ -103,6 +103,7 @@ Draft::Draft(const Key& key, const Files& files, const Details& details,
 
   for (const Files::Member* const source : sources_) head_.members.push_back(measure(*source));
   head_.key_record = Access::data(key).record;
+  head_.subject = Access::data(key).subject;
   head_.variant_of = details.variant_of;
   head_.conditions = details.conditions;
   head_.adapter = details.adapter;

@@ -21,6 +21,7 @@ constexpr std::uint64_t kProducerSection = 4;
 constexpr std::uint64_t kConcealedSection = 5;
 constexpr std::uint64_t kVariantSection = 6;
 constexpr std::uint64_t kAdapterSection = 7;
+constexpr std::uint64_t kSubjectSection = 8;
 
 constexpr std::size_t kChecksummedFrom = offsetof(Header, version);
 constexpr std::uint64_t kLongestTime = std::numeric_limits<std::int64_t>::max();
@@ -63,6 +64,7 @@ std::string encode_sections(const Head& head) {
   put(kMembersSection, table);
   put(kInputsSection, head.inputs);
   put(kProducerSection, head.producer);
+  put(kSubjectSection, head.subject);
   if (head.is_concealed) put(kConcealedSection, "\1");
   if (head.variant_of) {
     put(kVariantSection, std::string(wire::bytes_of(*head.variant_of)).append(head.conditions));
@@ -117,6 +119,8 @@ Head Head::parse(std::string_view bytes, std::uint64_t file_size) {
       head.conditions = payload.substr(sizeof(Digest));
     } else if (type == kAdapterSection) {
       head.adapter = payload;
+    } else if (type == kSubjectSection) {
+      head.subject = payload;
     }
   }
   return head;

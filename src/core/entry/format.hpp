@@ -85,6 +85,8 @@ struct Head {
   std::string_view producer;
   /// Options::adapter.
   std::string_view adapter;
+  /// Key::about.
+  std::string_view subject;
 
   /// The key that a program asks for.
   [[nodiscard]] const Digest& base() const noexcept {

@@ -15,7 +15,9 @@ BlobPtr concealed(const BlobPtr& blob) {
       head.is_concealed ? std::string(head.key_record)
                         : key::concealed(head.key_record, detail::Access::encoding(host()));
   const std::string conditions = head.variant_of ? without_texts(conditions_of(head)) : "";
-  if (record == head.key_record && conditions == head.conditions) return blob;
+  if (record == head.key_record && conditions == head.conditions && head.subject.empty())
+    return blob;
+  head.subject = {};
   head.is_concealed = head.is_concealed || record != head.key_record;
   head.key_record = record;
   head.conditions = conditions;
@@ -29,6 +31,7 @@ BlobPtr revealed(const BlobPtr& blob, const Key& key) {
   os::attempt([&] { variant = key::parse_record(head.key_record).variant; });
   const Key stored = head.variant_of ? key::variant_key(key, variant) : key;
   head.key_record = detail::Access::data(stored).record;
+  head.subject = detail::Access::data(key).subject;
   head.is_concealed = false;
   if (Sha256::of(head.key_record) != head.header.key) return blob;
   return std::make_shared<const Blob>(blob, std::move(head));

@@ -7,7 +7,7 @@
 namespace hotstart::entry {
 
 /// The entry with digests for its key's values, but for this machine's `host()`, and without the
-/// texts of its conditions. Throws wire::Malformed.
+/// texts of its conditions and its subject. Throws wire::Malformed.
 BlobPtr concealed(const BlobPtr& blob);
 
 /// An entry that was fetched for `key`, with that key's record back in place.

@@ -24,6 +24,8 @@ std::string Cause::in_words() const {
       return fmt::format("its entry was rejected{}{}", when, why);
     case Miss::untrusted:
       return "its entry is not trusted" + why;
+    case Miss::bypassed:
+      return "it cannot be cached" + why;
     case Miss::unreadable:
     case Miss::unreachable:
       return detail;

@@ -27,10 +27,12 @@ enum class Miss : std::uint8_t {
   unreadable,
   /// A remote failed.
   unreachable,
+  /// No key describes the compile, so it was not looked up.
+  bypassed,
 };
-inline constexpr auto kMissNames =
-    std::to_array<std::string_view>({"absent", "evicted", "removed", "unstored", "damaged", "stale",
-                                     "rejected", "untrusted", "unreadable", "unreachable"});
+inline constexpr auto kMissNames = std::to_array<std::string_view>(
+    {"absent", "evicted", "removed", "unstored", "damaged", "stale", "rejected", "untrusted",
+     "unreadable", "unreachable", "bypassed"});
 
 constexpr std::string_view name_of(Miss miss) {
   return kMissNames.at(static_cast<std::size_t>(miss));
@@ -61,6 +63,9 @@ struct Event {
     wait_began,  ///< For another's compile: key, tier.
     wait_ended,  ///< key, tier, duration.
     compiled,    ///< key, entry, duration.
+    bypassed,    ///< A compile without a lookup has ended: key, duration.
+    began,       ///< Something that may take long: key, activity, and as text a verb.
+    ended,       ///< activity.
     put,         ///< An entry came without a claim: key, entry.
     read,        ///< From a tier other than memory: key, entry, tier, duration for a remote.
     stored,      ///< entry, tier, place.
@@ -86,6 +91,7 @@ struct Event {
   const Digest* digest = nullptr;
   std::string_view topic{};
   std::string_view text{};
+  const void* activity = nullptr;
 };
 
 /// It is called from any thread, under no lock. It must not make a lookup fail.

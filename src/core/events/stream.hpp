@@ -48,4 +48,19 @@ class Stream {
   std::vector<std::shared_ptr<Sink>> sinks_;
 };
 
+/// Something that the caller waits for, for as long as this exists.
+class Activity {
+ public:
+  /// `verb` is such as "compiling".
+  Activity(const Stream& stream, std::string_view verb, const Key& key) : stream_(stream) {
+    stream_.emit({.kind = Event::Kind::began, .key = &key, .text = verb, .activity = this});
+  }
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+  ~Activity() { stream_.emit({.kind = Event::Kind::ended, .activity = this}); }
+
+ private:
+  const Stream& stream_;
+};
+
 }  // namespace hotstart::events

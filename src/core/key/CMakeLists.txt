@@ -7,5 +7,6 @@ hotstart_add_layer(
   host.cpp
   key.cpp
   key_stem.cpp
+  title.cpp
   value.cpp
 )

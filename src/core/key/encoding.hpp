@@ -33,6 +33,7 @@ constexpr std::string_view kRecordMagic = "hotstart key 1\n";
 constexpr std::size_t kMaxRecordedValue = 1024;
 
 constexpr std::size_t kMaxNameSize = 1024;
+constexpr std::size_t kMaxSubjectSize = 200;
 constexpr std::size_t kMaxFields = 4096;
 constexpr std::size_t kMaxValueSize = std::size_t{1} << 30;
 constexpr std::size_t kMaxDepth = 64;

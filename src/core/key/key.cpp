@@ -83,16 +83,18 @@ Key extend(const KeyData& base, std::string_view field, const Value& value) {
   key::Record plain = key::parse_record(base.record);
   plain.fields.push_back({field, Access::encoding(value)});
   if (!field.empty()) check_field_count(plain.fields.size());
-  auto data = std::make_shared<KeyData>(KeyData{encode(std::move(plain)), base.files});
+  auto data =
+      std::make_shared<KeyData>(KeyData{encode(std::move(plain)), base.files, base.subject});
   add_files(*data, value);
   return Access::make<Key>(std::shared_ptr<const KeyData>(std::move(data)));
 }
 
-Key ending_in(std::string record, std::string_view variant) {
+Key ending_in(std::string record, std::string_view variant, const std::string& subject = {}) {
   wire::put_string(record, {});
   record += key::tag::kBytes;
   wire::put_string(record, variant);
-  return Access::make<Key>(std::make_shared<const KeyData>(KeyData{std::move(record), {}}));
+  return Access::make<Key>(
+      std::make_shared<const KeyData>(KeyData{std::move(record), {}, subject}));
 }
 
 }  // namespace
@@ -107,6 +109,11 @@ Key Key::with(std::string_view field, const Value& value) const {
   return extend(*data_, field, value);
 }
 
+Key Key::about(std::string_view subject) const {
+  const std::string kept(subject.substr(0, key::kMaxSubjectSize));
+  return {std::make_shared<const KeyData>(KeyData{data_->record, data_->files, kept}), digest_};
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): the record is one that we encoded.
 std::string_view Key::name() const noexcept {
   return wire::Reader(std::string_view(data_->record).substr(key::kRecordMagic.size())).string();
@@ -119,17 +126,13 @@ Key key::salted(const Key& plain, std::string_view salt) {
 }
 
 Key key::variant_key(const Key& base, std::string_view variant) {
-  return ending_in(Access::data(base).record, variant);
+  return ending_in(Access::data(base).record, variant, Access::data(base).subject);
 }
 
 Key key::variant_list_key(const Digest& base) {
   std::string record(kRecordMagic);
   wire::put_string(record, kVariantListName);
   return ending_in(std::move(record), wire::bytes_of(base));
-}
-
-std::string key::label(const Key& key) {
-  return printable(fmt::format("{:.100} ({:.12})", key.name(), key.hex()));
 }
 
 }  // namespace hotstart

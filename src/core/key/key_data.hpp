@@ -14,6 +14,8 @@ struct detail::KeyData {
   std::string record;
   /// The Files among its values, as they were when it was made.
   std::vector<std::shared_ptr<const FileState>> files;
+  /// See Key::about.
+  std::string subject{};
 };
 
 namespace key {
@@ -26,9 +28,6 @@ Key salted(const Key& plain, std::string_view salt);
 Key variant_key(const Key& base, std::string_view variant);
 Key variant_list_key(const Digest& base);
 constexpr std::string_view kVariantListName = "hotstart.variants";
-
-/// The name and the first digits of the digest, for messages.
-std::string label(const Key& key);
 
 }  // namespace key
 }  // namespace hotstart

@@ -3,6 +3,7 @@ add_library(hotstart_report STATIC
   history.cpp
   output_file.cpp
   page.cpp
+  phases.cpp
   recorder.cpp
   summary.cpp
   timeline.cpp

@@ -29,6 +29,7 @@ constexpr auto kMissMeanings = std::to_array<std::string_view>({
     "No trusted signature",
     "The system refused a read",
     "A remote failed",
+    "No key describes the compile",
 });
 static_assert(kMissMeanings.size() == events::kMissNames.size());
 
@@ -114,9 +115,9 @@ std::string runs_card(const Summary& summary) {
   std::string content = R"(<p class="quiet">Start a job with <code>hotstart run</code> to see )"
                         "its compiles, waits and fetches here.</p>";
   if (!summary.runs.empty()) {
-    content = R"(<p class="legend"><i class="compile"></i>compile<i class="wait"></i>wait for )"
-              R"(another's compile<i class="fetch"></i>fetch from a remote<i class="hit"></i>)"
-              R"(hit on this machine<i class="put"></i>put</p>)";
+    content = R"(<p class="legend">The bar is for a run's busiest process. Its rows also mark a )"
+              R"(<span><i class="hit"></i>hit on this machine</span> and a )"
+              R"(<span><i class="put"></i>put</span></p>)";
   }
   for (const Run& run : summary.runs) content += timeline_of(run, &run == summary.runs.data());
   return card("runs", "The last runs", content);

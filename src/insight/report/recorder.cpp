@@ -29,8 +29,8 @@ Recorder::Recorder(const std::vector<std::string>& command, const std::string& l
   run_.start = os::wall_now();
 }
 
-std::optional<std::string> Recorder::finish(const settings::Config& config,
-                                            const sinks::RunLog& run_log, int status) && {
+Recorder::Ending Recorder::finish(const settings::Config& config, const sinks::RunLog& run_log,
+                                  int status) && {
   constexpr os::Duration kZero{};
   run_.duration = std::max(os::wall_now() - run_.start, kZero);
   run_.status = status;
@@ -45,21 +45,28 @@ std::optional<std::string> Recorder::finish(const settings::Config& config,
     event.start = std::clamp(event.start - run_.start, kZero, run_.duration);
     event.duration = std::clamp(event.duration, kZero, run_.duration - event.start);
   }
+  const auto is_attach = [](const sinks::RunEvent& event) {
+    return event.kind == sinks::RunEvent::Kind::attach;
+  };
+  const bool has_python = std::erase_if(run_.events, is_attach) != 0;
   sort_events(run_.events);
 
-  std::optional<std::string> failure;
+  Ending ending{.tally = tally_of(run_), .has_reached_nothing = !has_python && run_.events.empty()};
   try {
     if (trace_) trace_->write(as_trace(run_));
   } catch (const os::Error& error) {
-    failure = error.what();
+    ending.failure = error.what();
   }
-  if (run_.events.empty() || config.readonly) return failure;
+  const bool has_used_a_key = std::ranges::any_of(run_.events, [](const sinks::RunEvent& event) {
+    return event.kind <= sinks::RunEvent::Kind::bypass;
+  });
+  if (!has_used_a_key || config.readonly) return ending;
   // The job's processes have already warned of a directory that cannot be written.
   os::attempt([&] {
     const auto dir = settings::choose_directory(config, /*create=*/false).dir;
     if (dir && os::status(*dir)) add_to_history({*dir, config.file_mode()}, std::move(run_));
   });
-  return failure;
+  return ending;
 }
 
 }  // namespace hotstart::report

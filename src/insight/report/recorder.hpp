@@ -18,10 +18,15 @@ class Recorder {
   Recorder(const std::vector<std::string>& command, const std::string& label,
            const std::string& trace_path);
 
-  /// Returns why the trace could not be written. It throws nothing for that, as the run's status is
-  /// its command's.
-  [[nodiscard]] std::optional<std::string> finish(const settings::Config& config,
-                                                  const sinks::RunLog& run_log, int status) &&;
+  struct Ending {
+    std::string tally;
+    /// No Python attached, and no process used a key.
+    bool has_reached_nothing = false;
+    /// Why the trace could not be written. That throws nothing, as the status is the command's.
+    std::optional<std::string> failure{};
+  };
+  [[nodiscard]] Ending finish(const settings::Config& config, const sinks::RunLog& run_log,
+                              int status) &&;
 
  private:
   Run run_;

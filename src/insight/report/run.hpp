@@ -27,8 +27,7 @@ struct Run {
   std::uint64_t omitted = 0;
 };
 
-inline constexpr auto kEventNames =
-    std::to_array<std::string_view>({"", "hit", "fetch", "wait", "compile", "put"});
+using sinks::kEventNames;
 
 constexpr std::string_view kind_of(const sinks::RunEvent& event) {
   return kEventNames.at(static_cast<std::size_t>(event.kind));
@@ -55,6 +54,12 @@ inline void keep_longest(Run& run, std::size_t count) {
   run.events.resize(count);
   sort_events(run.events);
 }
+
+/// Such as "42 hits, 3 compiles, 1.2 min saved", with any compiles that bypassed the cache.
+std::string tally_of(const Run& run);
+
+/// HTML: where the time of the busiest process went.
+std::string phases_of(const Run& run);
 
 /// HTML: a row for each process, and the run's events along them.
 std::string timeline_of(Run run, bool open);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/os/identity.hpp"
+#include "core/key/title.hpp"
 #include "insight/report/history.hpp"
 #include "insight/sinks/counters.hpp"
 
@@ -19,7 +20,7 @@ void add_entry(Summary& summary, const Digest& key, const disk::Description& ent
   auto& compiles = summary.compiles;
   const auto place =
       std::ranges::upper_bound(compiles, time, std::greater(), &Summary::Compile::time);
-  compiles.insert(place, {key, std::string(entry.key.name), adapter, time,
+  compiles.insert(place, {key, key::title_of(entry.key, entry.head.subject), adapter, time,
                           static_cast<std::uint64_t>(entry.usage.bytes), entry.last_used});
   if (compiles.size() > kCompilesShown) compiles.pop_back();
 }

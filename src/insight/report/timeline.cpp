@@ -69,10 +69,11 @@ std::string process_row(const Process& process, double whole) {
     lane_ends[lane] = std::max(lane_ends[lane], event->start + event->duration);
     const std::string name = html_text(name_of(*event));
     marks += fmt::format(R"(<span class="event {0}" style="left:{1};width:{2};--lane:{3}" )"
-                         R"(title="{0} {4}&#10;{5}at {6}&#10;key {7}">{8}</span>)",
+                         R"(title="{0} {4}&#10;{5}at {6}{7}">{8}</span>)",
                          kind_of(*event), percent(start, whole), percent(length, whole), lane, name,
                          length > 0 ? readable_duration(event->duration) + ", " : "",
-                         readable_duration(event->start), short_key(event->key),
+                         readable_duration(event->start),
+                         event->key != Digest{} ? "&#10;key " + short_key(event->key) : "",
                          length * 25 > whole ? name : "");
   }
   return fmt::format(
@@ -113,6 +114,8 @@ Axis axis_of(double whole) {
 }  // namespace
 
 std::string timeline_of(Run run, bool open) {
+  const std::string tally = tally_of(run);
+  const std::string phases = phases_of(run);
   keep_longest(run, kEventsDrawn);
   const double whole = std::max(Seconds(run.duration).count(), 0.001);
   const Axis axis = axis_of(whole);
@@ -124,15 +127,14 @@ std::string timeline_of(Run run, bool open) {
   }
   return fmt::format(
       R"(<details class="run"{}><summary><b>{}</b> <span class="quiet">{} on {}, {}{}</span>)"
-      R"(<span class="counts">{}, {}, {} saved</span></summary>)"
+      R"(<span class="counts">{}</span></summary>{})"
       "\n"
       R"(<div class="timeline" style="--step:{}">{}</div></details>)"
       "\n",
       open ? " open" : "", html_text(run.title), utc_minute(run.start), html_text(run.host),
       readable_duration(run.duration),
-      run.status != 0 ? fmt::format(", exit status {}", run.status) : "",
-      counted(run.counts.hits, "hit"), counted(run.counts.compiles, "compile"),
-      readable_duration(run.counts.saved), percent(axis.step, whole), rows);
+      run.status != 0 ? fmt::format(", exit status {}", run.status) : "", tally, phases,
+      percent(axis.step, whole), rows);
 }
 
 }  // namespace hotstart::report

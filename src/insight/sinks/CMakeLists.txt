@@ -3,5 +3,6 @@ hotstart_add_layer(
   counters.cpp
   counts.cpp
   log.cpp
+  progress.cpp
   run_log.cpp
 )

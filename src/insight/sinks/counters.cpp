@@ -189,6 +189,7 @@ void Counters::take(const events::Event& event) {
       count(event, adapter_of(event.adapter, event.key->name()));
       return flush_if_due();
     case compiled:
+    case bypassed:
     case rejected:
     case audited:
       count(event, adapter_of(event.adapter, event.key->name()));
@@ -203,6 +204,8 @@ void Counters::take(const events::Event& event) {
     case put:
       return flush_if_due();
     case events::Event::Kind::read:
+    case began:
+    case ended:
     case unstored:
     case message:
       return;
@@ -236,6 +239,8 @@ void Counters::count(const events::Event& event, std::string_view adapter) {
     case miss:
     case probe:
       return add(counter_of(event.cause->miss));
+    case bypassed:
+      return add(Counter::microseconds_bypassing, microseconds(event.duration));
     case wait_began:
       return add(Counter::waits);
     case wait_ended:

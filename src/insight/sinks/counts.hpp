@@ -31,6 +31,7 @@ enum class Counter : std::uint8_t {
   errors,
   audits,
   mismatches,
+  microseconds_bypassing,
   /// One counter for each Miss starts here.
   first_miss = 16,
 };

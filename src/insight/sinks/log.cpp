@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "base/encoding/readable.hpp"
-#include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart {
 namespace {

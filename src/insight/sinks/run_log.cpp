@@ -13,6 +13,7 @@
 
 #include "base/os/identity.hpp"
 #include "base/os/size_limit.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::sinks {
 namespace {
@@ -95,6 +96,12 @@ constinit std::atomic<const MappedLog*> own_log{nullptr};
 
 }  // namespace
 
+RunEvent ending_now(RunEvent::Kind kind, std::string_view name, os::Duration duration) {
+  RunEvent event{os::wall_now() - duration, duration, {}, ::getpid(), ::gettid(), {}, kind};
+  name.copy(event.name.data(), event.name.size() - 1);
+  return event;
+}
+
 void add_to_run(const RunCounts& counts) noexcept {
   if (const MappedLog* const run_log = inherited()) {
     SharedCounts* const counters = run_log->counters;
@@ -110,10 +117,8 @@ void RunSink::take(const events::Event& event) {
   if (run_log == nullptr) run_log = inherited();
   if (run_log == nullptr) return;
   const auto append = [&](RunEvent::Kind kind) {
-    const Digest& key = event.entry != nullptr ? event.entry->header().key : event.key->digest();
-    RunEvent row{
-        os::wall_now() - event.duration, event.duration, key, ::getpid(), ::gettid(), {}, kind};
-    event.key->name().copy(row.name.data(), row.name.size() - 1);
+    RunEvent row = ending_now(kind, key::title_of(*event.key), event.duration);
+    row.key = event.entry != nullptr ? event.entry->header().key : event.key->digest();
     append_event(*run_log, row);
   };
   if (event.kind == hit) {
@@ -124,6 +129,8 @@ void RunSink::take(const events::Event& event) {
     append(RunEvent::Kind::compile);
   } else if (event.kind == read) {
     append(event.tier == entry::TierKind::remote ? RunEvent::Kind::fetch : RunEvent::Kind::hit);
+  } else if (event.kind == bypassed) {
+    append(RunEvent::Kind::bypass);
   } else if (event.kind == put) {
     append(RunEvent::Kind::put);
   } else if (event.kind == wait_ended) {

@@ -24,7 +24,20 @@ struct RunCounts {
 /// One use of a key. Hits in memory are left out, since each follows some other event.
 struct RunEvent {
   using KeyDigest = std::array<std::uint8_t, 32>;
-  enum class Kind : std::uint8_t { unfinished, hit, fetch, wait, compile, put };
+  /// The numbers are stored. From `bypass` on, they have no entry.
+  enum class Kind : std::uint8_t {
+    unfinished,
+    hit,
+    fetch,
+    wait,
+    compile,
+    put,
+    bypass,
+    importing,
+    trace,
+    load,
+    attach,  ///< A Python has switched the adapters on.
+  };
 
   /// By the wall clock.
   os::Duration start{};
@@ -33,10 +46,16 @@ struct RunEvent {
   KeyDigest key{};
   std::int32_t process = 0;
   std::int32_t thread = 0;
-  /// The start of the key's name, then zeros.
+  /// The start of the key's title, then zeros.
   std::array<char, 71> name{};
   Kind kind = Kind::unfinished;
 };
+
+inline constexpr auto kEventNames = std::to_array<std::string_view>(
+    {"", "hit", "fetch", "wait", "compile", "put", "bypass", "import", "trace", "load", "attach"});
+
+/// One that ends now, on this thread.
+RunEvent ending_now(RunEvent::Kind kind, std::string_view name, os::Duration duration);
 
 // These add to the run that this process inherited. Outside a run they do nothing.
 void add_to_run(const RunCounts& counts) noexcept;

@@ -42,7 +42,8 @@ class DirectoryCatalog final : public Catalog {
     const auto found = disk::describe(layout_, trace.key);
     if (!found || !found->damage.empty()) return std::nullopt;
     return Stored{std::string(found->head.key_record),
-                  found->last_used - trace.time() > std::chrono::seconds(1)};
+                  found->last_used - trace.time() > std::chrono::seconds(1),
+                  std::string(found->head.subject)};
   }
 
  private:

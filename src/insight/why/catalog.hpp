@@ -20,6 +20,8 @@ class Catalog {
     std::string record;
     /// Whether it is known to have had a hit.
     bool reused = false;
+    /// Key::about, which only a directory knows.
+    std::string subject{};
   };
 
   /// Null for a tier that cannot be searched.

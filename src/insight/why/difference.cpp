@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "core/key/parts.hpp"
+#include "core/key/title.hpp"
 #include "core/settings/units.hpp"
 #include "insight/why/similarity.hpp"
 
@@ -34,6 +34,8 @@ constexpr auto kDerivedFields = std::to_array<DerivedField>({
     {"torch.", "inductor", "the graph's code, its inputs' strides or a global setting"},
     {"torch.", "settings", "Inductor's settings"},
     {"jax.", "program", "the function's code or its compile options"},
+    {"", "jit.code", "the code, or a value that it reads"},
+    {"numba", "code", "the code, or a value that it reads"},
     {"numba", "types", "the classes of the arguments"},
 });
 
@@ -50,22 +52,7 @@ std::string joined(const Words& words) {
   return clipped(std::move(text));
 }
 
-/// Whether it is a digest, whose digits would tell people nothing.
-bool is_opaque(const Part& value) {
-  const std::string_view text = value.payload;
-  if (value.tag == tag::kText) {
-    return text.starts_with('#') ? text.size() > 12 && wire::is_hex(text.substr(1))
-                                 : text.size() >= 32 && wire::is_hex(text);
-  }
-  return value.tag == tag::kFile || value.tag == tag::kLong ||
-         (value.tag == tag::kBytes && text.size() >= 16);
-}
-
 bool is_word(const Part& value) { return value.tag == tag::kText && !value.payload.empty(); }
-
-std::string shown(const Part& value) {
-  return is_word(value) ? std::string(value.payload) : key::describe(value.encoding);
-}
 
 Words words_of(std::string_view text) {
   const std::vector<std::string_view> words = settings::split_words(text);
@@ -114,7 +101,7 @@ class Comparison {
         continue;
       }
       const Part& only = stored ? *stored : *wanted;
-      const std::string value = is_opaque(only) ? "set" : clipped(shown(only));
+      const std::string value = key::is_opaque(only) ? "set" : clipped(key::shown(only));
       note(prefix + name, stored, wanted,
            stored ? ": " + value + " -> unset" : ": unset -> " + value);
     }
@@ -127,7 +114,7 @@ class Comparison {
                   std::size_t depth) {
     if (stored.encoding == wanted.encoding) return;
     if (depth > key::kMaxDepth) throw wire::Malformed("a value is nested too deeply");
-    if (is_opaque(stored) || is_opaque(wanted)) {
+    if (key::is_opaque(stored) || key::is_opaque(wanted)) {
       const bool files = stored.tag == tag::kFile && wanted.tag == tag::kFile;
       return note(field, stored, wanted, files ? ": the file's content changed" : " changed");
     }
@@ -162,12 +149,12 @@ class Comparison {
     const std::vector<Part> after = wanted.items();
     // Flags count wherever they stand. Other items, such as a shape's, have a meaning by position.
     const auto is_flag = [](const Part& item) {
-      return item.tag == tag::kConcealed || (item.tag == tag::kText && !is_opaque(item));
+      return item.tag == tag::kConcealed || (item.tag == tag::kText && !key::is_opaque(item));
     };
     const bool flags = std::ranges::all_of(before, is_flag) && std::ranges::all_of(after, is_flag);
     if (!flags) {
-      const auto is_short = [](const Part& list) { return shown(list).size() <= kShortValue; };
-      const auto is_plain = [](const Part& item) { return !is_opaque(item); };
+      const auto is_short = [](const Part& list) { return key::shown(list).size() <= kShortValue; };
+      const auto is_plain = [](const Part& item) { return !key::is_opaque(item); };
       if (is_short(stored) && is_short(wanted) && std::ranges::all_of(after, is_plain)) return;
       if (before.size() == after.size()) {
         for (std::size_t i = 0; i < before.size(); ++i) {
@@ -178,7 +165,7 @@ class Comparison {
     }
     const auto words = [](const std::vector<Part>& items) {
       Words texts(items.size());
-      std::ranges::transform(items, texts.begin(), shown);
+      std::ranges::transform(items, texts.begin(), key::shown);
       return texts;
     };
     const Edit edit(words(before), words(after));
@@ -193,7 +180,7 @@ class Comparison {
     for (const std::size_t side : {0, 1}) {
       const std::vector<Part> items = (side == 0 ? stored : wanted).items();
       for (std::size_t i = 0; i < items.size(); i += 2) {
-        const std::string name = shown(items[i]);
+        const std::string name = key::shown(items[i]);
         pairs[is_word(items[i]) ? "." + name : "[" + name + "]"].at(side) = items[i + 1];
       }
     }
@@ -255,17 +242,6 @@ std::vector<Difference> compare(const key::Record& stored, const key::Record& wa
     std::erase_if(found, is_derived);
   }
   return found;
-}
-
-std::string title_of(const key::Record& key) {
-  Words words{std::string(key.name)};
-  if (const std::string_view encoding = subject_of(key); !encoding.empty()) {
-    const Part subject = Part::first_of(encoding);
-    for (const Part& part : subject.tag == tag::kList ? subject.items() : std::vector{subject}) {
-      if (!is_opaque(part) && part.tag != tag::kConcealed) words.push_back(shown(part));
-    }
-  }
-  return joined(words);
 }
 
 }  // namespace hotstart::why

@@ -26,7 +26,4 @@ struct Difference {
 /// A field that is a hash of others is left out if any other differs. Throws wire::Malformed.
 std::vector<Difference> compare(const key::Record& stored, const key::Record& wanted);
 
-/// The name and the subject, such as `triton.kernel softmax`. Throws wire::Malformed.
-std::string title_of(const key::Record& key);
-
 }  // namespace hotstart::why

@@ -12,6 +12,7 @@
 #include "core/disk/maintenance.hpp"
 #include "core/key/access.hpp"
 #include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 #include "insight/why/search.hpp"
 
 namespace hotstart::why {
@@ -74,6 +75,7 @@ JournalRow Explainer::reconstruct(const Digest& key) const {
     event = *missed;
   } else if (stored) {
     event.record = stored->head.key_record;
+    event.subject = stored->head.subject;
     event.time = trace ? trace->time() : os::Duration(stored->head.header.created_nanoseconds);
     event.run = trace ? trace->run : 0;
     event.is_miss = false;
@@ -111,7 +113,7 @@ Explanation Explainer::explain(const JournalRow& miss) {
     if (bytes.empty()) return explanation;
     const key::Record record = key::parse_record(bytes);
     explanation.name = record.name;
-    explanation.title = title_of(record);
+    explanation.title = key::title_of(record, miss.subject);
     // Any other miss is of an entry that exists or existed, and that others say nothing about.
     if (miss.cause.miss != Miss::absent && miss.cause.miss != Miss::unreachable) return explanation;
     if (miss.abridged && record.fields.empty()) {
@@ -129,6 +131,7 @@ Explanation Explainer::explain(const Key& key, Cause cause) {
   if (directory_) add_history(*directory_, key.digest(), cause);
   return explain({.key = key.digest(),
                   .record = detail::Access::data(key).record,
+                  .subject = detail::Access::data(key).subject,
                   .cause = std::move(cause),
                   .run = this_run()});
 }

@@ -10,7 +10,9 @@
 
 #include "base/encoding/wire.hpp"
 #include "base/os/identity.hpp"
+#include "core/disk/maintenance.hpp"
 #include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::why {
 namespace {
@@ -121,6 +123,22 @@ std::vector<Trace> read_history(const disk::Layout& layout) {
     file.read_at(0, rows.data(), rows.size() * sizeof(Trace));
   });
   return rows;
+}
+
+std::optional<os::Duration> last_compile_time(const disk::Layout& layout, std::string_view title) {
+  constexpr std::size_t kMostRead = 500;
+  std::vector<Trace> traces = read_history(layout);
+  std::erase_if(traces, [](const Trace& trace) { return trace.fate != Fate::stored; });
+  std::ranges::sort(traces, std::greater(), &Trace::nanoseconds);
+  traces.resize(std::min(traces.size(), kMostRead));
+  for (const Trace& trace : traces) {
+    const auto entry = disk::describe(layout, trace.key);
+    if (entry && entry->damage.empty() && entry->head.header.compile_nanoseconds != 0 &&
+        key::title_of(entry->key, entry->head.subject) == title) {
+      return entry->head.header.compile_time();
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace hotstart::why

@@ -51,6 +51,8 @@ std::optional<Trace> find_trace(const disk::Layout& layout, const Digest& key) n
 /// else the eviction of its list of variants.
 std::optional<Trace> find_absence(const disk::Layout& layout, const Digest& key,
                                   const std::optional<Digest>& lost) noexcept;
+/// That of the latest entry with this title, among the last few hundred that were stored.
+std::optional<os::Duration> last_compile_time(const disk::Layout& layout, std::string_view title);
 /// Every row, the unused ones too.
 std::vector<Trace> read_history(const disk::Layout& layout);
 

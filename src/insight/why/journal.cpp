@@ -33,6 +33,7 @@ std::string encode_event(const JournalRow& event) {
   wire::put_number(body, event.cause.since.count());
   wire::put_string(body, std::string_view(event.cause.detail).substr(0, kLongestDetail));
   wire::put_string(body, event.record);
+  wire::put_string(body, event.subject);
   std::string bytes = std::string(kEventMagic).append(wire::bytes_of(checksum(body)));
   wire::put_string(bytes, body);
   return bytes;
@@ -59,6 +60,7 @@ JournalRow take_event(wire::Reader& journal) {
   event.cause.since = time();
   event.cause.detail = body.string();
   event.record = body.string();
+  if (!body.done()) event.subject = body.string();
   return event;
 }
 
@@ -100,6 +102,7 @@ JournalRow JournalRow::now(const Key& key, Cause cause) {
   JournalRow event{
       .key = key.digest(), .cause = std::move(cause), .time = os::wall_now(), .run = this_run()};
   const std::string& record = detail::Access::data(key).record;
+  event.subject = detail::Access::data(key).subject;
   event.abridged = record.size() > kLongestRecord;
   event.record = event.abridged ? detail::Access::data(Key(key.name())).record : record;
   return event;

@@ -31,6 +31,7 @@ struct JournalRow {
   Digest key{};
   /// The encoded key. Only its name if it is `abridged`, and empty if not even that is known.
   std::string record{};
+  std::string subject{};
   bool abridged = false;
   Cause cause{};
   os::Duration time{};

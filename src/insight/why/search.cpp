@@ -8,6 +8,7 @@
 
 #include "base/encoding/wire.hpp"
 #include "core/key/concealment.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::why {
 namespace {
@@ -91,10 +92,13 @@ class Search {
     if (std::ranges::any_of(relatives_, is_known)) return true;
     const auto stored = catalog.read(trace);
     if (!stored) return false;
+    if (!stored->subject.empty() && !miss_.subject.empty() && stored->subject != miss_.subject) {
+      return false;
+    }
     try {
       const std::string bytes = key::revealed(stored->record, wanted_);
       const key::Record record = key::parse_record(bytes);
-      if (record.name != wanted_.name || subject_of(record) != subject_of(wanted_)) {
+      if (record.name != wanted_.name || key::function_of(record) != key::function_of(wanted_)) {
         return false;
       }
       auto differences = compare(record, wanted_);

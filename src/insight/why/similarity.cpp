@@ -5,7 +5,7 @@
 
 #include "base/encoding/checksum.hpp"
 #include "core/key/concealment.hpp"
-#include "core/key/parts.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::why {
 namespace {
@@ -37,12 +37,6 @@ void add_to_sketch(Sketch& sketch, std::uint64_t place, const key::Part& value, 
 
 }  // namespace
 
-std::string_view subject_of(const key::Record& record) noexcept {
-  const std::string_view wanted = record.name == "exec" ? "outputs" : "function";
-  const auto found = std::ranges::find(record.fields, wanted, &key::Record::Field::name);
-  return found != record.fields.end() ? found->encoding : std::string_view();
-}
-
 Similarity similarity_of(std::string_view record) {
   const std::string bytes = key::concealed(record);
   const key::Record parsed = key::parse_record(bytes);
@@ -50,8 +44,8 @@ Similarity similarity_of(std::string_view record) {
   for (const auto& [name, encoding] : parsed.fields) {
     add_to_sketch(sketch, checksum(name).low, key::Part::first_of(encoding), 0);
   }
-  return {sketch,
-          static_cast<std::uint32_t>(hash_under(checksum(parsed.name).low, subject_of(parsed)))};
+  return {sketch, static_cast<std::uint32_t>(
+                      hash_under(checksum(parsed.name).low, key::function_of(parsed)))};
 }
 
 }  // namespace hotstart::why

@@ -23,13 +23,9 @@ inline int distance(const Sketch& a, const Sketch& b) noexcept {
   return (bits + 7) / 8;
 }
 
-/// The encoded field that says what is compiled, where one name serves for many things: `function`,
-/// or the outputs of `exec`. Empty if there is none.
-std::string_view subject_of(const key::Record& record) noexcept;
-
 struct Similarity {
   Sketch sketch;
-  /// A hash of the name and the subject. A key is compared only with those of its family.
+  /// A hash of the name and the function. A key is compared only with those of its family.
   std::uint32_t family;
 };
 

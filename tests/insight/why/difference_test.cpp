@@ -3,6 +3,7 @@
 #include <random>
 
 #include "core/key/access.hpp"
+#include "core/key/title.hpp"
 #include "core/key/concealment.hpp"
 #include "core/key/key_data.hpp"
 #include "core/key/parts.hpp"
@@ -102,7 +103,7 @@ TEST(Difference, AMangledRecordIsComparedOrRefusedButNeverOverrun) {
       (void)sinks::adapter_of_entry(bytes);
       (void)why::compare(mangled, sound);
       (void)why::compare(sound, mangled);
-      (void)why::title_of(mangled);
+      (void)key::title_of(mangled, {});
       (void)why::similarity_of(bytes);
       (void)key::revealed(key::concealed(bytes), sound);
     } catch (const wire::Malformed&) {

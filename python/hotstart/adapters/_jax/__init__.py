@@ -4,6 +4,7 @@ JAX's own flow stays in charge, so its logging, monitoring events and profile-gu
 work as before. A compile that cannot be cached safely is in neither cache.
 """
 
+import contextlib
 import contextvars
 import dataclasses
 import functools
@@ -21,9 +22,11 @@ from hotstart.adapters._jax.request import Request
 from hotstart.adapters.kit.audits import by_form
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
+from hotstart.adapters.kit.spans import add_span, span
 
 _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]
+_TRACING_EVENTS = ("/jaxpr_trace_duration", "/jaxpr_to_mlir_module_duration")
 _READ = ("module_name", "cache_key", "compile_options")
 _WRITE = ("cache_key", "compile_time_secs", "module_name", "backend", "executable")
 
@@ -43,6 +46,7 @@ def _attach(hooks: Hooks) -> None:
         ("_cache_write", adapter.write, None, _WRITE),
     ):
         hooks.wrap(compiler, name, adapter.in_place_of_stock(method, if_uncached), parameters)
+    hooks.wrap(hooks.module("jax._src.monitoring"), "record_event_duration_secs", _note_duration)
     hooks.wrap(compiler, "get_compile_options", adapter.make_options)
     stock_cache = hooks.module("jax._src.compilation_cache")
     hooks.wrap(stock_cache, "is_persistent_cache_enabled", adapter.is_enabled)
@@ -82,11 +86,17 @@ class _Adapter:
         given = dict(zip(self._parameters, args, strict=False)) | kwargs
         request = Request(*(given[name] for name in _REQUEST))
         key_for = functools.cache(functools.partial(self._keys.make, request))
-        ours = _Compile(request, key_for, self._is_cacheable(request))
+        obstacle = self._obstacle(request)
+        ours = _Compile(request, key_for, obstacle is None)
         # Whoever asks JAX to check its cache against fresh compiles means its own cache.
         setting = getattr(self._config, "compilation_cache_check_contents", None)
         is_checking = getattr(setting, "value", False)
-        with set_variable(self._compile, None if is_checking else ours), self._leases.scope():
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(set_variable(self._compile, None if is_checking else ours))
+            stack.enter_context(self._leases.scope())
+            if obstacle is not None:
+                name = hotstart.Key(f"jax.{request.name}")
+                stack.enter_context(self._hooks.cache.bypass(name, obstacle))
             return original(*args, **kwargs)
 
     def make_options(self, original: Original, *args: Any, **kwargs: Any) -> Any:
@@ -130,7 +140,8 @@ class _Adapter:
             if serialized is None:
                 break
             try:
-                executable = request.load(serialized, compile_options)
+                with span("load", key.name):
+                    executable = request.load(serialized, compile_options)
             except (RuntimeError, ValueError) as error:
                 cache.reject(key, f"XLA cannot load it: {error}")
             else:
@@ -150,14 +161,24 @@ class _Adapter:
         self._leases.publish(self._hooks.cache, ours.key_for(cache_key), files)
         self._record_event("/jax/compilation_cache/cache_misses")
 
-    def _is_cacheable(self, request: Request) -> bool:
-        return (
-            self._config.enable_compilation_cache.value
-            and (self._stores_callbacks or not request.host_callbacks)
-            and request.is_cacheable()
-            and not self._extensions.run_python(request)
-            and not self._extensions.may_be_unknown(request)
-        )
+    def _obstacle(self, request: Request) -> str | None:
+        if not self._config.enable_compilation_cache.value:
+            return "jax_enable_compilation_cache is off"
+        if request.host_callbacks and not self._stores_callbacks:
+            return "this release of JAX cannot store a program with callbacks"
+        if obstacle := request.obstacle():
+            return obstacle
+        if self._extensions.run_python(request):
+            return "Python code runs during its compile"
+        if self._extensions.may_be_unknown(request):
+            return "it calls a target that was registered before hotstart.install()"
+        return None
+
+
+def _note_duration(original: Original, *args: Any, **details: Any) -> Any:
+    if len(args) == 2 and str(args[0]).endswith(_TRACING_EVENTS):
+        add_span("trace", f"jax {details.get('fun_name', '')}", args[1])
+    return original(*args, **details)
 
 
 def _parameters(function: Original) -> list[str]:

@@ -27,18 +27,23 @@ class Request:
         overrides = self.compile_options.env_option_overrides
         return xla.xla_words() + [f"--{name}={value}" for name, value in overrides]
 
-    def is_cacheable(self) -> bool:
-        """Whether a stored executable can stand for this compile."""
-        return not (
-            # XLA writes its dumps only when it compiles.
-            self.compile_options.executable_build_options.debug_options.xla_dump_to
-            or any(re.match(r"-*xla_(\w+_)?dump_\w*(to|as_text)\b", flag) for flag in self.flags)
-            or xla.only_extracts_graphs()
-            # A client for absent devices cannot load, and would reject every good entry.
-            or type(self.backend).__name__ == "CompileOnlyPyClient"
-            # Python callbacks are bound by index at load. Any other kind is baked in.
-            or not all(map(callable, self.host_callbacks))
-        )
+    @property
+    def name(self) -> str:
+        return str(self.computation.operation.attributes["sym_name"].value)
+
+    def obstacle(self) -> str | None:
+        """Why no stored executable can stand for this compile."""
+        dumps = self.compile_options.executable_build_options.debug_options.xla_dump_to
+        if dumps or any(re.match(r"-*xla_(\w+_)?dump_\w*(to|as_text)\b", f) for f in self.flags):
+            return "XLA writes its dumps only when it compiles"
+        if xla.only_extracts_graphs():
+            return "Neuron only extracts graphs"
+        # Such a client cannot load, and would reject every good entry.
+        if type(self.backend).__name__ == "CompileOnlyPyClient":
+            return "its devices are absent"
+        if not all(map(callable, self.host_callbacks)):  # Those are bound by index at load.
+            return "it has a callback that is not Python's"
+        return None
 
     def may_call(self, target: str) -> bool:
         """True if the module has a custom call of that name, and seldom otherwise."""

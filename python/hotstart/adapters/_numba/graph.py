@@ -7,6 +7,7 @@ the same notes as a compile, so a warm run makes the same keys as the cold one d
 """
 
 import hashlib
+import itertools
 import weakref
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 from hotstart.adapters._numba.callees import overloads_of
 from hotstart.adapters._numba.extensions import Extension, Extensions
 from hotstart.adapters._numba.unit import UnitWalk, pipeline_of
-from hotstart.adapters.kit.code import settle
+from hotstart.adapters.kit.code import MOST_PARTS, settle
 
 
 class Inherited(NamedTuple):
@@ -45,6 +46,7 @@ class _Node(NamedTuple):
     options: bytes
     callees: list[Any]
     past: _Past
+    parts: dict[str, object]
 
 
 class Graph(NamedTuple):
@@ -55,6 +57,8 @@ class Graph(NamedTuple):
     known: list[Any]
     walks: list[UnitWalk]
     refusal: str | None
+    parts: dict[str, object]
+    """As in a walk, for the function and then its callees."""
 
 
 class Graphs:
@@ -124,7 +128,10 @@ class _Survey:
                 noted[version] = _digest(self._below([unit, *everywhere]), tables, settings)
         refusal = next(iter(self._refusals), None)
         known = [value for walk in self._walks for value in walk.known]
-        return Graph(signature, _digest(shape, history), callees, known, self._walks, refusal)
+        named = (item for unit in (root, *callees) for item in self._nodes[unit].parts.items())
+        parts = dict(itertools.islice(named, MOST_PARTS))
+        code = _digest(shape, history)
+        return Graph(signature, code, callees, known, self._walks, refusal, parts)
 
     def _walk(self, *, unit: Any = None, values: object = None) -> tuple[bytes, list[Any]]:
         started: list[UnitWalk] = []
@@ -150,9 +157,10 @@ class _Survey:
     def _node(self, unit: Any) -> _Node:
         if unit not in self._nodes:
             digest, callees = self._walk(unit=unit)
+            parts = {} if isinstance(unit, Extension) else self._walks[-1].parts
             options, _ = self._walk(values=sorted(unit.targetoptions.items()))
             past = self._graphs.past_of(unit)
-            self._nodes[unit] = _Node(len(self._nodes), digest, options, callees, past)
+            self._nodes[unit] = _Node(len(self._nodes), digest, options, callees, past, parts)
         return self._nodes[unit]
 
     def _reach(self, units: list[Any], options: Inherited) -> list[tuple[Any, Inherited]]:

@@ -26,6 +26,7 @@ def function_fields(
         "locals": _ADDRESS.sub("", repr(declared_locals(locals))),
         "settings": settings,
         "code": graph.code.hex(),
+        **{f"uses.{each}": value for each, value in graph.parts.items()},
         "versions": _versions(),
         "target": list(codegen.magic_tuple()),
         **{f"option.{each}": Walk.field_of(getattr(flags, each)) for each in flags.options},

@@ -21,6 +21,7 @@ from hotstart.adapters._numba.payload import ObstacleError, Payload
 from hotstart.adapters._numba.store import Compile, Store
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.observer import note_result, observing
+from hotstart.adapters.kit.spans import span
 
 # The one file of an entry which says that its function cannot be cached. Without such an entry,
 # processes would queue for the lease, each to compile in its turn.
@@ -42,7 +43,7 @@ class Lookup(abc.ABC):
         """It ends with the compile."""
 
     def load_overload(self, sig: Any, context: Any) -> Any:
-        with self._store.hooks.guard():
+        with self._store.hooks.guard(), span("load", "numba"):
             return self._load(sig, context)
         return None
 
@@ -137,7 +138,7 @@ class FunctionLookup(Lookup):
         if not (self._is_cached or any(self._unit in each.cached_callees for each in callers)):
             return None
         if why := graph.refusal or self._reason_to_compile():
-            return self._decline(why)
+            return self._bypass(why)
         progress.cached_callees.extend(graph.callees)
         self._known = Known(numba, dict(enumerate([self._unit.py_func, *graph.known])))
         fields = function_fields(
@@ -149,7 +150,7 @@ class FunctionLookup(Lookup):
         result = self._load_instance(fields, max_wait=0 if is_in_cycle else None)
         if isinstance(result, str):
             progress.cached_callees.clear()
-            return self._decline(result)
+            return self._bypass(result)
         if result is None:
             self._key = function_key(self._fields)
             self._warnings = self.cleanup.enter_context(recording())
@@ -265,6 +266,11 @@ class FunctionLookup(Lookup):
         flags = self._store.numba.core.compiler.Flags()
         compiler.targetdescr.options.parse_as_flags(flags, compiler.targetoptions)
         return compiler._customize_flags(flags)
+
+    def _bypass(self, why: str) -> None:
+        self._decline(why)
+        key = function_key({"function": self._name})
+        self.cleanup.enter_context(self._store.hooks.cache.bypass(key, why))
 
     def _decline(self, why: str) -> None:
         self._store.report(self._name, why, logging.WARNING if self.is_asked else logging.INFO)

@@ -7,7 +7,7 @@ in one order only: a graph, then an ISA probe or a kernel, then the precompiled 
 from typing import Any
 
 from hotstart.adapters import Hooks
-from hotstart.adapters._torch import autotuning, frames, healing, source_hash
+from hotstart.adapters._torch import autotuning, frames, healing, source_hash, subjects
 from hotstart.adapters._torch.backward import Backwards
 from hotstart.adapters._torch.extensions.reads import Reads
 from hotstart.adapters._torch.frames import lowering
@@ -60,5 +60,6 @@ def attach(hooks: Hooks) -> None:
     lowered = hooks.feature("graphs", graphs, tested=_TESTED, needs=[files])
     if stores_traces:
         hooks.feature("traces", traces, tested=frames.TESTED, needs=[light, lowered])
+    hooks.feature("names", subjects.attach, tested=_TESTED)
     # After the graphs, which would take the methods that it overrides for the program's patches.
     hooks.feature("autotuning", autotuning.attach, tested=_TESTED)

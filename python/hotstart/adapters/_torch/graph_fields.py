@@ -67,7 +67,7 @@ class GraphFields:
                 fields["triton_variables"] = self._triton_variables()
             fields["python"] = self._extensions.describe(gm, inputs, tracing)
         except Exception as error:
-            fields[UNDESCRIBED] = uuid.uuid4().hex
+            fields[UNDESCRIBED] = [str(error), uuid.uuid4().hex]
             what = "a graph" if tracing is None else "the trace of a graph"
             log.info("hotstart: %s is not cached: %s", what, error)
             if not isinstance(error, TypeError):

@@ -15,6 +15,7 @@ import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.graph_fields import UNDESCRIBED, GraphFields, digest
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX
+from hotstart.adapters._torch.subjects import named
 from hotstart.adapters.kit.scoped import set_attribute
 
 _LINE_LABEL = "] hotstart: "
@@ -57,6 +58,10 @@ class GraphKeys:
     def latest_has_patched_triton(self) -> bool:
         return any("." in name for name in (self._latest.fields or {}).get("triton_variables", ()))
 
+    def latest_obstacle(self) -> str:
+        """What could not be described in the graph whose key this thread made last."""
+        return str((self._latest.fields or {}).get(UNDESCRIBED, [""])[0])
+
     def latest_fields(self, autograd_key: str) -> dict[str, Any] | None:
         """Those of the key that this thread has just made, if another process can ask for it."""
         return None if self.is_unrepeatable(autograd_key) else self._latest.fields
@@ -87,7 +92,8 @@ class GraphKeys:
         # The fields travel as JSON, so with only a digest of the host.
         if fields.get("host") == digest(hotstart.host()):
             fields = fields | {"host": hotstart.host()}
-        self._keys[inductor_key] = hotstart.Key(name, inductor=inductor_key, **fields)
+        key = hotstart.Key(name, inductor=inductor_key, **fields)
+        self._keys[inductor_key] = named(key, ", backward" if "donated" in fields else "")
 
     def _load_with_key(
         self, original: Original, key: str, debug_lines: list[str], *args: Any, **kwargs: Any

@@ -23,6 +23,7 @@ from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.inductor import AUTOGRAD_CACHE, CODECACHE, COMPILE_FX, CONFIG
 from hotstart.adapters._torch.isa_list import IsaList
 from hotstart.adapters._torch.stopwatch import Stopwatch
+from hotstart.adapters._torch.subjects import named
 from hotstart.adapters.kit.audits import by_form, chooses_audit
 from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
@@ -47,6 +48,8 @@ class _Compile:
     audit: bool | None
     # For each key of Inductor's, since when it is leased.
     leased: dict[str, float] = field(default_factory=dict)
+    # Why there was no lookup, if there was none.
+    obstacle: str = "Inductor's cache of graphs is off"
 
 
 _compile = contextvars.ContextVar[_Compile | None]("hotstart.torch.compile", default=None)
@@ -78,6 +81,24 @@ class Graphs:
         for module, cache in ((CODECACHE, "FxGraphCache"), (AUTOGRAD_CACHE, "AOTAutogradCache")):
             wrap(module, f"{cache}._write_to_local_cache", self._write, ("key", "content"))
         wrap(COMPILE_FX, "_compile_fx_inner", self._compile, ("gm", "example_inputs"))
+        wrap(CODECACHE, "FxGraphCache.prepare_key", self._prepare_key, ("gm", "example_inputs"))
+        wrap(COMPILE_FX, "fx_codegen_and_compile", self._lower, ("gm", "example_inputs"))
+
+    def _prepare_key(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        key, info = original(*args, **kwargs)
+        if (compile := _compile.get()) is not None:
+            inductors = (info or {}).get("cache_bypass_reason")
+            compile.obstacle = inductors or self._keys.latest_obstacle() or "it has no key"
+        return key, info
+
+    def _lower(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        compile = _compile.get()
+        is_bundled = self._hooks.module("torch._functorch.config").bundled_autograd_cache
+        if compile is None or compile.leased or is_bundled:
+            return original(*args, **kwargs)
+        name = named(hotstart.Key("torch.graph", obstacle=compile.obstacle))
+        with self._hooks.cache.bypass(name, compile.obstacle):
+            return original(*args, **kwargs)
 
     def _compile(self, original: Original, gm: Any, *args: Any, **kwargs: Any) -> Any:
         audit = any(key in self._audits for key in self._tracing_since) or None

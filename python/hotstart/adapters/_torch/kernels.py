@@ -17,6 +17,7 @@ import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.header import Headers
 from hotstart.adapters._torch.inductor import CODECACHE, CPP_BUILDER, caches_are_disabled
+from hotstart.adapters._torch.subjects import named
 from hotstart.adapters._torch.toolchain import Toolchain
 from hotstart.adapters.kit.audits import same_binary
 from hotstart.adapters.kit.compiler import own_compilers
@@ -141,8 +142,9 @@ class Kernels:
                 headers.append(self._toolchain.includes(compiler, _reading(arguments), sources[-1]))
         if None in headers:
             return None
-        key = self._toolchain.key("torch.kernel", compiler, flags, source=sources, headers=headers)
-        return _Recipe(key, steps)
+        # As its `function`, the source keeps `why` from comparing it with another kernel.
+        fields = {"function": hotstart.Key("source", of=sources).digest, "headers": headers}
+        return _Recipe(named(self._toolchain.key("torch.kernel", compiler, flags, **fields)), steps)
 
     def _get_or_build(self, recipe: _Recipe) -> hotstart.Entry | None:
         """None if the build failed. Inductor then tries, so any error names files that exist."""

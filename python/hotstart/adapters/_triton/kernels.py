@@ -50,9 +50,10 @@ def attach(hooks: Hooks) -> ServedKernels:
         tritons = original(src, backend, backend_options, env_vars)
         if interceptor.is_running:
             key = kernel_key(hooks, src, backend, backend_options)
-            if key is not None:
+            if not isinstance(key, str):
                 interceptor.set_key(key)
                 return key.hex()
+            interceptor.count_bypass(hotstart.Key("triton.kernel", function=src.name), key)
         return tritons
 
     def do_compile(original: Original, function: Any, *args: Any, **kwargs: Any) -> Any:

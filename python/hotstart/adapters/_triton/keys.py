@@ -15,8 +15,8 @@ from hotstart.adapters.kit.process import log
 _reported: set[str] = set()
 
 
-def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.Key | None:
-    """None if the kernel reaches something that no key can describe."""
+def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.Key | str:
+    """Or else what the kernel reaches that no key can describe."""
     try:
         fields = toolchain_fields(hooks, backend)
         if type(src).hash is hooks.module(COMPILER).ASTSource.hash:
@@ -26,7 +26,7 @@ def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.K
         fields |= {f"option.{name}": _option(name, value) for name, value in vars(options).items()}
     except TypeError as error:
         report_undescribed(src.name, error)
-        return None
+        return str(error)
     return hotstart.Key("triton.kernel", **fields)
 
 

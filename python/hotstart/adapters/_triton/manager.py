@@ -167,6 +167,11 @@ class Interceptor:
         if self._thread.call is not None:
             self._thread.call.key = lambda: key
 
+    def count_bypass(self, name: hotstart.Key, why: str) -> None:
+        """For a call inside `run` that has no key."""
+        if self._thread.call is not None:
+            self._thread.call.stack.enter_context(self._hooks.cache.bypass(name, why))
+
     @own_compilers()
     def run(
         self,

@@ -2,10 +2,11 @@
 
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
 from hotstart._fingerprint.scopes import cells_of, nested, package_of
-from hotstart._fingerprint.walk import Walk, settle
+from hotstart._fingerprint.walk import MOST_PARTS, Walk, settle
 from hotstart._fingerprint.wrappers import attributes_set_on, by_likely_author
 
 __all__ = [
+    "MOST_PARTS",
     "STANDARD",
     "Walk",
     "attributes_set_on",

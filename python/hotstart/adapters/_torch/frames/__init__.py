@@ -26,6 +26,7 @@ from hotstart.adapters._torch.graph_keys import GraphKeys
 from hotstart.adapters._torch.graphs import is_audited
 from hotstart.adapters.kit.audits import chooses_audit
 from hotstart.adapters.kit.scoped import set_variable
+from hotstart.adapters.kit.spans import span
 
 TESTED = ("2.16.0",)
 _CONVERT = "torch._dynamo.convert_frame"
@@ -88,7 +89,8 @@ class Frames:
         is_audit = chooses_audit(call.cache)
         with set_variable(is_audited, is_audit), set_variable(traces.current, None):
             lookup = Lookup(call, may_hit=trace.obstacle is None, is_audit=is_audit)
-            lookup.run()
+            with span("load", f"torch {call.frame.code.co_qualname}"):
+                lookup.run()
             if lookup.is_hit and lookup.traced is None:
                 raise _Skipped
             if lookup.is_hit:
