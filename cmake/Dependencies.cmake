@@ -1,4 +1,5 @@
 include(CheckCXXSymbolExists)
+include(${CMAKE_CURRENT_LIST_DIR}/Prerequisites.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

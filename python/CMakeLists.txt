@@ -52,8 +52,6 @@ endforeach()
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin ${package}/_bin SYMBOLIC)
 
 add_executable(hotstart_launcher launcher.cpp)
-target_compile_definitions(hotstart_launcher PRIVATE
-  HOTSTART_PYTHON_VERSION="${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
 target_link_options(hotstart_launcher PRIVATE LINKER:--as-needed)
 
 # All that goes into a wheel.

@@ -44,21 +44,3 @@ run_demo() {
   build release hotstart_demo
   build/release/examples/hotstart_demo
 }
-
-run_wheel() {
-  need_packages "${build_packages[@]}"
-  need_tools_env
-  need_daemons nginx
-  local PATH=$tools_env/bin:$PATH
-  # Exported for the tests too, which install from source and find every object in ccache.
-  CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=$(compiler_launcher) -DHOTSTART_WERROR=$(werror)"
-  export CMAKE_ARGS CXX=${CXX:-c++} # As in the other trees: the name is in ccache's key.
-  rm -rf build/wheel build/skbuild dist/hotstart-*.whl
-  python -m pip wheel . --quiet --no-deps --no-build-isolation -C build-dir=build/wheel \
-    --wheel-dir build/wheel
-  auditwheel repair --wheel-dir dist build/wheel/hotstart-*.whl
-  local wheels=("$PWD"/dist/hotstart-*.whl)
-  python scripts/wheel_notices.py "${wheels[0]}"
-  TEST_WHEEL=${wheels[0]} python -m pytest tests/python_package
-  echo "${wheels[0]}"
-}

@@ -5,39 +5,27 @@ have to travel with them.
 """
 
 import argparse
+import json
 import re
 import shutil
-import subprocess
-import sys
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 from auditwheel.wheeltools import InWheel
 
-# Headers and archives, which auditwheel cannot see.
-COMPILED_IN = {
-    "libcli11-dev",
-    "libfmt-dev",
-    "libssl-dev",
-    "libtomlplusplus-dev",
-    "nlohmann-json3-dev",
-}
-COMMON_LICENSES = Path("/usr/share/common-licenses")
+# Headers and archives, which auditwheel cannot see. The licence of libstdc++ asks for no notice.
+COMPILED_IN = {"cli11", "fmt", "nlohmann_json", "openssl", "tomlplusplus", "zstd"}
 
 
-def package_of(library: Path) -> str:
-    original = re.sub(r"-[0-9a-f]{8}\.", ".", library.name)  # auditwheel adds a digest.
-    found = subprocess.run(["dpkg-query", "--search", f"*/{original}"], capture_output=True)
-    if found.returncode:
-        sys.exit(f"dev: no Debian package has {original}, so its licence cannot be added")
-    return found.stdout.decode().partition(":")[0]
-
-
-def notice_of(package: str) -> str:
-    query = ["dpkg-query", "--show", "--showformat=${source:Package} ${source:Version}\n", package]
-    source = subprocess.check_output(query, text=True).splitlines()[0]
-    terms = Path("/usr/share/doc", package, "copyright").read_text(errors="replace")
-    return f"Built from the distribution's source package {source}.\n\n{terms}"
+def packages_in(root: Path, toolchain: Path) -> list[dict[str, Any]]:
+    """conda's records of those that the unpacked wheel holds a part of."""
+    records = [json.loads(path.read_bytes()) for path in toolchain.glob("conda-meta/*.json")]
+    owners = {file: record["name"] for record in records for file in record["files"]}
+    # auditwheel adds a digest to each name.
+    libraries = [re.sub(r"-[0-9a-f]{8}\.", ".", each.name) for each in root.glob("hotstart.libs/*")]
+    names = {owners[f"lib/{library}"] for library in libraries} | COMPILED_IN
+    return [record for record in records if record["name"] in names]
 
 
 def nanobind_notices() -> dict[str, str]:
@@ -49,30 +37,24 @@ def nanobind_notices() -> dict[str, str]:
     }
 
 
-def add_notices(info: Path, packages: set[str]) -> None:
-    directory = info / "licenses"
-    directory.mkdir(exist_ok=True)
-    notices = {package: notice_of(package) for package in packages} | nanobind_notices()
-    for name, notice in notices.items():
+def add_notices(directory: Path, packages: list[dict[str, Any]]) -> None:
+    for package in packages:
+        own = directory / package["name"]
+        shutil.copytree(Path(package["extracted_package_dir"], "info/licenses"), own)
+        origin = "Built from conda-forge's {name} {version} ({build}), under {license}.\n"
+        (own / "ORIGIN.txt").write_text(origin.format_map(package))
+    for name, notice in nanobind_notices().items():
         (directory / f"{name}.txt").write_text(notice)
-        # Debian's notices only point to the longer licences.
-        for licence in re.findall(r"common-licenses/([\w.-]*\w)", notice):
-            if (COMMON_LICENSES / licence).exists():
-                (directory / "common-licenses").mkdir(exist_ok=True)
-                shutil.copy(COMMON_LICENSES / licence, directory / "common-licenses")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wheel", type=Path)
-    wheel = parser.parse_args().wheel
-    if not shutil.which("dpkg-query"):
-        message = f"dev: {wheel.name} lacks its libraries' licences, since there is no dpkg here"
-        print(message, file=sys.stderr)
-        return
-    with InWheel(wheel, wheel) as root:
+    parser.add_argument("toolchain", type=Path, help="the conda environment that built it")
+    arguments = parser.parse_args()
+    with InWheel(arguments.wheel, arguments.wheel) as root:
         (info,) = root.glob("*.dist-info")
-        add_notices(info, {*map(package_of, root.glob("hotstart.libs/*")), *COMPILED_IN})
+        add_notices(info / "licenses", packages_in(root, arguments.toolchain))
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ void keys(Bytes bytes, const Path& path) {
   const Key key("name", {{"ranges", Value::map({{std::vector{1}, std::map<int, int>()}})},
                          {"typed", Value::typed("Tile", plain)}});
   gives<Key>(key.with("field", 1));
+  gives<Key>(key.about("model"));
   gives<std::string_view>(key.name());
   gives<std::array<std::uint8_t, 32>>(Digest(key.digest()));
   gives<std::string>(key.hex());

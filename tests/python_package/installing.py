@@ -12,6 +12,13 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-index", "--no-deps", "--no-cache-dir"]
 BUILD = ["--no-build-isolation", "--check-build-dependencies", "-Cbuild-dir=build/skbuild"]
 
+USE_THE_CACHE = """
+import hotstart
+key = hotstart.Key("installed", host=hotstart.host())
+cache = hotstart.Cache()
+print(cache.get_or_compile(key, lambda: {"a": b"made"}).text("a"), cache.stats().compiles)
+"""
+
 
 def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout

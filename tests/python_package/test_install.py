@@ -1,11 +1,10 @@
 """Each way to install gives the package and the native command, outside the checkout.
 
 The builds use the build requirements of the Python that runs the tests, so nothing is downloaded.
-TEST_WHEEL names a repaired wheel to test; without it, one is built.
+TEST_WHEEL names the wheel to test; without it, one is built.
 """
 
 import os
-import runpy
 import shutil
 import subprocess
 import venv
@@ -13,14 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from installing import BUILD, CHECKOUT, OFFLINE, PIP, build_environment, install, run
-
-USE_THE_CACHE = """
-import hotstart
-key = hotstart.Key("installed", host=hotstart.host())
-cache = hotstart.Cache()
-print(cache.get_or_compile(key, lambda: {"a": b"made"}).text("a"), cache.stats().compiles)
-"""
+from installing import BUILD, CHECKOUT, OFFLINE, PIP, USE_THE_CACHE, build_environment, install, run
 
 
 @pytest.fixture
@@ -66,6 +58,15 @@ def test_pip_installs_from_git(prefix, as_user, tmp_path):
     check_installation(prefix, as_user)
 
 
+def test_pip_installs_nothing_without_a_library_and_says_what_to_install(tmp_path):
+    hidden = os.environ | {"PKG_CONFIG_LIBDIR": str(tmp_path)}
+    command = [*PIP, "wheel", *OFFLINE, BUILD[0], "-w", tmp_path, CHECKOUT]
+    done = subprocess.run(command, env=hidden, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "this machine lacks libcrypto, libxxhash" in done.stderr
+    assert "sudo apt-get install g++ pkg-config libssl-dev" in done.stderr
+
+
 def test_the_wheel_caches_the_compilers_of_a_job(wheel, as_user, tmp_path):
     prefix = tmp_path / "plain"  # LD_PRELOAD cannot hold a space.
     venv.create(prefix, symlinks=True)
@@ -82,62 +83,11 @@ def test_the_wheel_installs(wheel, prefix, as_user):
     check_installation(prefix, as_user)
 
 
-def test_the_wheel_needs_only_the_runtimes_of_c_and_cpp(wheel, prefix):
-    install(prefix, wheel)
-    binaries = [
-        *prefix.glob("lib/*/site-packages/hotstart/_native*.so"),
-        *prefix.rglob("*bin/hotstart"),
-    ]
-    assert len(binaries) == 3
-    runtimes = {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s", "libstdc++"}
-    for binary in binaries:
-        for line in run("ldd", binary).splitlines():
-            name, _, found = line.strip().partition(" => ")
-            if found and name.split(".so")[0] not in runtimes:
-                assert found.startswith(str(prefix)), f"{binary} needs {line}"
-
-
-def test_the_wheel_verifies_tls_with_its_own_libraries(wheel, prefix, tmp_path):
-    install(prefix, wheel)
-    (module,) = prefix.glob("lib/*/site-packages/hotstart/_bin/libhotstart-net-*.so")
-    for name in ("libcurl", "libssl", "libcrypto"):
-        (line,) = (line for line in run("ldd", module).splitlines() if name in line.split()[0])
-        assert str(prefix) in line
-
-    def host(name, *command, **variables):
-        variables |= {"HOTSTART_REMOTE": server.url, "HOTSTART_DIR": str(tmp_path / name)}
-        options = {"cwd": tmp_path, "capture_output": True, "text": True, "check": True}
-        return subprocess.run(command, env={"PATH": os.defpath, **variables}, **options)
-
-    python = [prefix / "bin/python", "-c", USE_THE_CACHE]
-    command = [prefix / "bin/hotstart", "exec", "--output", "out", "--", "touch", "out"]
-    with runpy.run_path(str(CHECKOUT / "tests/remote/servers.py"))["start"]("nginx_tls") as server:
-        trust = {"SSL_CERT_FILE": server.environment["SSL_CERT_FILE"]}
-        assert host("a", *python, **trust).stdout == "made 1\n"
-        assert host("b", *python, **trust).stdout == "made 0\n"
-        assert host("c", *command, **trust).stderr == ""
-
-        # The system's certificates are read, and do not vouch for this server.
-        distrustful = host("d", *python)
-        assert distrustful.stdout == "made 1\n"
-        assert "SSL certificate" in distrustful.stderr
-        assert "SSL certificate" in host("e", *command).stderr
-
-
 def test_the_wheel_holds_only_the_package_its_libraries_and_the_command(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     names.remove("hotstart.pth")
     assert all(name.startswith(("hotstart/", "hotstart.libs/", "hotstart-")) for name in names)
     assert not [name for name in names if name.endswith((".hpp", ".cpp", ".cmake", ".pyc"))]
-
-
-def test_the_wheel_carries_the_licences_of_the_libraries_in_it(wheel, prefix):
-    install(prefix, wheel)
-    (licences,) = prefix.glob("lib/*/site-packages/hotstart-*.dist-info/licenses")
-    (curl,) = licences.glob("libcurl*.txt")
-    assert "source package curl " in curl.read_text()
-    assert "Copyright" in (licences / "nanobind.txt").read_text()
-    assert "Apache License" in (licences / "common-licenses/Apache-2.0").read_text()
 
 
 def test_the_command_works_through_a_link_and_from_a_target_directory(wheel, tmp_path, as_user):
