@@ -7,7 +7,11 @@ wheel_toolchain=$environments/wheel-toolchain
 # pins_of PATTERN: those of pyproject.toml.
 pins_of() { grep -oE "($1)==[0-9.]+" pyproject.toml; }
 
-install_wheel_toolchain() { install_conda "$wheel_toolchain" scripts/wheel-packages.txt; }
+install_wheel_toolchain() {
+  install_conda "$wheel_toolchain" scripts/wheel-packages.txt
+  # Those that come with glibc 2.28 lack the newer system calls, which the tracer must know.
+  install_conda "$wheel_toolchain-kernel" <(echo kernel-headers_linux-64=6.12.0)
+}
 
 # It takes `version` and `prefix` from its caller.
 install_wheel_python() {
@@ -21,6 +25,7 @@ build_wheel_for() {
     -DCMAKE_PREFIX_PATH="$wheel_toolchain" -DHOTSTART_COMPONENTS=)
   rm -rf build/wheel/tree
   CXX=$wheel_toolchain/bin/x86_64-conda-linux-gnu-g++ CMAKE_ARGS=${options[*]} \
+    CXXFLAGS="-isystem $wheel_toolchain-kernel/x86_64-conda-linux-gnu/sysroot/usr/include" \
     LDFLAGS="-static-libstdc++ -Wl,-rpath-link,$wheel_toolchain/lib" \
     PKG_CONFIG_LIBDIR=$wheel_toolchain/lib/pkgconfig \
     "$1" -m pip wheel . --quiet --no-deps --no-build-isolation -C build-dir=build/wheel/tree \

@@ -49,7 +49,7 @@ int raise_again(void* exception) {
 // A signal's handler can run in the midst of `logging`. What it raises is meant for the program.
 void pass_on_error() {
   nb::python_error error;
-  if (!error.matches(PyExc_Exception) && gettid() == getpid()) {
+  if (!error.matches(PyExc_Exception) && os::thread_id() == getpid()) {
     if (Py_AddPendingCall(raise_again, error.value().inc_ref().ptr()) == 0) return;
     error.value().dec_ref();
   }

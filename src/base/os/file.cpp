@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -306,7 +307,7 @@ std::vector<std::string> list_directory(PathArg path, std::size_t limit) {
   alignas(dirent64) std::array<char, 16384> buffer;
   while (names.size() < limit) {
     const ssize_t size = through_seam(Call::list, path.c_str(), [&] {
-      return ::getdents64(directory.get(), buffer.data(), buffer.size());
+      return ::syscall(SYS_getdents64, directory.get(), buffer.data(), buffer.size());
     });
     if (!found(size, "list", path) || size == 0) break;
     for (ssize_t offset = 0; offset < size && names.size() < limit;) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -64,6 +65,8 @@ std::string process_namespace() {
   });
   return identity;
 }
+
+pid_t thread_id() noexcept { return static_cast<pid_t>(::syscall(SYS_gettid)); }
 
 bool may_be_running(pid_t pid) { return pid <= 0 || ::kill(pid, 0) == 0 || errno != ESRCH; }
 

@@ -28,6 +28,9 @@ std::string host_name();
 /// Equal in two processes only if a process id means the same to both. Empty if unknown.
 std::string process_namespace();
 
+/// `gettid`, which glibc has only since 2.30.
+pid_t thread_id() noexcept;
+
 /// False only if that process is known to be gone.
 bool may_be_running(pid_t pid);
 

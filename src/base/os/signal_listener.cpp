@@ -4,6 +4,7 @@
 #include "base/os/signal_listener.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -74,7 +75,7 @@ class Watch {
     sigset_t all;
     sigfillset(&all);
     signals_ = Fd(::signalfd(-1, &all, SFD_NONBLOCK));
-    job_handle_ = Fd(static_cast<int>(::syscall(SYS_pidfd_open, job, 0)));
+    job_handle_ = Fd(static_cast<int>(::syscall(__NR_pidfd_open, job, 0)));
     // /proc may be that of another PID namespace.
     std::error_code ignored;
     can_look_ = std::filesystem::read_symlink("/proc/self", ignored) == std::to_string(::getpid());
@@ -92,7 +93,7 @@ class Watch {
       if (request == Request::question) send_byte(line_, 0);
     }
     // The job has asked the kernel for the same, but that is forgotten when it changes its user.
-    ::syscall(SYS_pidfd_send_signal, job_handle_.get(), SIGKILL, nullptr, 0);
+    ::syscall(__NR_pidfd_send_signal, job_handle_.get(), SIGKILL, nullptr, 0);
   }
 
  private:

@@ -97,7 +97,7 @@ constinit std::atomic<const MappedLog*> own_log{nullptr};
 }  // namespace
 
 RunEvent ending_now(RunEvent::Kind kind, std::string_view name, os::Duration duration) {
-  RunEvent event{os::wall_now() - duration, duration, {}, ::getpid(), ::gettid(), {}, kind};
+  RunEvent event{os::wall_now() - duration, duration, {}, ::getpid(), os::thread_id(), {}, kind};
   name.copy(event.name.data(), event.name.size() - 1);
   return event;
 }

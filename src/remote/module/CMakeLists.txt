@@ -44,7 +44,7 @@ target_compile_definitions(hotstart_net PRIVATE HOTSTART_VERSION="${PROJECT_VERS
 add_dependencies(hotstart_net hotstart_core)
 target_link_libraries(hotstart_net PRIVATE
   $<TARGET_FILE:hotstart_core> PkgConfig::hotstart_net_libraries nlohmann_json::nlohmann_json
-  Threads::Threads PkgConfig::xxhash PkgConfig::zstd hotstart_header_libraries)
+  Threads::Threads PkgConfig::xxhash PkgConfig::zstd hotstart_header_libraries ${CMAKE_DL_LIBS})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(hotstart_net PRIVATE
   LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete)

@@ -3,13 +3,16 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <map>
 #include <optional>
 
@@ -22,9 +25,31 @@ namespace {
 constexpr timeval kTimeToEnd{.tv_sec = 0, .tv_usec = 200'000};
 constexpr int kCallStop = SIGTRAP | 0x80;
 
-std::optional<__ptrace_syscall_info> call_of(pid_t thread) {
-  __ptrace_syscall_info info{};
-  if (::ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof info, &info) <= 0) return std::nullopt;
+/// The kernel's `ptrace_syscall_info`, which glibc has only since 2.31.
+struct CallInfo {
+  enum Stop : std::uint8_t { at_exit = 2 };
+  struct Entry {
+    std::uint64_t nr;
+    std::array<std::uint64_t, 6> args;
+  };
+  struct Exit {
+    std::int64_t rval;
+    std::uint8_t is_error;
+  };
+
+  Stop op;
+  std::uint32_t arch;
+  std::array<std::uint64_t, 2> pointers;
+  union {
+    Entry entry;  ///< At a stop by seccomp too.
+    Exit exit;
+  };
+};
+
+std::optional<CallInfo> call_of(pid_t thread) {
+  constexpr long kGetSyscallInfo = 0x420e;
+  CallInfo info{};
+  if (::syscall(SYS_ptrace, kGetSyscallInfo, thread, sizeof info, &info) <= 0) return std::nullopt;
   return info;
 }
 
@@ -132,13 +157,11 @@ class Tree {
     const auto call = call_of(thread.tracee.id);
     if (!call) return;  // It was killed.
     // NOLINTBEGIN(cppcoreguidelines-pro-type-union-access): `op` says which member it has.
-    if (call->op == PTRACE_SYSCALL_INFO_EXIT) {
+    if (call->op == CallInfo::at_exit) {
       if (obstacle_.empty()) interpreter_.value().end_call(thread, call->exit.is_error != 0);
       return;
     }
-    const bool is_entry = call->op == PTRACE_SYSCALL_INFO_ENTRY;
-    Interpreter::Request request{call->arch, is_entry ? call->entry.nr : call->seccomp.nr};
-    std::ranges::copy(is_entry ? call->entry.args : call->seccomp.args, request.arguments.begin());
+    Interpreter::Request request{call->arch, call->entry.nr, call->entry.args};
     // NOLINTEND(cppcoreguidelines-pro-type-union-access)
     if (obstacle_.empty()) return interpreter_.value().begin_call(thread, request);
     if (!deadline_) Interpreter::check_traceable(thread.tracee, request);
