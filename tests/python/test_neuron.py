@@ -33,7 +33,7 @@ def test_a_hit_gives_what_the_compile_gave(sdk, build, caplog):
     made = [(neff("transposed", "-O1"), "stub of transposed"), (neff("plain", "-O1"), None)]
     assert results == made * 2
     assert sdk.compiles == 2
-    assert not sdk.neuron_cache.exists()
+    assert sdk.neuron_cache.exists() == (build is sdk.jit)
     assert caplog.messages == []
 
 

@@ -170,6 +170,47 @@ def test_libneuronxlas_own_entry_is_used_if_it_is_of_the_same_graph(sdk):
         assert sdk.jit("other", ["-O1", "--target=trn2"])[0].startswith("other by")
 
 
+@pytest.mark.parametrize("is_hit", [False, True])
+def test_neurons_directory_gets_all_that_it_would_without_hotstart(sdk, is_hit):
+    def build_and_take():
+        sdk.jit("transposed", ["-O1"], wants_stub=False)
+        files = (path for path in sdk.neuron_cache.rglob("*") if path.is_file())
+        taken = {path: path.read_bytes() for path in files if path.name != "hotstart.copy"}
+        shutil.rmtree(sdk.neuron_cache)
+        return taken
+
+    stock = build_and_take()
+    with neff_cache():
+        if is_hit:
+            build_and_take()
+        assert build_and_take() == stock
+
+    assert (len(stock), sdk.compiles) == (5, 2)
+
+
+def test_a_copy_in_neurons_directory_serves_neuron_and_no_other_key(sdk):
+    with neff_cache():
+        first = sdk.jit("a")
+    assert (sdk.jit("a"), sdk.compiles) == (first, 1)
+
+    os.environ["NEURON_FUSE_SOFTMAX"] = "1"
+    with neff_cache():
+        sdk.jit("a")
+
+    assert sdk.compiles == 2
+
+
+def test_a_directory_of_neurons_that_cannot_be_written_gives_one_warning(sdk, caplog):
+    sdk.neuron_cache.touch()
+
+    with neff_cache():
+        assert sdk.jit("a") == sdk.jit("a")
+
+    (warning,) = caplog.messages
+    assert "cannot add a NEFF" in warning
+    assert sdk.compiles == 1
+
+
 def test_the_public_repo_is_read_once(sdk, hub):
     serve(hub)
 

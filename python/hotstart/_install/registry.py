@@ -14,6 +14,7 @@ _BUILT_IN = {
     "jax": "hotstart.adapters._jax:attach",
     "libneuronxla": "hotstart.adapters._neuron:attach_libneuronxla",
     "llvmlite": "hotstart.adapters._llvm_options:attach",
+    "neuronxcc": "hotstart.adapters._neuron.driver:attach",
     "numba": "hotstart.adapters._numba:attach",
     "torch": "hotstart.adapters._torch:attach",
     "torch_neuronx": "hotstart.adapters._neuron:attach_torch_neuronx",

@@ -1,4 +1,4 @@
-"""libneuronxla's `neuron_xla_compile_impl`, through which current stacks compile."""
+"""libneuronxla's `neuron_xla_compile_impl`, through which the stacks on XLA compile."""
 
 import importlib
 import os
@@ -44,19 +44,23 @@ def _compile_impl(original: Original, /, **arguments: Any) -> Any:
     place = arguments.get("cache_dir") or scope.neuron_cache
     wanted_stub = arguments.get("output_wrapped_neff")
     stub = Path(wanted_stub) if wanted_stub else None
-    job = Job(scope.cache, request, Path(arguments["output"]), stub)
+    has_name = arguments["cache_key"] is not None
+    wanted = existing.Wanted(
+        model_hash=lambda: str(arguments["cache_key"]),
+        flags=[f"--target={request.target}", *request.flags],
+        names_target=True,
+        # The hash is the caller's, and may stand for anything.
+        is_same_hlo=lambda hlo: stable_hlo(hlo, _hlo_type()) == request.hlo,
+    )
 
     def find_existing() -> dict[str, bytes] | None:
-        if arguments["cache_key"] is None:
-            return None
-        wanted = existing.Wanted(
-            model_hash=lambda: str(arguments["cache_key"]),
-            flags=[f"--target={request.target}", *request.flags],
-            names_target=True,
-            # The hash is the caller's, and may stand for anything.
-            is_same_hlo=lambda hlo: stable_hlo(hlo, _hlo_type()) == request.hlo,
-        )
-        return existing.find(scope, place, request, wanted)
+        return existing.find(scope, place, request, wanted) if has_name else None
+
+    def add_to_neurons(entry: hotstart.Entry) -> None:
+        if has_name:
+            existing.add(place, request, wanted, Path(arguments["input_file"]).read_bytes(), entry)
+
+    job = Job(scope.cache, request, Path(arguments["output"]), stub, add_to_neurons)
 
     def compile(claim: hotstart.Claim) -> Any:
         changes = {}

@@ -1,4 +1,4 @@
-"""Reads caches in Neuron's own layout: `neuronxcc-<version>/MODULE_<model hash>+<flag hash>/`.
+"""Caches in Neuron's own layout: `neuronxcc-<version>/MODULE_<model hash>+<flag hash>/`.
 
 Their entries have no checksum, and their names leave things out. One is used only if nothing
 speaks against it, since it will be stored under a key that claims more.
@@ -11,15 +11,20 @@ import json
 import logging
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import hotstart
 from hotstart.adapters._neuron import hub, scopes
 from hotstart.adapters._neuron.request import FLAGS, HLO, NEFF, STUB, Request
+from hotstart.adapters.kit.files import ensure_file
 from hotstart.adapters.kit.process import is_set, log
 from hotstart.adapters.kit.xla import canonical_flags
 
 _DEFAULT_DIRECTORY = "/var/tmp/neuron-compile-cache"
 _DONE = "model.done"
+# In an entry that is a copy of one of Hotstart's, whose key says more than this entry's name.
+_COPY = "hotstart.copy"
 
 _warned: set[str] = set()
 
@@ -47,12 +52,8 @@ def find(
     if not _may_use(request):
         return None
 
-    @functools.cache  # Hashing a module's text is slow, and often there is nowhere to look.
-    def entry() -> str:
-        flags = json.dumps(wanted.flags, default=os.fsdecode).encode()
-        flag_hash = hashlib.md5(flags, usedforsecurity=False).hexdigest()[:8]
-        return f"neuronxcc-{request.compiler}/MODULE_{wanted.model_hash()}+{flag_hash}"
-
+    # Hashing a module's text is slow, and often there is nowhere to look.
+    entry = functools.cache(lambda: _name(request, wanted))
     is_for_target = wanted.names_target or scope.assumed_target == request.target
     root = neuron_cache(place)
     if os.path.isdir(f"{root}/neuronxcc-{request.compiler}"):
@@ -71,6 +72,44 @@ def find(
             lambda: _read_entry(lambda name: hub.read(repo, f"{entry()}/{name}"), wanted),
         )
     return None
+
+
+def add(
+    place: str | None, request: Request, wanted: Wanted, hlo: bytes, entry: hotstart.Entry
+) -> None:
+    """Gives Neuron's directory the entry that it would have had without Hotstart.
+
+    optimum-neuron lists a model as cached, and uploads that directory as the proof.
+    """
+    root = neuron_cache(place)
+    folder = Path(root, _name(request, wanted))
+    if scopes.is_url(root) or request.options:
+        return
+    files = {HLO: hlo, FLAGS: _flags_text(wanted)} | {
+        name: entry[name] for name in (STUB, NEFF) if name in entry
+    }
+    try:
+        if (folder / _DONE).exists():
+            return
+        if (folder / f"{HLO}.lock").exists():
+            raise OSError(f"{folder} is locked")
+        for directory in (Path(root), folder.parent, folder):
+            if not directory.is_dir():
+                directory.mkdir(parents=True, exist_ok=True)
+                directory.chmod(0o777)  # As Neuron does. Other users' compiles would fail.
+        for name, content in {_COPY: b"", **files, _DONE: b""}.items():
+            ensure_file(folder / name, content)
+    except OSError as error:
+        _warn_once(root, f"cannot add a NEFF to {root}, so an upload of it would lack one: {error}")
+
+
+def _flags_text(wanted: Wanted) -> bytes:
+    return json.dumps(wanted.flags, default=os.fsdecode).encode()
+
+
+def _name(request: Request, wanted: Wanted) -> str:
+    flag_hash = hashlib.md5(_flags_text(wanted), usedforsecurity=False).hexdigest()[:8]
+    return f"neuronxcc-{request.compiler}/MODULE_{wanted.model_hash()}+{flag_hash}"
 
 
 def _may_use(request: Request) -> bool:
@@ -107,8 +146,8 @@ def _from_directory(root: str, entry: str, wanted: Wanted) -> dict[str, bytes] |
             return None
 
     # Neuron marks an entry as done before it adds the stub, and unlocks it after.
-    if not os.path.exists(f"{root}/{entry}/{_DONE}") or os.path.exists(
-        f"{root}/{entry}/{HLO}.lock"
+    if not os.path.exists(f"{root}/{entry}/{_DONE}") or any(
+        os.path.exists(f"{root}/{entry}/{name}") for name in (f"{HLO}.lock", _COPY)
     ):
         return None
     return _read_entry(read, wanted)
@@ -118,7 +157,7 @@ def _read_entry(read: Callable[[str], bytes | None], wanted: Wanted) -> dict[str
     if read(_DONE) is None:
         return None
     flags = read(FLAGS)
-    if flags and json.loads(flags) != json.loads(json.dumps(wanted.flags, default=os.fsdecode)):
+    if flags and json.loads(flags) != json.loads(_flags_text(wanted)):
         return None
     if wanted.is_same_hlo is not None and not wanted.is_same_hlo(read(HLO) or b""):
         return None

@@ -19,6 +19,8 @@ class Job(NamedTuple):
     request: Request
     neff: Path
     stub: Path | None
+    on_entry: Callable[[hotstart.Entry], None] = lambda entry: None
+    """Gets the entry of a hit, or of a compile."""
 
     def run(
         self,
@@ -52,13 +54,14 @@ class Job(NamedTuple):
                     with own_compilers():
                         return compile(claim)
         self._restore(entry)
+        self.on_entry(entry)
         return hit()
 
     def publish(self, claim: hotstart.Claim, stub: Path | None) -> None:
         """Stores the NEFF unless it is missing or empty, and `stub` if the compile made it."""
         if self.neff.is_file() and self.neff.stat().st_size:
             made = {STUB: stub} if stub is not None and stub.is_file() else {}
-            claim.publish({NEFF: self.neff, **made, **self._inputs()})
+            self.on_entry(claim.publish({NEFF: self.neff, **made, **self._inputs()}))
 
     def _inputs(self) -> dict[str, bytes]:
         flags = [f"--target={self.request.target}", *self.request.flags]
