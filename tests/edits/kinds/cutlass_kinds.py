@@ -12,14 +12,18 @@ ADAPTER = Adapter(
         import hashlib
 
         import cutlass
-        from cutlass import cute
+        from cutlass import compiler, cute
 
-        def lowered(kernel, options=""):
+        def lowered(kernel, options="", stage=""):
             @cute.jit
             def launch(x: cute.Tensor):
                 kernel(x).launch(grid=(1, 1, 1), block=(32, 1, 1))
 
             x = cute.runtime.make_fake_compact_tensor(cutlass.Float32, (32,))
+            if stage:
+                stage = getattr(compiler.ArtifactType, stage)
+                made = cute.compile_to(stage, launch, x, options=options)
+                return hashlib.sha256(compiler.serialize_compilation_artifact(made)).hexdigest()
             text = str(cute.compile(launch, x, options=options).ir_module)
             return hashlib.sha256(text.encode()).hexdigest()
     """,
@@ -27,7 +31,7 @@ ADAPTER = Adapter(
 )
 
 
-def _kernel(expression="x[0] * 3 + x[1]", before="", options="", after=""):
+def _kernel(expression="x[0] * 3 + x[1]", before="", options="", after="", stage=""):
     return f"""
         {before}
         @cute.kernel
@@ -36,7 +40,7 @@ def _kernel(expression="x[0] * 3 + x[1]", before="", options="", after=""):
 
         def result():
             {after}
-            return lowered(kernel, "{options}")
+            return lowered(kernel, "{options}", "{stage}")
     """
 
 
@@ -67,6 +71,21 @@ EDITS = [
         "variable",
         "architecture",
         _kernel(),
+        one_of("sm_80", "sm_90a"),
+        environment={"CUTE_DSL_ARCH": "$value"},
+    ),
+    Edit("code", "staged kernel", _kernel("x[0] * $value", stage="Object")),
+    Edit("setting", "stage", _kernel(stage="$value"), one_of("LlvmIr", "Object")),
+    Edit(
+        "setting",
+        "staged ptxas",
+        _kernel(options="--ptxas-options '-O$value'", stage="Object"),
+        one_of(0, 3),
+    ),
+    Edit(
+        "variable",
+        "staged architecture",
+        _kernel(stage="Object"),
         one_of("sm_80", "sm_90a"),
         environment={"CUTE_DSL_ARCH": "$value"},
     ),

@@ -80,6 +80,25 @@ def cutlass_kept_ptx():
     return ".entry" in cute.compile(launch, x, options="--keep-ptx").__ptx__
 
 
+def cutlass_stages():
+    import cutlass
+    from binaries import factor_in
+    from cutlass import compiler, cute
+
+    @cute.kernel
+    def kernel(x: cute.Tensor):
+        x[0] = x[1] * 3.25
+
+    @cute.jit
+    def launch(x: cute.Tensor):
+        kernel(x).launch(grid=(1, 1, 1), block=(32, 1, 1))
+
+    x = cute.runtime.make_fake_compact_tensor(cutlass.Float32, (32,))
+    made = cute.compile_to(compiler.ArtifactType.Object, launch, x)
+    binary = bytes(made.get_data())
+    return [factor_in(binary[binary.index(b"\x7fELF", 1) :]), len(made.metadata)]
+
+
 def cutlass_tvm_ffi():
     import numpy as np
     from cutlass import cute

@@ -33,14 +33,7 @@ def lower(
     """
     text = _text(module)
     places = {_LOCATIONS: hotstart.Key("mlir", it=_text(module, enable_debug_info=True)).hex()}
-    key = hotstart.Key(
-        name,
-        module=text,
-        pipeline=pipeline,
-        files=[hotstart.File(path) for path in _files_named(pipeline, text)],
-        variables={n: value for n, value in os.environ.items() if n.startswith(_VARIABLES)},
-        **fields,
-    )
+    key = hotstart.Key(name, module=text, **pipeline_fields(pipeline, text), **fields)
 
     def parse(bytecode: bytes) -> Any:
         return type(module).parse(bytecode, context=module.context)
@@ -63,6 +56,15 @@ def lower(
             )
         )
         return result
+
+
+def pipeline_fields(pipeline: str, module: str = "") -> dict[str, Any]:
+    """Key fields for a pipeline, LLVM's variables, and the files that it or the module names."""
+    return {
+        "pipeline": pipeline,
+        "files": [hotstart.File(path) for path in _files_named(pipeline, module)],
+        "variables": {n: value for n, value in os.environ.items() if n.startswith(_VARIABLES)},
+    }
 
 
 def _text(module: Any, **options: bool) -> str:
