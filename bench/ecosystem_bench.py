@@ -1,4 +1,4 @@
-"""The first call in CuPy, CuTe DSL, FlyDSL and Warp, cold and on a new host, beside stock's."""
+"""The first call in CuPy, CuTe DSL, FlyDSL, Helion and Warp, cold and on a new host."""
 
 import shutil
 import sys

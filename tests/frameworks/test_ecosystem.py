@@ -1,4 +1,4 @@
-"""What is particular to CuPy, CuTe DSL, FlyDSL and Warp. test_contract.py has what they share."""
+"""What is particular to CuPy, CuTe DSL, FlyDSL, Helion and Warp. test_contract.py has the rest."""
 
 import dataclasses
 import shutil
@@ -32,6 +32,7 @@ def run(machine, *arguments, **options):
         ("cupy_log", True),
         ("cupy_outputs", [True, True]),
         ("cupy_assertion", 8),
+        ("cutlass_stages", [3.25, 1]),
         ("cutlass_tvm_ffi", 6.0),
         ("warp_tiles", True),
     ],
@@ -83,6 +84,15 @@ def test_warps_own_tests_pass_cold_and_on_a_new_host(machine_for):
     assert run(machine, *case)[0] == stock
     shutil.rmtree(machine.framework_directory)
     assert run(machine, *case, HOTSTART_REQUIRE_HIT="1")[0] == stock
+
+
+def test_what_helion_tuned_without_hotstart_is_used_and_not_shared(new_machine):
+    machine = new_machine(SUBJECTS["helion"])
+    assert machine.run(hotstart=False).check().compiles == ["search"]
+    assert machine.run().check().compiles == []
+    assert "helion.config" not in machine.stored_names()
+    assert machine.run(HELION_FORCE_AUTOTUNE="1").check().compiles == ["search"]
+    assert "helion.config" in machine.stored_names()
 
 
 @pytest.mark.parametrize("name", SUBJECTS)

@@ -11,6 +11,7 @@ _BUILT_IN = {
     "cupy": "hotstart.adapters._cupy:attach",
     "cutlass": "hotstart.adapters._cutlass:attach",
     "flydsl": "hotstart.adapters._flydsl:attach",
+    "helion": "hotstart.adapters._helion:attach",
     "jax": "hotstart.adapters._jax:attach",
     "libneuronxla": "hotstart.adapters._neuron:attach_libneuronxla",
     "llvmlite": "hotstart.adapters._llvm_options:attach",

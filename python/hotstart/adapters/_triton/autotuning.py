@@ -1,6 +1,5 @@
 """The timings of `triton.autotune`, for kernels that ask for their results to be cached."""
 
-import os
 from typing import Any
 
 import hotstart
@@ -9,9 +8,7 @@ from hotstart.adapters._triton.keys import report_undescribed, toolchain_fields
 from hotstart.adapters._triton.manager import Interceptor
 from hotstart.adapters._triton.package import COMPILER, JIT, wants_own_cache
 from hotstart.adapters._triton.source import describe
-from hotstart.adapters.kit.torch_state import has_process_group
-
-_RANK_COUNTS = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS")
+from hotstart.adapters.kit.torch_state import has_other_ranks
 
 
 def attach(hooks: Hooks) -> None:
@@ -27,7 +24,7 @@ def attach(hooks: Hooks) -> None:
         if wants_own_cache(hooks):
             return interceptor.bypass(call)
         # Tuning runs the kernel. If that talks to other ranks, they must be running it too.
-        max_wait = 0 if _has_other_ranks() else None
+        max_wait = 0 if has_other_ranks() else None
         was_cached, _ = interceptor.run(
             call, lambda: _key(hooks, autotuner, tuner, tuning_key, configs), max_wait=max_wait
         )
@@ -62,8 +59,3 @@ def _key(
         multiprocessors=getattr(gpu, "multi_processor_count", None),  # A part of a GPU has fewer.
         **toolchain,
     )
-
-
-def _has_other_ranks() -> bool:
-    counts = (os.environ.get(name, "1") for name in _RANK_COUNTS)
-    return has_process_group() or any(count not in ("", "1") for count in counts)

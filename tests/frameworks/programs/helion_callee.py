@@ -1,0 +1,2 @@
+def scaled(x):
+    return x * 3.25
