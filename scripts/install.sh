@@ -10,6 +10,7 @@ cli_test_packages=(chromium-headless-shell faketime fuse-overlayfs jq musl-tools
 bench_packages=(libtbb-dev librocksdb-dev liblmdb-dev sccache)
 nvrtc_wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)
 gcs_emulator_wheel=gcp-storage-emulator==2026.7.19
+sglang_wheel=sglang==1.0.1 # It pins another torch than vLLM does, and its compile layer takes either.
 jit_packages=(llvm-19-dev ocl-icd-opencl-dev pocl-opencl-icd)
 
 # Outside the checkout, since they are large and a fresh clone can use them again.
@@ -17,6 +18,7 @@ environments=${XDG_CACHE_HOME:-$HOME/.cache}/hotstart-dev
 tools_env=$environments/tools
 frameworks_env=$environments/frameworks
 ecosystem_env=$environments/ecosystem
+serving_env=$environments/serving
 promtool_dir=$environments/promtool
 nvrtc_env=$environments/nvrtc
 servers_env=$environments/servers
@@ -176,6 +178,20 @@ need_ecosystem_env() {
   need_packages lld-19
   provision "$ecosystem_env" "$(cat "$frameworks_env/.pins" tests/frameworks/ecosystem.txt)" \
     install_ecosystem
+}
+
+install_serving() {
+  "$frameworks_env/bin/python" -m venv --clear "$serving_env"
+  "$serving_env/bin/python" -m pip install --quiet --requirement=tests/frameworks/serving.txt
+  "$serving_env/bin/python" -m pip install --quiet --no-deps "$sglang_wheel"
+}
+
+# vLLM with all that it pins, which is several gigabytes.
+need_serving_env() {
+  need_frameworks_env
+  provision "$serving_env" \
+    "$(cat tests/frameworks/{conda-packages,serving}.txt) $sglang_wheel" install_serving
+  export SERVING_PYTHON=$serving_env/bin/python
 }
 
 install_servers() { install_conda "$servers_env" tests/remote/conda-packages.txt; }

@@ -83,7 +83,11 @@ run_older_framework_tests() {
 
 # run_ecosystem_tests [--slice | ARG...]
 run_ecosystem_tests() {
-  if [[ $* == --slice ]]; then set -- -k 'moved_store or an_edit_gives or headers or cffi'; fi
+  if [[ $* == --slice ]]; then
+    set -- -k '(moved_store or an_edit_gives or headers or cffi) and not helion'
+  else
+    need_serving_env
+  fi
   need_servers
   build_for_frameworks
   need_ecosystem_env

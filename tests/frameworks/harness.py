@@ -160,7 +160,13 @@ class Machine:
         `launcher` goes between `python` and the program, as in ("-m", "torch.distributed.run").
         """
         script = self.program / Path(self.subject.files[0]).name
-        command = [sys.executable, *launcher, script, *arguments]
+        variable = self.subject.python_variable
+        command = [
+            os.environ[variable] if variable else sys.executable,
+            *launcher,
+            script,
+            *arguments,
+        ]
         environment = self._environment()
         if hotstart:
             command = [find_cli(), "run", *run_options, "--", *command]

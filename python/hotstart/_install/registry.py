@@ -21,6 +21,7 @@ _BUILT_IN = {
     "torch_neuronx": "hotstart.adapters._neuron:attach_torch_neuronx",
     "torch_xla": "hotstart.adapters._xla:attach",
     "triton": "hotstart.adapters._triton:attach",
+    "vllm": "hotstart.adapters._vllm:attach",
     "warp": "hotstart.adapters._warp:attach",
 }
 

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import hotstart
 from hotstart.adapters import Hooks, Original
@@ -29,7 +29,14 @@ _CODE_OBJECT = re.compile(r'<code object \S+ at 0x\w+, file ".*?", line \d+>')
 # Marks a file in Helion's directory as a copy of an entry. Its name covers less than the key does.
 _MARK = "hotstart"
 
-_tuning = contextvars.ContextVar[tuple[Any, hotstart.Key, str] | None]("tuning", default=None)
+
+class _Tuning(NamedTuple):
+    tuner: object
+    key: hotstart.Key
+    code: str
+
+
+_tuning = contextvars.ContextVar[_Tuning | None]("hotstart.helion.tuning", default=None)
 
 
 def attach(hooks: Hooks) -> None:
@@ -51,32 +58,36 @@ def _attach(hooks: Hooks) -> None:
             return original(tuner, **options)
 
     def get(original: Original, tuner: Any) -> Any:
-        owner, key, _ = _tuning.get() or (None, None, None)
-        if owner is not tuner or key is None:
+        if (tuning := _tuning_of(tuner)) is None:
             return original(tuner)
         if _MARK not in _record(tuner) and (own := original(tuner)) is not None:
             return own
         # Tuning runs the kernel. If that talks to other ranks, they must be running it too.
         max_wait = 0 if has_other_ranks() else None
-        entry = leases.look_up(hooks.cache.for_adapter("helion"), key, max_wait=max_wait)
-        return entry and local.Config.from_json(entry.text("config"))
+        entry = leases.look_up(hooks.cache.for_adapter("helion"), tuning.key, max_wait=max_wait)
+        return None if entry is None else local.Config.from_json(entry.text("config"))
 
     def put(original: Original, tuner: Any, config: Any) -> None:
         original(tuner, config)
-        owner, key, code = _tuning.get() or (None, None, "")
-        if owner is tuner and key is not None:
+        if tuning := _tuning_of(tuner):
             files = hotstart.Files(
-                {"config": config.to_json().encode(), "code": code.encode()},
+                {"config": config.to_json().encode(), "code": tuning.code.encode()},
                 # Timings choose the configuration, so an audit asks only what it was chosen for.
                 compare_with=lambda name, stored, fresh: name == "config" or stored == fresh,
             )
-            leases.publish(hooks.cache.for_adapter("helion"), key, files)
+            leases.publish(hooks.cache.for_adapter("helion"), tuning.key, files)
             record = _record(tuner) | {_MARK: True}
             ensure_file(tuner._get_local_cache_path(), json.dumps(record, indent=2).encode())
 
     hooks.wrap(base.AutotuneCacheBase, "autotune", autotune, ("self", "skip_cache"))
     hooks.wrap(kinds[0], "get", get, ("self",))
     hooks.wrap(kinds[0], "put", put, ("self", "config"))
+
+
+def _tuning_of(tuner: object) -> _Tuning | None:
+    """A search may look in other caches of Helion's, for configurations to start from."""
+    tuning = _tuning.get()
+    return tuning if tuning and tuning.tuner is tuner else None
 
 
 def _record(tuner: Any) -> dict[str, Any]:
@@ -86,7 +97,7 @@ def _record(tuner: Any) -> dict[str, Any]:
         return {}
 
 
-def _describe(tuner: Any, base: Any) -> tuple[Any, hotstart.Key, str] | None:
+def _describe(tuner: Any, base: Any) -> _Tuning | None:
     """Helion's key has the kernel's text, but not what that calls or reads, nor the libraries."""
     kernel, settings = tuner.kernel, tuner.autotuner.settings
     cases = [bound for bound, _ in getattr(tuner.args, "cases", [(kernel, None)])]
@@ -120,7 +131,7 @@ def _describe(tuner: Any, base: Any) -> tuple[Any, hotstart.Key, str] | None:
         libraries={n: library_named(n) or __import__(n).__version__ for n in compilers},
         **own,
     )
-    return tuner, key, code
+    return _Tuning(tuner, key, code)
 
 
 def _device(device: Any) -> object:

@@ -40,6 +40,8 @@ class Subject:
     warm_target: float = 1.0
     # Whether it is in the environment of `./dev test ecosystem` alone.
     is_ecosystem: bool = False
+    # The variable that names its Python, if that is not the tests' own.
+    python_variable: str | None = None
 
 
 def all_subjects(*, ecosystem=False):

@@ -5,11 +5,15 @@ Inductor probes every ISA of the CPU, for seconds each, and then as a rule takes
 
 import functools
 import itertools
+import os
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._torch.inductor import VEC_ISA
+
+_turns: dict[int, threading.RLock] = {}  # By process, since a fork may copy one that is held.
 
 
 class IsaList:
@@ -54,7 +58,12 @@ class _Working(Sequence[Any]):
 
     def __init__(self, isas: list[Any]) -> None:
         self._isas = isas
-        self._works = functools.cache(bool)
+        self._probe = functools.cache(bool)
+
+    def _works(self, isa: Any) -> bool:
+        """A probe changes its ISA's flags while it runs, and vLLM loads graphs on many threads."""
+        with _turns.setdefault(os.getpid(), threading.RLock()):
+            return self._probe(isa)
 
     def __iter__(self) -> Iterator[Any]:
         return filter(self._works, self._isas)

@@ -21,6 +21,7 @@ from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.observer import observing
 from hotstart.adapters.kit.process import log
 from hotstart.adapters.kit.scoped import set_variable
+from hotstart.adapters.kit.stand_ins import covers_variables_of
 
 # They read for their own ends, whoever calls them. Others, such as `torch.load`, read for a caller.
 _COMPILER = (
@@ -146,6 +147,8 @@ def _is_in_the_key(frame: FrameType, variable: str | None) -> bool:
     """Whether the key has what is read below this frame."""
     module = str(frame.f_globals.get("__name__"))
     if is_foreign_module(module):
+        if variable and covers_variables_of(module):
+            return True
         if variable and variable in frame.f_code.co_consts and library_of(frame.f_globals):
             return True
         return frame.f_code.co_name == "uuid"

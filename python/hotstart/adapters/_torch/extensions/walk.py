@@ -18,6 +18,7 @@ from hotstart.adapters.kit.code import (
 )
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
 from hotstart.adapters.kit.scoped import set_attribute
+from hotstart.adapters.kit.stand_ins import stand_in_for
 
 # Past either, describing the code would take about as long as tracing it again.
 _MOST_OBJECTS = 20_000
@@ -61,6 +62,8 @@ class GraphWalk(Walk):
         self._objects[0] += 1
         if self._objects[0] > _MOST_OBJECTS:
             self.refuse(f"leads to more than {_MOST_OBJECTS} objects", "")
+        if (stand_in := stand_in_for(value)) is not value:
+            return stand_in
         torch, kind = self._torch, type(value)
         if kind in _FILES and not self._is_lenient and not value.closed and value.readable():
             self.refuse("holds a file that is open for reading", "")
@@ -86,7 +89,8 @@ class GraphWalk(Walk):
             return self._library_class(value)
         elif callable(getattr(kind, "uuid", None)) and self._is_librarys(kind):
             # A library's pass says what identifies it, and holds much that does not.
-            held = [v for v in vars(value).values() if callable(v) and is_foreign(v)]
+            parts = (v if type(v) in (list, tuple) else [v] for v in vars(value).values())
+            held = [v for part in parts for v in part if callable(v) and is_foreign(v)]
             return kind, repr(value.uuid()), held
         return value
 
