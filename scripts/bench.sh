@@ -3,7 +3,7 @@
 # Likewise `jit` stands for those that start with it, which are built with the optional components,
 # and `remote` for those that start with it, which get real servers.
 
-needs_frameworks() { [[ $1 == frameworks* || $1 == remote_torch || $1 == ecosystem ]]; }
+needs_frameworks() { [[ $1 == frameworks* || $1 == remote_torch || $1 == ecosystem* ]]; }
 
 benchmark_names() {
   local file
@@ -14,7 +14,7 @@ benchmark_names() {
 
 run_benchmark() {
   echo "dev: running the benchmark $1" >&2
-  if [[ $1 == ecosystem ]]; then
+  if [[ $1 == ecosystem* ]]; then
     python_in frameworks "$ecosystem_env" "bench/$1_bench.py"
   elif needs_frameworks "$1"; then
     python_in frameworks "$frameworks_env" "bench/$1_bench.py"
@@ -49,7 +49,8 @@ run_benchmarks() {
   for name in "${names[@]}"; do
     if [[ $name == jit* ]]; then need_jit_toolkits; fi
     if [[ $name == remote* ]]; then need_servers; fi
-    if [[ $name == ecosystem ]]; then need_ecosystem_env; fi
+    if [[ $name == ecosystem* ]]; then need_ecosystem_env; fi
+    if [[ $name == ecosystem_* ]]; then need_serving_env; fi
     if needs_frameworks "$name"; then
       frameworks=true
     elif [[ -f bench/${name}_bench.py ]]; then
