@@ -50,6 +50,9 @@ def _attach(hooks: Hooks) -> None:
         if issubclass(type(value), type) and str(value.__module__).startswith("vllm."):
             name = value.__module__, value.__qualname__
             return name, list(_patches_in(vars(value))), value.__bases__, build, surroundings
+        if type(value).__module__ == "vllm.ir.op":
+            # An operator keeps the traceback of its import, which has the program's path.
+            return type(value), {n: v for n, v in vars(value).items() if n != "_registration_stack"}
         return value
 
     hooks.wrap_later(_BACKENDS, "VllmBackend.__call__", compile_graph, ("self", "graph"))
