@@ -11,14 +11,17 @@ _BUILT_IN = {
     "cupy": "hotstart.adapters._cupy:attach",
     "cutlass": "hotstart.adapters._cutlass:attach",
     "flydsl": "hotstart.adapters._flydsl:attach",
+    "helion": "hotstart.adapters._helion:attach",
     "jax": "hotstart.adapters._jax:attach",
     "libneuronxla": "hotstart.adapters._neuron:attach_libneuronxla",
     "llvmlite": "hotstart.adapters._llvm_options:attach",
+    "neuronxcc": "hotstart.adapters._neuron.driver:attach",
     "numba": "hotstart.adapters._numba:attach",
     "torch": "hotstart.adapters._torch:attach",
     "torch_neuronx": "hotstart.adapters._neuron:attach_torch_neuronx",
     "torch_xla": "hotstart.adapters._xla:attach",
     "triton": "hotstart.adapters._triton:attach",
+    "vllm": "hotstart.adapters._vllm:attach",
     "warp": "hotstart.adapters._warp:attach",
 }
 
