@@ -19,6 +19,16 @@ constexpr std::string_view kTag =
     "Signature: 8a477f597d28d172789f06886806bc55\n"
     "# Hotstart keeps compiled code here. It can all be made again, so backups may skip it.\n";
 
+/// An NFS client remembers a name as absent until the directory that lacked it is opened. That
+/// holds for the names of the directories on the way too.
+os::Fd open_afresh(const std::filesystem::path& path) {
+  if (os::Fd file = os::open_for_reading(path)) return file;
+  os::Fd parent;
+  // One that may only be passed through cannot be opened.
+  if (path.has_relative_path()) os::attempt([&] { parent = open_afresh(path.parent_path()); });
+  return parent ? os::open_for_reading(path) : os::Fd();
+}
+
 }  // namespace
 
 std::optional<ItemName> ItemName::parse(std::string_view name) {
@@ -64,14 +74,8 @@ void Layout::create() const {
 }
 
 os::Fd Layout::open_entry(const Digest& key) const {
-  const ItemName item{key};
-  const std::string name = path(item);
-  os::Fd file = os::open_for_reading(name);
-  // Opening the directory makes an NFS client ask again about a name that it remembers as absent.
-  if (!file && mount_.network && os::open_for_reading(shard(item.shard()))) {
-    file = os::open_for_reading(name);
-  }
-  return file;
+  const std::string name = path({key});
+  return mount_.network ? open_afresh(name) : os::open_for_reading(name);
 }
 
 os::LockFile Layout::open_lock_file(const std::string& path) const {

@@ -1,6 +1,7 @@
 #include <cerrno>
 
 #include "core/chain/fixture.hpp"
+#include "core/disk/layout.hpp"
 
 namespace hotstart::test {
 namespace {
@@ -28,6 +29,22 @@ TEST_F(SharedDirectory, ACallThatMustNotWaitCompilesBesideTheHolder) {
   Cache first = new_host({.remote = share_url});
   const Claim held = first.claim(key);
   EXPECT_EQ(build({.remote = share_url, .max_wait = 0s}), "code");
+}
+
+TEST_F(SharedDirectory, AnEntryIsFoundWhicheverNameOnItsWayAClientRemembersAsAbsent) {
+  build({.remote = share_url});
+  faults.pretend_network();
+  const fs::path parcel = disk::Layout(share / "parcels", 0).path({key.digest()});
+  for (fs::path absent = parcel; absent != share.parent_path(); absent = absent.parent_path()) {
+    Cache cache = new_host({.remote = share_url});
+    const auto is_remembered = std::make_shared<bool>(true);
+    faults.set_rule([=](os::Call call, std::string_view path) {
+      if (call == os::Call::open && path == absent.parent_path().native()) *is_remembered = false;
+      return *is_remembered && path.starts_with(absent.native()) ? ENOENT : 0;
+    });
+    EXPECT_TRUE(cache.get(key)) << absent;
+    faults.heal();
+  }
 }
 
 TEST_F(SharedDirectory, MayBeTheDiskTierToo) {
