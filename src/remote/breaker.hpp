@@ -26,9 +26,11 @@ class Breaker {
     return failure_;
   }
 
-  void trip(std::string why) {
+  /// `asked` is the pause that the server wants. It gets kLongestPause at the most.
+  void trip(std::string why, os::Duration asked = {}) {
     const std::lock_guard lock(mutex_);
     if (!std::exchange(failure_, std::move(why))) start_pause();
+    next_trial_ = std::max(next_trial_, os::monotonic_now() + std::min(asked, kLongestPause));
   }
 
   /// While it is tripped, true for one caller after each pause. That one is to try again.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <exception>
 #include <mutex>
 #include <utility>
@@ -39,6 +40,14 @@ void require_worthwhile(Unwrapper::Progress progress, os::Duration elapsed, os::
   throw Fault(
       Fault::Kind::too_large,
       fmt::format("it would take {:.0f} s more to send an entry, far longer than a compile", rest));
+}
+
+void pause_for(os::Duration time) {
+  constexpr os::Duration kSlice = std::chrono::milliseconds(50);
+  for (; time > os::Duration::zero(); time -= kSlice) {
+    Interruption::check();
+    os::sleep_for(std::min(time, kSlice));
+  }
 }
 
 /// Ends a transfer that its receiver has refused, which is no fault of the store.
@@ -91,6 +100,10 @@ void Remote::require_readable() {
         try {
           self->store().contains({});
           self->reads_.reopen();
+        } catch (const Fault& fault) {
+          if (const auto asked = fault.retry_after(); asked.count() > 0) {
+            self->reads_.trip(fault.what(), asked);
+          }
         } catch (...) {
           // It stays tripped.
         }
@@ -109,21 +122,25 @@ void Remote::require_writable(bool may_try) {
 template <class F>
 auto Remote::guarded(Breaker* refusals, F call) {
   os::Duration backoff = kFirstBackoff;
+  os::Duration patience = context_.store.timeout;
   for (int attempt = 1;; ++attempt, backoff *= 4) {
+    os::Duration asked{};
     try {
       return call();
     } catch (const Fault& fault) {
       if (fault.kind() == Fault::Kind::too_large || fault.kind() == Fault::Kind::interrupted) throw;
-      if (fault.kind() != Fault::Kind::transient || attempt == kAttempts) {
+      asked = fault.retry_after();
+      if (fault.kind() != Fault::Kind::transient || attempt == kAttempts || asked > patience) {
         if (fault.kind() == Fault::Kind::unreachable) refusals = &reads_;
-        if (refusals != nullptr) refusals->trip(fault.what());
+        if (refusals != nullptr) refusals->trip(fault.what(), asked);
         throw;
       }
     } catch (const std::exception& error) {
       if (refusals != nullptr) refusals->trip(error.what());
       throw Fault(Fault::Kind::refused, error.what());
     }
-    os::sleep_for(os::jittered(backoff));
+    patience -= asked;
+    pause_for(asked + os::jittered(backoff));
   }
 }
 
@@ -246,7 +263,7 @@ class Remote::GuardedLease final : public lease::Lease {
       return state;
     } catch (const Fault& fault) {
       if (!is_waiting_ || fault.kind() == Fault::Kind::refused ||
-          fault.kind() == Fault::Kind::interrupted ||
+          fault.kind() == Fault::Kind::interrupted || fault.retry_after().count() > 0 ||
           os::monotonic_now() - *asking_since_ >= remote_->context_.store.timeout) {
         throw;
       }

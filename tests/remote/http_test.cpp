@@ -97,6 +97,28 @@ TEST_F(Http, AnErrorPageIsNeverTakenForAParcel) {
   }
 }
 
+TEST_F(Http, EveryKindOfStorePassesOnHowLongItsServerWantsToBeLeftAlone) {
+  set("AWS_ACCESS_KEY_ID", "id");
+  set("AWS_SECRET_ACCESS_KEY", "sesame");
+  set("NO_GCE_CHECK", "true");
+  set("GOOGLE_APPLICATION_CREDENTIALS", std::nullopt);
+  set("CLOUDSDK_CONFIG", directory.path());
+  for (const auto& [wish, seconds] :
+       std::map<std::string, int>{{"7", 7},
+                                  {"Sun, 06 Nov 1994 08:50:07 GMT", 30},
+                                  {"Sun, 06 Nov 1994 08:00:00 GMT", 0},
+                                  {"18446744073709551615", 3600},
+                                  {"soon", 0}}) {
+    const MockServer server(
+        always({429, "", {"Date: Sun, 06 Nov 1994 08:49:37 GMT", "Retry-After: " + wish}}));
+    for (const std::string& url :
+         {server.url(), "s3://bucket?endpoint=" + server.url(),
+          "gs://bucket?endpoint=" + server.url(), "oci" + server.url().substr(4) + "/team"}) {
+      EXPECT_EQ(get_fault(*open(url)).retry_after().count(), seconds) << url << ' ' << wish;
+    }
+  }
+}
+
 TEST_F(Http, ASecretFollowsARedirectOnlyWithinItsServer) {
   const MockServer other(always({200, "parcel"}));
   const MockServer first([&](const Asked& asked) {

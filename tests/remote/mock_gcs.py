@@ -3,6 +3,7 @@ generations, pages, and a check of tokens. As a program it serves the port that 
 
 import email.utils
 import itertools
+import json
 import sys
 import threading
 import urllib.parse
@@ -15,6 +16,7 @@ PAGE = 3
 class Bucket:
     def __init__(self):
         self.objects = {}  # By name: the headers of a download, and the content.
+        self.cached = {}  # Those that Google would go on serving, were the bucket public.
         self.generations = itertools.count(1000)
         self.lock = threading.Lock()
         self.accepts = lambda token: True
@@ -44,7 +46,15 @@ class Bucket:
             return 412, {}, {"error": {"errors": [{"reason": "conditionNotMet"}]}}
         generation, now = str(next(self.generations)), email.utils.formatdate(usegmt=True)
         headers = {"X-Goog-Generation": generation, "Last-Modified": now}
-        self.objects[query["name"]] = headers, request.body
+        metadata, content = {}, request.body
+        if query["uploadType"] == "multipart":
+            boundary = request.headers.get_param("boundary").encode()
+            _, *parts, end = (b"\r\n" + request.body).split(b"\r\n--" + boundary)
+            assert end.startswith(b"--")
+            text, content = (part.partition(b"\r\n\r\n")[2] for part in parts)
+            metadata = json.loads(text)
+        headers["Cache-Control"] = metadata.get("cacheControl", "public, max-age=3600")
+        self.objects[query["name"]] = headers, content
         return 200, {}, {"generation": generation}
 
     def page(self, query):
@@ -59,10 +69,13 @@ class Bucket:
             return 404, {}, f"No such object: bucket/{name}".encode()
         if method == "DELETE":
             del self.objects[name]
+            self.cached.pop(name, None)
             return 204, {}, b""
         headers, content = self.objects[name]
         if query.get("alt") == "media":
-            return 200, headers, content
+            if "max-age" in headers["Cache-Control"]:
+                self.cached.setdefault(name, (headers, content))
+            return 200, *self.cached.get(name, (headers, content))
         return 200, {}, {"generation": headers["X-Goog-Generation"]}
 
 

@@ -276,6 +276,25 @@ def test_tokens_are_fetched_for_what_is_needed_and_stay_with_the_registry(tmp_pa
         assert server.process.log.read_text().count('"GET /v2/team/kernels/blobs/') == before + 2
 
 
+def test_a_token_service_without_oauth_is_asked_for_each_scope_apart(gate, tmp_path):
+    def grant(request):
+        if request.command == "POST":
+            return 404, {}, b""
+        fields = urllib.parse.parse_qs(request.path.partition("?")[2])
+        asked.append((request.headers["Authorization"], fields["scope"][1:]))
+        return 200, {}, {"token": "granted"}
+
+    asked, realm = [], gate.enter_context(listening(grant))
+    challenge = {"WWW-Authenticate": f'Bearer realm="{realm}",scope="a:b:pull c:d:pull"'}
+    gate.intercept = lambda request: (
+        request.headers["Authorization"] != "Bearer granted" and (401, challenge, b"")
+    )
+    login = {"auth": BASIC, "identitytoken": "identity"}
+    configure_docker(tmp_path, {"auths": {gate.url.split("/")[2]: login}})
+    assert Host(tmp_path / "a", remote=gate.url).job(1) == (1, "")
+    assert asked == [(f"Basic {BASIC}", ["a:b:pull", "c:d:pull"])]
+
+
 def test_only_the_registry_itself_can_ask_for_a_login(gate, tmp_path):
     def demand(request):
         asked.append(request.path)

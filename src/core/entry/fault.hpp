@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -23,12 +24,22 @@ class Fault : public std::runtime_error {
     interrupted,
   };
 
-  Fault(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Fault(Kind kind, const std::string& message, std::chrono::seconds retry_after = {})
+      : std::runtime_error(message), kind_(kind), retry_after_(retry_after) {}
 
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
+  /// For how long the server has asked to be left alone.
+  [[nodiscard]] std::chrono::seconds retry_after() const noexcept { return retry_after_; }
+
+  /// The same fault, judged or worded anew.
+  [[nodiscard]] Fault as(Kind kind) const { return {kind, what(), retry_after_}; }
+  [[nodiscard]] Fault saying(const std::string& message) const {
+    return {kind_, message, retry_after_};
+  }
 
  private:
   Kind kind_;
+  std::chrono::seconds retry_after_;
 };
 
 }  // namespace hotstart

@@ -15,6 +15,19 @@ namespace {
 
 constexpr std::string_view kGoogleStorage = "https://storage.googleapis.com";
 constexpr os::Duration kGcsListingGrace = std::chrono::seconds(30);
+/// Leases and sets are smaller. A larger object is not worth a copy in memory.
+constexpr std::size_t kLargestChangingObject = 16 << 20;
+
+/// Google serves a public object from its caches for an hour, unless the object's metadata forbid
+/// that. A waiter would see no heartbeat in that time.
+std::string with_metadata(const std::string& name, std::string_view bytes,
+                          std::string_view boundary) {
+  const Json metadata{{"name", name}, {"cacheControl", "no-cache"}};
+  return fmt::format(
+      "--{0}\r\nContent-Type: application/json; charset=UTF-8\r\n\r\n{1}\r\n"
+      "--{0}\r\nContent-Type: application/octet-stream\r\n\r\n{2}\r\n--{0}--\r\n",
+      boundary, metadata.dump(), bytes);
+}
 
 std::optional<std::string> emulator_for(const settings::Url& url) {
   return url.options.contains("endpoint") ? std::nullopt : os::environment("STORAGE_EMULATOR_HOST");
@@ -54,14 +67,19 @@ class GcsBucket final : public Bucket {
   /// `generation` is the condition, unless it is empty. The answer may be 412.
   Response upload(std::string_view name, std::string_view bytes,
                   std::string_view generation = {}) const {
-    const std::string query = encode_fields({{"uploadType", "media"},
-                                             {"name", prefix_ + std::string(name)},
+    const std::string object = prefix_ + std::string(name);
+    const bool has_metadata = bytes.size() <= kLargestChangingObject;
+    const std::string query = encode_fields({{"uploadType", has_metadata ? "multipart" : "media"},
+                                             {"name", object},
                                              {"ifGenerationMatch", generation},
                                              {"fields", "generation"}});
+    const std::string boundary = os::random_name();
+    const std::string parts = has_metadata ? with_metadata(object, bytes, boundary) : "";
     return send({.method = "POST",
                  .url = fmt::format("{}/upload/storage/v1/b/{}/o?{}", endpoint_, name_, query),
-                 .headers = {"Content-Type: application/octet-stream"},
-                 .body = bytes},
+                 .headers = {has_metadata ? "Content-Type: multipart/related; boundary=" + boundary
+                                          : "Content-Type: application/octet-stream"},
+                 .body = has_metadata ? std::string_view(parts) : bytes},
                 generation.empty() ? 0 : 412);
   }
 
@@ -129,7 +147,7 @@ class GcsBucket final : public Bucket {
             ? "The token is refused"
             : "Reading needs roles/storage.objectViewer, and writing roles/storage.objectUser");
     const bool has_expired = response.status == 401 && !credentials->anonymous();
-    throw Fault(has_expired ? Fault::Kind::transient : fault.kind(), fault.what());
+    throw fault.as(has_expired ? Fault::Kind::transient : fault.kind());
   }
 
   std::string name_;

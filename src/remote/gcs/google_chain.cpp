@@ -66,8 +66,8 @@ Credentials find_google_credentials(os::Duration timeout) {
     source = "the metadata server";
     return from_metadata_server(timeout);
   } catch (const Fault& fault) {
-    throw Fault(fault.kind(),
-                fmt::format("cannot get Google credentials from {}: {}", source, fault.what()));
+    throw fault.saying(
+        fmt::format("cannot get Google credentials from {}: {}", source, fault.what()));
   }
 }
 

@@ -13,6 +13,7 @@ add_library(hotstart_net MODULE
   ../gcs/google_chain.cpp
   ../gcs/jwt.cpp
   http_client.cpp
+  http_text.cpp
   ../http/http_store.cpp
   ../hub/hub_store.cpp
   ../hub/hub_token.cpp

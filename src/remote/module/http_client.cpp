@@ -1,6 +1,5 @@
 #include "remote/module/http_client.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +9,6 @@
 #include <new>
 #include <utility>
 
-#include "base/encoding/text.hpp"
 #include "core/settings/units.hpp"
 
 namespace hotstart::net {
@@ -28,10 +26,6 @@ constexpr long kSocketBuffer = 256 << 10;
 constexpr std::size_t kBytesStoredPerMillisecond = 16 << 10;
 
 bool is_read(const Request& request) { return request.method == "GET" || request.method == "HEAD"; }
-
-std::string action_of(const Request& request, std::string_view url) {
-  return fmt::format("{} {}", request.method, origin_of(url));
-}
 
 /// One request to one URL, and its response.
 class Exchange {
@@ -236,70 +230,6 @@ Response HttpClient::send(const Request& request) const {
     if (request.on_redirect) request.on_redirect(response, target);
     url = std::move(target);
   }
-}
-
-std::string Response::header(std::string_view lower_case_name) const {
-  const auto found = headers.find(lower_case_name);
-  return found != headers.end() ? found->second : std::string();
-}
-
-Fault status_fault(const Request& request, const Response& response, std::string_view detail) {
-  using Kind = Fault::Kind;
-  const int status = response.status;
-  const bool may_pass = status == 408 || status == 409 || status == 429 ||
-                        (status >= 500 && status != 501 && status != 507);
-  const Kind lasting = status == 413 ? Kind::too_large : Kind::refused;
-  return {may_pass ? Kind::transient : lasting,
-          fmt::format("{}: status {}{}{}", action_of(request, request.url), status,
-                      detail.empty() ? "" : ". ", detail)};
-}
-
-std::string word_only(std::string_view text) {
-  const bool is_word =
-      text.size() <= 64 && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= 'z'; });
-  return is_word ? std::string(text) : "";
-}
-
-std::string percent_encode(std::string_view text, std::string_view keep) {
-  std::string encoded;
-  for (const char c : text) {
-    if (is_alphanumeric_or(c, "-._~") || keep.find(c) != std::string_view::npos) {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
-}
-
-// By libcurl's own parser, so that what is compared is what it would connect to.
-std::string origin_of(std::string_view url) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
-  if (!parsed) throw std::bad_alloc();
-  if (curl_url_set(parsed.get(), CURLUPART_URL, std::string(url).c_str(), 0) != CURLUE_OK) {
-    return "a malformed URL";
-  }
-  const auto part = [&](CURLUPart which, unsigned flags) {
-    char* text = nullptr;
-    curl_url_get(parsed.get(), which, &text, flags);
-    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
-    return settings::lower_case(text != nullptr ? text : "");
-  };
-  const std::string port = part(CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
-  return fmt::format("{}://{}{}{}", part(CURLUPART_SCHEME, 0), part(CURLUPART_HOST, 0),
-                     port.empty() ? "" : ":", port);
-}
-
-bool is_loopback(std::string_view url) {
-  const std::string origin = origin_of(url);
-  std::string_view host = origin;
-  take_until(host, '/');
-  take_until(host, '/');
-  if (host.starts_with("[::1]")) return true;
-  host = take_until(host, ':');
-  in_addr address{};
-  return host == "localhost" || (host.starts_with("127.") &&
-                                 ::inet_pton(AF_INET, std::string(host).c_str(), &address) == 1);
 }
 
 }  // namespace hotstart::net

@@ -89,8 +89,11 @@ class HttpClient {
   mutable Pool<Curl> idle_;
 };
 
+/// For messages: "GET https://host".
+std::string action_of(const Request& request, std::string_view url);
+
 /// For a status that the caller has no use for: "GET https://host: 503. `detail`", of the kind that
-/// suits the status.
+/// suits the status, and with the pause that the answer asks for.
 Fault status_fault(const Request& request, const Response& response, std::string_view detail = {});
 
 /// `text` if it may be the name of an error, else empty. The rest of an answer may repeat a secret.

@@ -31,6 +31,9 @@ Json ask_token_service(const HttpClient& client, Request request) {
   request.stays = true;
   const Response response = client.send(request);
   Json answer = parse_json(response.body);
+  if (response.status == 404 || response.status == 405) {
+    throw NoTokenService(status_fault(request, response));
+  }
   if (!response.ok()) throw status_fault(request, response, word_only(text_of(answer, "error")));
   if (!answer.is_object()) throw status_fault(request, response, "The answer is no JSON object");
   return answer;

@@ -12,6 +12,12 @@
 
 namespace hotstart::net {
 
+/// Nothing at that address takes that kind of request.
+class NoTokenService : public Fault {
+ public:
+  explicit NoTokenService(const Fault& fault) : Fault(fault) {}
+};
+
 /// The fields of a form or a query. Those without a value are left out.
 std::string encode_fields(
     std::initializer_list<std::pair<std::string_view, std::string_view>> fields);

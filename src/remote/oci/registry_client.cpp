@@ -1,7 +1,10 @@
 #include "remote/oci/registry_client.hpp"
 
+#include <fmt/format.h>
+
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "hotstart/detail/mutex.hpp"
 #include "remote/module/oauth.hpp"
@@ -9,6 +12,8 @@
 
 namespace hotstart::net {
 namespace {
+
+using Scopes = std::vector<std::string>;
 
 /// Of a token whose service does not say.
 constexpr std::uint64_t kUsualTokenSeconds = 60;
@@ -21,29 +26,45 @@ Credentials basic_credentials(const DockerLogin& login) {
   return {};
 }
 
+/// For a refresh token. Nothing if the service knows no OAuth.
+std::optional<Json> post_for_token(const HttpClient& client, const Challenge& challenge,
+                                   const DockerLogin& login, const Scopes& scopes) {
+  const std::string fields = encode_fields({{"grant_type", "refresh_token"},
+                                            {"refresh_token", login.identity_token},
+                                            {"client_id", "hotstart"},
+                                            {"service", challenge.service},
+                                            {"scope", fmt::to_string(fmt::join(scopes, " "))}});
+  try {
+    return ask_token_service(client, form_request(challenge.realm, fields));
+  } catch (const NoTokenService&) {
+    return std::nullopt;
+  }
+}
+
+Json get_token(const HttpClient& client, const Challenge& challenge, const DockerLogin& login,
+               const Scopes& scopes) {
+  Request request{
+      .url = challenge.realm + (challenge.realm.find('?') == std::string::npos ? '?' : '&') +
+             encode_fields({{"service", challenge.service}, {"client_id", "hotstart"}})};
+  for (const std::string& scope : scopes) request.url += "&scope=" + percent_encode(scope);
+  basic_credentials(login).add_to(request);
+  return ask_token_service(client, request);
+}
+
+// `issued_at` is by another's clock, so it is not read. A token that is refused is replaced.
 Credentials registry_token(const Challenge& challenge, const DockerLogin& login,
                            const std::string& scope, const HttpOptions& options) {
-  const std::string other_scope = challenge.scope != scope ? challenge.scope : "";
-  std::string fields;
-  Request request;
-  if (login.identity_token.empty()) {
-    fields =
-        encode_fields({{"service", challenge.service}, {"scope", scope}, {"scope", other_scope}});
-    request.url =
-        challenge.realm + (challenge.realm.find('?') == std::string::npos ? '?' : '&') + fields;
-    basic_credentials(login).add_to(request);
-  } else {
-    fields = encode_fields({{"grant_type", "refresh_token"},
-                            {"refresh_token", login.identity_token},
-                            {"client_id", "hotstart"},
-                            {"service", challenge.service},
-                            {"scope", other_scope.empty() ? scope : scope + ' ' + other_scope}});
-    request = form_request(challenge.realm, fields);
+  Scopes scopes{scope};
+  for (std::string& other : pieces_of(challenge.scope, ' ')) {
+    if (!other.empty() && other != scope) scopes.push_back(std::move(other));
   }
-  const Json answer = ask_token_service(HttpClient(options), request);
-  const std::string token = text_of(answer, "token");
-  const std::uint64_t seconds = number_of(answer, "expires_in");
-  return bearer_credentials(token.empty() ? text_of(answer, "access_token") : token,
+  const HttpClient client(options);
+  std::optional<Json> answer;
+  if (!login.identity_token.empty()) answer = post_for_token(client, challenge, login, scopes);
+  if (!answer) answer = get_token(client, challenge, login, scopes);
+  const std::string token = text_of(*answer, "token");
+  const std::uint64_t seconds = number_of(*answer, "expires_in");
+  return bearer_credentials(token.empty() ? text_of(*answer, "access_token") : token,
                             seconds > 0 ? seconds : kUsualTokenSeconds);
 }
 
@@ -57,8 +78,8 @@ Credentials meet(const Challenge& challenge, const OciAddress& address, bool pus
         fmt::format("repository:{}:pull{}", address.repository, pushes ? ",push" : "");
     return registry_token(challenge, login, scope, options);
   } catch (const Fault& fault) {
-    throw Fault(fault.kind(), fmt::format("cannot get a token: {}. Try `docker login {}`",
-                                          fault.what(), address.server));
+    throw fault.saying(
+        fmt::format("cannot get a token: {}. Try `docker login {}`", fault.what(), address.server));
   }
 }
 
@@ -149,7 +170,7 @@ Fault RegistryClient::fault(const Request& request, const Response& response) co
                           detail.empty() ? "" : ". ", address_.server);
   }
   const Fault plain = status_fault(request, response, detail);
-  return {may_pass ? Fault::Kind::transient : plain.kind(), plain.what()};
+  return may_pass ? plain.as(Fault::Kind::transient) : plain;
 }
 
 }  // namespace hotstart::net

@@ -61,8 +61,7 @@ std::string ask(std::string_view source, const HttpClient& client, const Request
     if (!response.ok()) throw status_fault(request, response, AwsXml(response.body).error_code());
     return std::move(response.body);
   } catch (const Fault& fault) {
-    throw Fault(fault.kind(),
-                fmt::format("cannot get AWS credentials from {}: {}", source, fault.what()));
+    throw fault.saying(fmt::format("cannot get AWS credentials from {}: {}", source, fault.what()));
   }
 }
 

@@ -49,10 +49,10 @@ Fault s3_fault(const Request& request, const S3Bucket::Answer& answer, bool anon
   const std::string_view remark =
       anonymous && answer.status == 403 ? ", and no AWS credentials were found" : "";
   const Fault plain = status_fault(request, answer, code + std::string(remark));
-  if (code == "EntityTooLarge") return {Kind::too_large, plain.what()};
+  if (code == "EntityTooLarge") return plain.as(Kind::too_large);
   const bool may_pass = has_expired(code) || code == "RequestTimeout" || code == "InternalError" ||
                         code == "SlowDown" || code == "IncompleteBody";
-  return {may_pass ? Kind::transient : plain.kind(), plain.what()};
+  return may_pass ? plain.as(Kind::transient) : plain;
 }
 
 /// `scope` is as Login::signing_scope.

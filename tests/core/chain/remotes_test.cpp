@@ -170,6 +170,38 @@ TEST_F(Remotes, WhatIsTransientIsTriedAgainInSilence) {
   EXPECT_TRUE(log.warnings().empty());
 }
 
+TEST_F(Remotes, AShortPauseThatOneAsksForIsSatOut) {
+  build();
+  std::vector<os::Duration> times;
+  tier->before_get = [&] {
+    times.push_back(os::monotonic_now());
+    if (times.size() == 1) throw Fault(Kind::transient, "slow down", 1s);
+  };
+  EXPECT_TRUE(new_host().get(key));
+  ASSERT_EQ(times.size(), 2U);
+  EXPECT_GE(times[1] - times[0], 1s);
+}
+
+TEST_F(Remotes, OneThatAsksForALongPauseIsAMissAndIsLeftAloneThatLong) {
+  build();
+  std::vector<os::Duration> times;
+  SharedCounter asked;
+  tier->before_get = [&] {
+    if (asked.value() < 2) times.push_back(os::monotonic_now());
+    if (asked.add() == 1) throw Fault(Kind::transient, "slow down", 4min);
+  };
+  {
+    Cache cache = new_host();
+    EXPECT_FALSE(cache.get(key));
+    await([&] {
+      faults.advance_clocks(5s);
+      return cache.get(key).has_value();
+    });
+  }
+  await([&] { return tier.use_count() == 1; });
+  EXPECT_GE(times.at(1) - times.at(0), 4min);
+}
+
 TEST_F(Remotes, OneThatIsFullIsStillRead) {
   build();
   tier->before_put = [] { throw std::runtime_error("out of memory"); };
