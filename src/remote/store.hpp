@@ -50,6 +50,9 @@ class Store {
   /// Nothing if this kind of server cannot list.
   virtual std::optional<std::vector<Digest>> list() { return std::nullopt; }
 
+  /// After a burst of requests, for a kind of server that never closes a connection itself.
+  virtual void close_idle_connections() {}
+
   /// Null if it cannot hold leases. The first call may ask the server. The store outlives its
   /// requests.
   virtual const lease::LeaseStore* leases() { return nullptr; }

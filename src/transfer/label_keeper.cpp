@@ -1,5 +1,6 @@
 #include "transfer/label_keeper.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -20,6 +21,12 @@ namespace {
 /// A server may never end, and other hosts start while it runs.
 constexpr os::Duration kRecordInterval = std::chrono::seconds(15);
 
+/// Each round of fetches takes a round trip, and each thread takes one of a server's connections.
+std::size_t threads_to_fetch(std::size_t entries) {
+  constexpr std::size_t kRounds = 3;
+  return std::clamp<std::size_t>((entries + kRounds - 1) / kRounds, 8, 96);
+}
+
 /// The helper's side. `prefetch` and `record` run on different threads.
 class LabelWork {
  public:
@@ -33,9 +40,14 @@ class LabelWork {
     const auto turn = endpoints_.disk().request_lease(
         Sha256::of("prefetch " + wire::hex(wire::bytes_of(blank_.digest()))));
     lease::await(*turn, os::saturate(endpoints_.config().max_wait));
-    os::in_parallel(keys.size(), os::kNetworkThreads, [&](std::size_t i) {
+    os::in_parallel(keys.size(), threads_to_fetch(keys.size()), [&](std::size_t i) {
       if (has_room()) quietly([&] { fetch(keys[i]); });
     });
+    // A fleet's would add up to more than a server allows, and a job may run for weeks.
+    for (const Endpoints::Outside& source : endpoints_.outside()) {
+      if (source.remote == nullptr) continue;
+      quietly([&] { source.remote->with_store(&remote::Store::close_idle_connections); });
+    }
     endpoints_.events().log(LogLevel::info, "prefetched {} of the {} entries of the label {}",
                             fetched_.load(), keys.size(), name_);
   }

@@ -44,6 +44,14 @@ def test_the_next_host_fetches_what_the_label_used_and_nothing_else(tmp_path):
         assert "PUT" not in log.read_text()
 
 
+def test_a_job_keeps_none_of_its_prefetchs_connections_to_redis(tmp_path):
+    with servers.start("redis") as server:
+        assert Host(tmp_path / "a", remote=server.url).job(40, label="job") == (40, "")
+        with Host(tmp_path / "b", remote=server.url, log="info").start(*RUN, "cat") as run:
+            assert "prefetched 40 of the 40 entries" in run.stderr.readline()
+            assert "cmd=hmget" not in servers.ask_redis(server.process, "CLIENT", "LIST")
+
+
 def test_the_same_script_is_prefetched_for_without_a_label(tmp_path, share):
     def run(host, script, *span):
         (tmp_path / host).mkdir(exist_ok=True)

@@ -234,11 +234,14 @@ void Compilation::await_lease(LeaseRequest& request, Wait& wait, Reach reach) {
   os::Duration next_look = wait.elapsed() + look_interval;
   const SharedFlight* const own = thread_turn_ ? &thread_turn_->flight() : nullptr;
   if (own != nullptr) request.lease->show(own->needs);
+  // The first holder that a waiter meets is no news, since the remotes were asked just before.
+  bool has_just_looked = reach == Reach::everywhere;
   for (auto state = poll(request); state && state != Poll::acquired; state = poll(request)) {
     const bool out_of_time = wait.left() <= 0s;
     const bool stuck =
         wait.is_stuck(request.lease->holder_record().value_or(lease::HolderRecord{}), own);
-    if (state == Poll::changed_hands || out_of_time || stuck || wait.elapsed() >= next_look) {
+    const bool has_news = !std::exchange(has_just_looked, false) && state == Poll::changed_hands;
+    if (has_news || out_of_time || stuck || wait.elapsed() >= next_look) {
       if (look_again(reach)) return;
       next_look = wait.elapsed() + look_interval;
     }

@@ -38,7 +38,7 @@ class Pool {
 
  private:
   /// Enough for a prefetch's threads.
-  static constexpr std::size_t kMostIdle = 32;
+  static constexpr std::size_t kMostIdle = 96;
 
   detail::Mutex mutex_;
   std::vector<std::unique_ptr<T>> idle_;

@@ -70,6 +70,10 @@ void Client::give_back(std::unique_ptr<Connection> connection) {
   if (connection && connection->idle()) idle_.give_back(std::move(connection));
 }
 
+void Client::close_idle() {
+  while (idle_.take([](const Connection& /*any*/) { return true; })) continue;
+}
+
 void Client::close_idle(const Address& node) {
   for (auto connection = take_idle(node); connection;) connection = take_idle(node);
 }

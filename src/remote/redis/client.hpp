@@ -31,6 +31,7 @@ class Client {
   /// `run` that leaves the connection to the caller, who may give it back.
   std::unique_ptr<Connection> run_and_keep(Slot slot, const Operation& operation);
   void give_back(std::unique_ptr<Connection> connection);
+  void close_idle();
 
   [[nodiscard]] os::Duration timeout() const noexcept { return timeout_; }
   /// Whether an operation has just timed out. What can be left out is then not worth another wait.

@@ -138,6 +138,8 @@ class HashStore final : public remote::Store {
 
   std::optional<std::vector<Digest>> list() override { return names_.list(*client_); }
 
+  void close_idle_connections() override { client_->close_idle(); }
+
   const lease::LeaseStore* leases() override { return &leases_; }
 
  private:
