@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "core/cache/rejections.hpp"
 #include "core/disk/ledger.hpp"
 #include "core/entry/draft.hpp"
 #include "hotstart/detail/build_id.hpp"
@@ -122,6 +123,13 @@ void parse_ledger(std::string_view input) {
   require(ledger.total().entries >= 0 && ledger.total().bytes >= 0);
 }
 
+void parse_rejected(std::string_view input) {
+  write_file(layout().rejected(), input);
+  detail::Rejections rejections;
+  rejections.keep_in(layout(), false);
+  require(!rejections.reason({}));
+}
+
 void parse_aws_profile(std::string_view input) {
   const std::string path = write_file(scratch() / "aws", input);
   ::setenv("AWS_CONFIG_FILE", path.c_str(), 1);
@@ -166,6 +174,7 @@ const std::vector<Parser>& small_parsers() {
        {"[profile p]\nregion = r\ns3 =\n  a = b\n# c\n[p]\n",
         "[profile p]\nservices = s\n[services s]\ns3 =\n endpoint_url = http://h\n"}},
       {"build ID", parse_library, {sample_library()}},
+      {"rejected", parse_rejected, {std::string(56, '\0')}},
   };
   return all;
 }

@@ -7,6 +7,7 @@
 #include "core/entry/draft.hpp"
 #include "core/entry/travel.hpp"
 #include "core/entry/variants.hpp"
+#include "core/key/concealment.hpp"
 #include "core/key/encoding.hpp"
 #include "core/lease/record.hpp"
 #include "core/pack/pack.hpp"
@@ -107,6 +108,14 @@ void parse_pack(std::string_view input) {
   });
 }
 
+void parse_key_record(std::string_view input) {
+  std::string hidden;
+  may_refuse<wire::Malformed>([&] { hidden = key::concealed(input); });
+  if (hidden.empty()) return;
+  require(key::concealed(hidden) == hidden);
+  require(key::concealed(key::revealed(hidden, key::parse_record(input))) == hidden);
+}
+
 void parse_lease(std::string_view input) {
   if (const auto record = lease::HolderRecord::parse(input)) {
     require(lease::HolderRecord::parse(record->encode()).value().token == record->token);
@@ -142,6 +151,7 @@ std::vector<Parser> format_parsers() {
       {"variants",
        parse_variants,
        {std::string(rows_of(entry::Variants::set_of(sample_entry()->head()).blob))}},
+      {"key", parse_key_record, {std::string(sample_entry()->head().key_record)}},
       {"parcel", parse_parcel, {sample_parcel(Codec::none), sample_parcel(Codec::zstd)}},
       {"pack", parse_pack, sample_packs()},
       {"lease", parse_lease, {lease::HolderRecord::for_this_process({}).encode()}},

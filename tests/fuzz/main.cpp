@@ -10,9 +10,9 @@ namespace hotstart::fuzz {
 namespace {
 
 std::vector<Parser> parsers() {
-  std::vector<Parser> all{redis_parser()};
-  for (const auto& group :
-       {format_parsers(), text_parsers(), bookkeeping_parsers(), service_parsers()}) {
+  std::vector<Parser> all;
+  for (const auto& group : {format_parsers(), text_parsers(), bookkeeping_parsers(),
+                            service_parsers(), web_parsers(), build_parsers(), redis_parsers()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

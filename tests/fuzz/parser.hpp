@@ -26,7 +26,9 @@ std::vector<Parser> format_parsers();
 std::vector<Parser> text_parsers();
 std::vector<Parser> bookkeeping_parsers();
 std::vector<Parser> service_parsers();
-Parser redis_parser();
+std::vector<Parser> web_parsers();
+std::vector<Parser> build_parsers();
+std::vector<Parser> redis_parsers();
 
 inline void require(bool condition) {
   if (!condition) std::abort();

@@ -6,6 +6,7 @@
 
 #include "parser.hpp"
 #include "remote/redis/cluster.hpp"
+#include "remote/redis/room.hpp"
 
 namespace hotstart::fuzz {
 namespace {
@@ -21,6 +22,7 @@ namespace hotstart::net {
 
 Curl::Curl(std::string ca_file) : fork_generation_(0), ca_file_(std::move(ca_file)) {}
 Curl::~Curl() = default;
+bool Curl::inherited() const noexcept { return false; }
 
 redis::Socket::Socket(Address address, const SocketOptions& options)
     : address_(std::move(address)), timeout_(options.timeout) {}
@@ -87,14 +89,25 @@ void parse_replies(std::string_view input) {
   require(converse(input, input.size()) == converse(input, 3));
 }
 
+void parse_room(std::string_view input) {
+  unsent = input;
+  packet_size = input.size();
+  redis::Client client(settings::parse_urls("redis://127.0.0.1:1").at(0), {});
+  may_refuse<Fault>([&] { const redis::Room room(client, 0, 1 << 20); });
+}
+
 }  // namespace
 
-Parser redis_parser() {
-  return {"redis",
-          parse_replies,
-          {"*1\r\n*4\r\n:0\r\n:99\r\n*2\r\n$3\r\n::1\r\n:7000\r\n*2\r\n$0\r\n\r\n:7001\r\n"
-           "*2\r\n$1\r\n5\r\n$5\r\nbytes\r\n+message\r\n",
-           "-MOVED 7 other:7000\r\n*2\r\n$-1\r\n$-1\r\n-OOM script: 1.\r\n+OK\r\n-ASK 7 :2\r\n"}};
+std::vector<Parser> redis_parsers() {
+  return {
+      {"room",
+       parse_room,
+       {"$50\r\n\nused_memory:999\nmaxmemory:1000\nmaxmemory_policy:x\r\n", "-NOPERM\r\n:40\r\n"}},
+      {"redis",
+       parse_replies,
+       {"*1\r\n*4\r\n:0\r\n:99\r\n*2\r\n$3\r\n::1\r\n:7000\r\n*2\r\n$0\r\n\r\n:7001\r\n"
+        "*2\r\n$1\r\n5\r\n$5\r\nbytes\r\n+message\r\n",
+        "-MOVED 7 other:7000\r\n*2\r\n$-1\r\n$-1\r\n-OOM script: 1.\r\n+OK\r\n-ASK 7 :2\r\n"}}};
 }
 
 }  // namespace hotstart::fuzz

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/settings/settings_file.hpp"
 #include "core/settings/units.hpp"
 #include "core/settings/url.hpp"
 #include "hotstart/error.hpp"
@@ -31,6 +32,12 @@ void parse_size(std::string_view input) {
     require(settings::parse_duration(settings::exact_duration(*time)) == time);
   }
   settings::parse_count(input);
+}
+
+void parse_settings(std::string_view input) {
+  ::setenv("HOTSTART_CONFIG", write_file(scratch() / "config.toml", input).c_str(), 1);
+  std::vector<std::string> warnings;
+  may_refuse<UsageError>([&] { require(settings::read_settings_file(warnings).has_value()); });
 }
 
 void parse_depfile(std::string_view input) {
@@ -79,6 +86,9 @@ std::vector<Parser> text_parsers() {
         "s3://b/p?endpoint=http://h&region=r https://h?layout=bazel&token=t hf://datasets/o/r@v",
         "gs://b/p?endpoint=http://h oci://h:1/team/r:tag"}},
       {"size", parse_size, {"1.5 GiB", "250ms", "18446744073709551615"}},
+      {"settings",
+       parse_settings,
+       {"audit = 0.5 # a\nremote = ['/a.hotpack']\n[a.b]\nc = {d = \"\"\"e\"\"\"}\n"}},
       {"depfile", parse_depfile, {"a.o: a\\ b.c \\\n $$c.h # d\nc.h:\n"}},
       {"flags", parse_flags, {R"(-I a -isystem=b '-Wl,-T,c d' "e\"" sh -c 'f >>g')"}},
       {"directives", parse_directives, {"# /**/ include \\\n<a>\nR\"x(\n#if __has_include(\"b\")"}},

@@ -4,6 +4,7 @@ add_library(hotstart_directory STATIC EXCLUDE_FROM_ALL
   listing.cpp
   synced_directory.cpp
   ninja_builds.cpp
+  ninja_files.cpp
   packages.cpp
   periodic.cpp
   publisher.cpp

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 #include <vector>
 
+#include "adapters/directory/ninja_files.hpp"
 #include "base/encoding/text.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"
@@ -28,64 +28,12 @@ std::vector<std::string> lines_of(std::string_view text) { return pieces_of(text
 
 std::string hex_of(const key::FileDigest& file) { return wire::hex(wire::bytes_of(file.digest)); }
 
-/// Whether the plan and the deps log between them name every input.
-bool is_self_contained(const std::string& plan) {
-  int loose_depfiles = 0;
-  for (const std::string& line : lines_of(plan)) {
-    std::string word;
-    std::istringstream(line.substr(0, line.find('='))) >> word;
-    if (word == "include" || word == "subninja" || word == "dyndep" || word == "builddir") {
-      return false;
-    }
-    if (word == "depfile") ++loose_depfiles;
-    if (word == "deps") --loose_depfiles;
-  }
-  return loose_depfiles <= 0;
-}
-
 /// This tool of ninja's opens neither log, so it is safe beside a running build.
 std::vector<std::string> ask_for_targets(const fs::path& folder, const char* mode) {
   const os::Outcome answer = os::run({.words = {"ninja", "-C", folder, "-t", "targets", mode},
                                       .time_limit = std::chrono::seconds(30)});
   if (answer.status != 0) throw wire::Malformed("ninja cannot read its plan");
   return lines_of(answer.out);
-}
-
-/// log = version (start TAB end TAB mtime TAB output TAB hash)*, a line each
-///
-/// Gives each output a time by which its last success was over. `mtime` is the output's own or, in
-/// newer releases, the command's start.
-std::map<std::string, os::Duration> logged_outputs(const std::string& log) {
-  constexpr std::int64_t kClockTickMilliseconds = 10;
-  std::map<std::string, os::Duration> outputs;
-  for (const std::string& line : lines_of(log)) {
-    if (line.starts_with('#')) continue;
-    const std::vector<std::string> fields = pieces_of(line, '\t');
-    const auto number = [&](int n) { return parse_number<std::int64_t>(fields.at(n)).value(); };
-    outputs[fields.at(3)] =
-        os::Duration(number(2)) +
-        std::chrono::milliseconds(number(1) - number(0) + kClockTickMilliseconds);
-  }
-  return outputs;
-}
-
-/// deps = magic version (size (path zero* check | list))*, where a list's size has its top bit set
-Paths discovered_paths(const std::string& deps) {
-  constexpr std::string_view kStart("# ninjadeps\n\4\0\0\0", 16);
-  constexpr std::uint32_t kIsList = 1U << 31;
-  Paths paths;
-  wire::Reader reader(deps);
-  if (!reader.done() && reader.bytes(kStart.size()) != kStart) {
-    throw wire::Malformed("the deps log is of an unknown version");
-  }
-  while (!reader.done()) {
-    const auto size = reader.plain<std::uint32_t>();
-    const std::string_view record = reader.bytes(size & ~kIsList);
-    if ((size & kIsList) != 0) continue;
-    const std::string_view padded = record.substr(0, record.size() - sizeof size);
-    paths.emplace(padded.substr(0, padded.find('\0')));
-  }
-  return paths;
 }
 
 }  // namespace

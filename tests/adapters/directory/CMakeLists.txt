@@ -1,5 +1,6 @@
 hotstart_add_test(directory_test
-  equipment_test.cpp listing_test.cpp synced_directory_test.cpp sharing_test.cpp)
+  equipment_test.cpp listing_test.cpp ninja_files_test.cpp synced_directory_test.cpp
+  sharing_test.cpp)
 target_link_libraries(directory_test PRIVATE hotstart_directory GTest::gmock)
 if(NOT TARGET hotstart_cli)
   return()
