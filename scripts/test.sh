@@ -131,8 +131,9 @@ run_sanitizers() {
 run_torture() {
   local size=(1000000 1000 1)
   if [[ ${1:-} == --short ]]; then size=(50000 100 13) && shift; fi
-  need_packages "${build_packages[@]}" "${test_packages[@]}" redis-server
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_servers
   configure release -DHOTSTART_BUILD_TESTS=ON
   build release torture
-  build/release/tests/torture/torture "${1:-1}" "${size[@]}"
+  PATH=$PATH:$servers_env/bin build/release/tests/torture/torture "${1:-1}" "${size[@]}"
 }

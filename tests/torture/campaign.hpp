@@ -45,6 +45,8 @@ inline std::uint64_t below(std::mt19937_64& random, std::uint64_t limit) {
   return random() % limit;
 }
 
+/// Makes its directories too.
+void write_text(const fs::path& path, std::string_view text);
 /// The regular files below a directory that others may be changing.
 void each_file(const std::string& directory,
                const std::function<void(const std::string&, const os::Status&)>& visit);

@@ -11,6 +11,11 @@ void require(bool condition, std::string_view what) {
   if (!condition) throw std::logic_error(std::string(what));
 }
 
+void write_text(const fs::path& path, std::string_view text) {
+  fs::create_directories(path.parent_path());
+  os::create_exclusive(path, 0600).write_at(0, text);
+}
+
 void each_file(const std::string& directory,
                const std::function<void(const std::string&, const os::Status&)>& visit) {
   for (const std::string& name : os::list_directory(directory)) {

@@ -1,45 +1,36 @@
 // The storm: what is done to the workers. The seed fixes each process's choices; how they
 // interleave is up to the scheduler.
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "base/os/buffer.hpp"
+#include "core/key/key_data.hpp"
 #include "insight/sinks/counters.hpp"
+#include "kernel.hpp"
 #include "process.hpp"
 #include "storm.hpp"
 
 namespace hotstart::torture {
 namespace {
 
-std::uint16_t free_port() {
-  const os::Fd socket(::socket(AF_INET, SOCK_STREAM, 0));
-  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  require(
-      ::bind(socket.get(), generic, size) == 0 && ::getsockname(socket.get(), generic, &size) == 0,
-      "there is no free port");
-  return ntohs(address.sin_port);
-}
-
 class Supervisor {
  public:
   Supervisor(const Site& site, std::uint64_t seed)
       : random_(seed),
         site_(site),
-        storm_{site, "redis://127.0.0.1:" + port_, make_shared_with_children<Board>()} {
-    restart_server();
+        remotes_(site),
+        storm_{site, remotes_, make_shared_with_children<Board>()} {
+    Kernel::write_trees(site);
     for (std::size_t slot = 0; slot < kWorkers; ++slot) start_worker(slot);
   }
 
   void run(std::uint64_t operations, std::uint64_t kills) {
-    for (std::uint64_t round = 1; board().operations < operations || kills_ < kills; ++round) {
+    for (std::uint64_t round = 1; !is_over(operations, kills); ++round) {
       std::this_thread::sleep_for(1ms * below(random_, 40));
       require_progress();
       // Spread over the whole campaign.
@@ -53,7 +44,6 @@ class Supervisor {
 
  private:
   [[nodiscard]] Board& board() const { return storm_.board; }
-  static Host host_of(std::size_t slot) { return kHosts.at(slot % kHosts.size()); }
   /// These are never killed, so that a hang or a leak has time to show.
   static bool is_spared(std::size_t slot) { return slot < 2; }
 
@@ -61,17 +51,7 @@ class Supervisor {
     for (std::size_t thread = 0; thread < kThreads; ++thread) {
       board().began.at((slot * kThreads) + thread) = os::monotonic_now();
     }
-    workers_.at(slot).start([&, seed = random_()] { work(storm_, host_of(slot), slot, seed); });
-  }
-
-  void restart_server() {
-    server_.kill();
-    server_.start([&] {
-      ::execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port_.c_str(),
-               "--save", "", "--maxmemory", "64mb", "--maxmemory-policy", "allkeys-lru",
-               "--logfile", "/dev/null", nullptr);
-      throw os::Error(errno, "run redis-server");
-    });
+    workers_.at(slot).start([&, seed = random_()] { work(storm_, slot, seed); });
   }
 
   /// In a fixed round, so that a short storm has some of each.
@@ -79,7 +59,7 @@ class Supervisor {
     const std::size_t slot = below(random_, kWorkers);
     const std::uint64_t turn = ++strikes_;
     if (turn % 50 == 25) {
-      restart_server();
+      turn % 500 == 275 ? remotes_.restart_minio() : remotes_.restart_redis();
       ++restarts_;
     } else if (turn % 30 == 10) {
       cut_power();
@@ -119,8 +99,11 @@ class Supervisor {
   }
 
   void damage_an_entry() {
-    const disk::Layout layout = site_.layout(kHosts.at(below(random_, kHosts.size())));
-    const Key key("kernel", {{"number", below(random_, 500)}});
+    const std::size_t place = below(random_, kHosts.size() + 1);
+    const disk::Layout layout =
+        place < kHosts.size() ? site_.layout(kHosts.at(place)) : remotes_.parcels();
+    Key key("kernel", {{"number", below(random_, 500)}});
+    if (below(random_, 2) == 0) key = key::variant_list_key(key.digest());
     const os::Fd file = os::open_existing(layout.path({key.digest()}));
     const std::uint64_t size = file ? file.status().size : 0;
     if (size == 0) return;
@@ -139,11 +122,14 @@ class Supervisor {
   /// With all workers frozen, since a walk would otherwise count an entry and its successor.
   void measure() {
     for (const Process& worker : workers_) worker.signal(SIGSTOP);
+    const os::Duration start = os::monotonic_now();
     for (const Host host : kHosts) {
       largest_ = std::max(largest_, size_of(site_, host));
       require(largest_ <= kBudget + (kBudget / 10), "a cache outgrew its budget");
       read_counters(host);
     }
+    // That is no hang of theirs, however long it took on a busy machine.
+    for (auto& began : board().began) began = began.load() + (os::monotonic_now() - start);
     for (const Process& worker : workers_) worker.signal(SIGCONT);
   }
 
@@ -151,13 +137,13 @@ class Supervisor {
   void read_counters(Host host) {
     const sinks::Counts now = sinks::Counters::read(site_.layout(host));
     sinks::Counts& before = counts_.at(static_cast<std::size_t>(host));
-    const auto growth = [&](entry::TierKind tier, sinks::Counter counter) {
-      const std::uint64_t count = now.by_tier()[tier][counter];
-      return count - std::min(count, before.by_tier()[tier][counter]);
-    };
-    evictions_ += growth(entry::TierKind::disk, sinks::Counter::evictions);
-    refused_ += growth(entry::TierKind::disk, sinks::counter_of(events::Miss::damaged));
-    fetched_ += growth(entry::TierKind::remote, sinks::Counter::hits);
+    for (const auto& [account, totals] : now.accounts) {
+      for (std::size_t i = 0; i < sinks::kCounters; ++i) {
+        const std::uint64_t count = totals.values.at(i);
+        seen_.accounts[account].values.at(i) +=
+            count - std::min(count, before.accounts[account].values.at(i));
+      }
+    }
     before = now;
   }
 
@@ -177,13 +163,23 @@ class Supervisor {
   }
 
   /// A storm in which one of these never happened has shown nothing about it.
-  void report() const {
-    const auto counts = std::to_array<std::pair<std::string_view, std::uint64_t>>({
+  std::vector<std::pair<std::string_view, std::uint64_t>> happenings() {
+    const sinks::Totals on_disk = seen_.by_tier()[entry::TierKind::disk];
+    const auto fetched = [&](const char* account) {
+      return seen_.accounts[{account, entry::TierKind::remote}][sinks::Counter::hits];
+    };
+    return {
         {"operations", board().operations},
-        {"hits", board().hits},
-        {"hits from Redis", fetched_},
+        {"hits of plain keys", board().hits},
+        {"hits of variants", board().variant_hits},
+        {"hits from Redis", fetched("Redis")},
+        {"hits from the shared directory", fetched("files")},
+        {"hits from MinIO", fetched("MinIO")},
+        {"commands under exec", board().traced},
+        {"stored traces of those", seen_.by_adapter()["exec"][sinks::Counter::compiles]},
+        {"hits of those", seen_.by_adapter()["exec"][sinks::Counter::hits]},
         {"compiles", board().compiles},
-        {"evictions", evictions_},
+        {"evictions", on_disk[sinks::Counter::evictions]},
         {"clears", board().clears},
         {"forks", board().forks},
         {"failed system calls", board().injected},
@@ -192,8 +188,19 @@ class Supervisor {
         {"power cuts", power_cuts_},
         {"server restarts", restarts_},
         {"damaged files", damaged_},
-        {"refusals of a damaged entry", refused_},
-    });
+        {"refusals of a damaged entry", on_disk[sinks::counter_of(events::Miss::damaged)]},
+    };
+  }
+
+  /// On a busy machine, the rarest may take longer to come about.
+  bool is_over(std::uint64_t operations, std::uint64_t kills) {
+    if (board().operations < operations || kills_ < kills) return false;
+    const auto has_happened = [](const auto& row) { return row.second > 0; };
+    return board().operations > 3 * operations || std::ranges::all_of(happenings(), has_happened);
+  }
+
+  void report() {
+    const auto counts = happenings();
     for (const auto& [what, count] : counts) fmt::print("{:9} {}\n", count, what);
     fmt::print("{:9.3f} of the budget at the most\n", static_cast<double>(largest_) / kBudget);
     for (const auto& [what, count] : counts) require(count > 0, fmt::format("it had no {}", what));
@@ -201,14 +208,11 @@ class Supervisor {
 
   std::mt19937_64 random_;
   const Site& site_;
-  std::string port_ = std::to_string(free_port());
+  Remotes remotes_;
   Storm storm_;
-  Process server_;
   std::array<Process, kWorkers> workers_;
   std::array<sinks::Counts, kHosts.size()> counts_;
-  std::uint64_t evictions_ = 0;
-  std::uint64_t refused_ = 0;
-  std::uint64_t fetched_ = 0;
+  sinks::Counts seen_;
   std::uint64_t strikes_ = 0;
   std::uint64_t kills_ = 0;
   std::uint64_t freezes_ = 0;
