@@ -1,7 +1,7 @@
 # `./dev bench`. The benchmark NAME is bench/NAME_bench.cpp or bench/NAME_bench.py. Those whose names
 # start with `frameworks` run in the frameworks' environment, and that name stands for them all.
 # Likewise `jit` stands for those that start with it, which are built with the optional components,
-# and `remote` for those that start with it, which get real servers.
+# and `remote` for those that start with it, which get real servers, as `fleet` does.
 
 needs_frameworks() { [[ $1 == frameworks* || $1 == remote_torch || $1 == ecosystem ]]; }
 
@@ -16,6 +16,8 @@ run_benchmark() {
   echo "dev: running the benchmark $1" >&2
   if [[ $1 == ecosystem ]]; then
     python_in frameworks "$ecosystem_env" "bench/$1_bench.py"
+  elif [[ $1 == fleet ]]; then
+    isolated release "$tools_env" "bench/$1_bench.py"
   elif needs_frameworks "$1"; then
     python_in frameworks "$frameworks_env" "bench/$1_bench.py"
   elif [[ -f bench/$1_bench.py ]]; then
@@ -40,7 +42,8 @@ run_benchmarks() {
   done
   if ((${#names[@]} == 0)); then
     for name in $(benchmark_names); do
-      needs_frameworks "$name" || [[ $name == cmake && -z ${CMAKE_PROJECT:-} ]] || names+=("$name")
+      needs_frameworks "$name" || [[ $name == fleet ]] ||
+        [[ $name == cmake && -z ${CMAKE_PROJECT:-} ]] || names+=("$name")
     done
   fi
 
@@ -48,7 +51,7 @@ run_benchmarks() {
   need_tools_env
   for name in "${names[@]}"; do
     if [[ $name == jit* ]]; then need_jit_toolkits; fi
-    if [[ $name == remote* ]]; then need_servers; fi
+    if [[ $name == remote* || $name == fleet ]]; then need_servers; fi
     if [[ $name == ecosystem ]]; then need_ecosystem_env; fi
     if needs_frameworks "$name"; then
       frameworks=true

@@ -180,18 +180,29 @@ need_ecosystem_env() {
 
 install_servers() { install_conda "$servers_env" tests/remote/conda-packages.txt; }
 
+# A package may have a script of its own name, and units of any name.
+switch_off() {
+  local unit as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  if [[ -e /etc/init.d/$1 ]]; then
+    "${as_root[@]}" invoke-rc.d --quiet "$1" stop >&2
+    "${as_root[@]}" update-rc.d "$1" disable >&2
+  fi
+  for unit in $(dpkg --listfiles "$1" | grep -oP '/systemd/system/\K[^/@]+\.\w+$'); do
+    [[ ! -d /run/systemd/system ]] || "${as_root[@]}" systemctl stop "$unit" >&2
+    "${as_root[@]}" env DPKG_MAINTSCRIPT_PACKAGE="$1" deb-systemd-helper disable "$unit" >&2
+  done
+}
+
 # The tests start their own servers, so a service that comes with a new package is switched off.
 need_daemons() {
-  local service new=() as_root=()
-  ((EUID == 0)) || as_root=(sudo)
+  local service new=()
   for service; do
     is_installed "$service" || new+=("$service")
   done
   need_packages "$@" openssl
   for service in "${new[@]}"; do
-    is_installed "$service" || continue
-    "${as_root[@]}" invoke-rc.d --quiet "$service" stop >&2
-    "${as_root[@]}" update-rc.d "$service" disable >&2
+    if is_installed "$service"; then switch_off "$service"; fi
   done
 }
 

@@ -181,12 +181,15 @@ def s3_server(process):
 
 
 @contextlib.contextmanager
-def minio(directory):
+def minio(directory, *, exposed=False):
+    """`exposed` is for a network namespace of the test's own: it listens on all its addresses."""
     port = free_port()
+    address = "0.0.0.0" if exposed else "127.0.0.1"
     (directory / "data/bucket").mkdir(parents=True)
-    command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{port}", "data"]
+    command = ["minio", "server", "--quiet", "--address", f"{address}:{port}", "data"]
     environment = {"MINIO_ROOT_USER": ACCESS_KEY, "MINIO_ROOT_PASSWORD": SECRET_KEY}
     environment |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
+    environment["MINIO_PROMETHEUS_AUTH_TYPE"] = "public"
 
     def is_ready():
         # It opens its port once to try it, and closes it again.
@@ -291,10 +294,12 @@ def ask_redis(process, *words, options=()):
 
 
 @contextlib.contextmanager
-def redis(directory, *, tls=False, auth=False):
+def redis(directory, *, tls=False, auth=False, exposed=False):
+    """`exposed` is as for `minio`."""
     certificate = make_certificate(directory) if tls else None
     options = ["--requirepass", "default-word", "--user", "user", "on", ">open/sesame"]
     options = [*options, "~*", "&*", "+@all"] if auth else []
+    options += ["--bind", "0.0.0.0", "--protected-mode", "no"] if exposed else []
     with redis_process(directory, options, certificate) as process:
         address = f"127.0.0.1:{process.port}"
         url = f"user:open%2Fsesame@{address}/2" if auth else address
