@@ -1,7 +1,6 @@
 #include "core/settings/settings_file.hpp"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
@@ -9,6 +8,7 @@
 #include "base/os/identity.hpp"
 #include "core/settings/nesting.hpp"
 #include "core/settings/schema.hpp"
+#include "core/settings/toml.hpp"
 #include "core/settings/units.hpp"
 #include "hotstart/error.hpp"
 

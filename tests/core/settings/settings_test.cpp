@@ -152,6 +152,14 @@ TEST_F(SettingsTest, DeepNestingOfAnyKindIsRefused) {
       name);
 }
 
+TEST_F(SettingsTest, WhatTheParserDoesNotExpectIsAnErrorToo) {
+  for (const char* line :
+       {"[(a]", "[[=]]", "x = {(", "x = [}", "x = 1979-05-27T", "x = 0x", "caf\u00e9 = 1"}) {
+    EXPECT_TRUE(has(refusal_of_file(line), "line 1")) << line;
+  }
+  EXPECT_EQ(load_file("salt = caf\u00e9").salt, "caf\u00e9");
+}
+
 TEST_F(SettingsTest, APastedSpaceIsASpace) {
   const auto config = load_file(
       "memory_size = '1.5\u00a0GiB'\nshared = '\u200bon\u3000'\n"
