@@ -22,8 +22,9 @@ from reports import Report, compiled_by
 
 KEYS, COMPILE = 200, 0.5
 ARGUMENTS = (f"--keys={KEYS}", f"--seconds={COMPILE}")
+LEASE = 30
 # A lease, a poll for the takeover and one for its result, that compile, and three timeouts.
-LONGEST_CALL = 30 + 2 * 6.25 + COMPILE + 3 * 2
+LONGEST_CALL = LEASE + 2 * 6.25 + COMPILE + 3 * 2
 
 
 def settings_for(server: servers.Server, address: str = "127.0.0.1") -> dict[str, str]:
@@ -97,7 +98,7 @@ def warm(name: str) -> None:
 def faults(name: str, alone: float) -> None:
     def cause_faults() -> None:
         time.sleep(10)
-        holder = fleet.last_to_compile().node
+        holder = fleet.next_to_compile().node
         assert holder is not None
         network.cut_off = {holder.address}
         time.sleep(50)
@@ -120,6 +121,8 @@ def faults(name: str, alone: float) -> None:
             seconds, reports = time_to_finish(fleet, cause_faults)
             show_warnings(fleet)
     longest = max(each["longest_call"] for each in reports)
+    if longest < LEASE / 2:
+        raise RuntimeError("nobody had to wait for the holder that was cut off")
     report(f"{what}: compiles", "", ours=len(compiled_by(reports)), peer="keys", theirs=KEYS)
     report(f"{what}: time", "s", ours=seconds, peer="one host alone", theirs=alone)
     what = f"{what}: longest call"

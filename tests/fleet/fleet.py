@@ -108,8 +108,16 @@ class Fleet(contextlib.ExitStack):
     def open_gate(self) -> None:
         os.close(self._opener)
 
-    def last_to_compile(self) -> Host:
-        return max(self.hosts, key=lambda host: (host.directory / "out").stat().st_mtime)
+    def next_to_compile(self) -> Host:
+        """Waits for a compile to begin."""
+        before = [host.printed("out") for host in self.hosts]
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            for host, printed in zip(self.hosts, before, strict=True):
+                if host.printed("out") != printed:
+                    return host
+            time.sleep(0.02)
+        raise RuntimeError("no host compiles")
 
     def finish(self) -> list[Report]:
         """Raises if any job fails, as one does that gets a wrong byte."""

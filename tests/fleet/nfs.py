@@ -125,7 +125,5 @@ class Client(contextlib.ExitStack):
         """With the kernel's usual caching. In qemu's network, 10.0.2.2 is this loopback."""
         options = f"vers={version},proto=tcp,addr=10.0.2.2,"
         options += "mountport=20048,mountproto=tcp,nolock" if version == "3" else "port=2049"
-        busybox = GUEST / "bin/busybox"
-        self.run(
-            f"cd /; umount -ql /run/home; {busybox} mount -t nfs -o {options} 10.0.2.2:{export} /run/home"
-        )
+        mount = f"{GUEST}/bin/busybox mount -t nfs -o {options} 10.0.2.2:{export} /run/home"
+        self.run(f"cd /; umount -ql /run/home; {mount}")

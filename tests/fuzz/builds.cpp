@@ -54,10 +54,12 @@ void parse_observed(std::string_view input) {
   const std::string path = write_file(scratch() / "k.sh", input);
   const std::string twin = write_file(scratch() / "twin.h", input);
   for (const bool is_compiler : {false, true}) {
-    const toolchain::Toolchain program{
-        .command = {"cc"}, .prefix = "/usr", .script = {}, .is_compiler = is_compiler};
+    toolchain::Toolchain program;
+    program.command = {"cc"};
+    program.prefix = "/usr";
     toolchain::Roots roots = sample_roots();
     toolchain::Observer observer(program, program.command, roots);
+    program.is_compiler = is_compiler;  // Only now, since a filter takes long to build.
     if (is_compiler) observer.share_line_info();
     observer.trace().inputs.present = {path, twin};
     Files files;
