@@ -23,7 +23,7 @@ import hotstart, pathlib
 header = pathlib.Path("k.h")
 def compile():
     print("compiling")
-    return hotstart.Files({"code": header.read_bytes()}).depends_on(header)
+    return hotstart.Files({"code": header.read_bytes()}, depends_on=[header])
 print(hotstart.Cache().get_or_compile(hotstart.Key("reader"), compile).text("code"))
 """
 
