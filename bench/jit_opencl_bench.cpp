@@ -91,7 +91,8 @@ int main(int argc, char** argv) {
   const std::string top = scratch.path();
   const std::vector<std::string> theirs{"OCL_ICD_VENDORS=pocl.icd", "POCL_KERNEL_CACHE=1",
                                         "POCL_CACHE_DIR=" + top + "/pocl"};
-  // Without the last, a binary has no code for the size of the work-group; see docs/opencl.md.
+  // Without the last, a binary has no code for the size of the work-group.
+  // See docs/reference/opencl.md.
   std::vector<std::string> ours{
       "OCL_ICD_VENDORS=pocl.icd", "POCL_KERNEL_CACHE=0", "POCL_CACHE_DIR=" + top + "/unpacked",
       "HOTSTART_DIR=" + top + "/cache", "POCL_BINARY_SPECIALIZE_WG=16-16-1-goffs0-smallgrid"};

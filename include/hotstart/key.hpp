@@ -36,7 +36,8 @@ class HOTSTART_API Key {
     Value value;
   };
 
-  /// Throws UsageError for an empty or repeated name, and beyond the limits in docs/format.md.
+  /// Throws UsageError for an empty or repeated name, and beyond the limits in
+  /// docs/concepts/limits.md.
   explicit Key(std::string_view name, const std::vector<Field>& fields = {});
 
   /// This key with one more field.

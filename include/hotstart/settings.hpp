@@ -17,7 +17,7 @@ namespace hotstart {
 class Tier;
 
 /// The arguments of a Cache. Whatever is left unset comes from `HOTSTART_<NAME>`, then from the
-/// settings file, then from the default. See docs/settings.md.
+/// settings file, then from the default. See docs/reference/settings.md.
 ///
 ///     hotstart::Cache cache({.dir = "/scratch/kernels", .max_size = 1 << 30});
 struct HOTSTART_API Settings {

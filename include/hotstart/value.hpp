@@ -57,7 +57,7 @@ class File {
 /// and `-0.0`. Integers of any width, and enums, are equal when their numbers are. Pointers and
 /// bare paths do not compile: pass `File(path)` for the content or `path.string()` for the text.
 ///
-/// Constructors throw UsageError beyond the limits in docs/format.md.
+/// Constructors throw UsageError beyond the limits in docs/concepts/limits.md.
 class HOTSTART_API Value {
  public:
   // Conversions are implicit so that a key reads as a literal.

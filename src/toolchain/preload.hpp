@@ -2,6 +2,10 @@
 
 // The library by which a job's compilers come under the cache: how a job is given it, and how
 // Hotstart's own compiles are kept from it. The library is in src/adapters/exec/preload.
+//
+// Stand-ins on PATH would miss absolute paths, mislead tools that find CUDA from nvcc's path, and
+// stay in generated build files. Drawbacks: every process loads the library, and the loader
+// complains where the variable arrives without the file.
 
 #include <optional>
 #include <string>

@@ -14,7 +14,7 @@
 namespace hotstart::transfer {
 
 /// The keys that the runs of one kind of job have used: the latest run's first, in the order in
-/// which it used them. It is stored as an ordinary entry, which docs/packs.md specifies.
+/// which it used them. It is stored as an ordinary entry, which docs/reference/format.md specifies.
 class Label {
  public:
   static constexpr std::string_view kKeyName = "hotstart.label";

@@ -38,7 +38,7 @@ def test_every_command_has_an_example_that_uses_only_its_own_options(cli, comman
 
 
 def test_the_manual_has_every_command(commands, request):
-    manual = (request.config.rootpath / "docs/cli.md").read_text()
+    manual = (request.config.rootpath / "docs/reference/cli.md").read_text()
     assert [name for name in commands if f"`hotstart {name}" not in manual] == []
 
 

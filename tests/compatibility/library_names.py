@@ -72,7 +72,8 @@ def python_names():
 
 def kit_names():
     """Those in the manual's table. The kit has more, which may change."""
-    table = (DOCS / "adapters.md").read_text().partition("## The kit")[2].partition("\n## ")[0]
+    page = (DOCS / "reference/adapters.md").read_text()
+    table = page.partition("## The kit")[2].partition("\n## ")[0]
     for modules, names in re.findall(r"^\| (`.*?) \| (.*) \|$", table, re.MULTILINE):
         for name in re.findall(r"`(\w+)`", modules):
             module = importlib.import_module(f"hotstart.adapters.kit.{name}")

@@ -1,4 +1,4 @@
-"""What docs/format.md lets a later release add. The entries here are written from that page."""
+"""What docs/reference/format.md lets a later release add. These entries are written from it."""
 
 import ctypes
 import hashlib

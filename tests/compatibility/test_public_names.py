@@ -19,7 +19,7 @@ def test_the_public_names_are_those_on_the_list(tmp_path):
 
 def test_the_manual_shows_each_name_on_the_list():
     """For C, it names the header as its reference."""
-    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    manual = "".join(page.read_text() for page in DOCS.rglob("*.md"))
     shown = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", manual, re.DOTALL))))
     names = [name for name in LIST.read_text().splitlines() if not name.startswith("c ")]
 

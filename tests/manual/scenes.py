@@ -11,6 +11,9 @@ LACKING = {
     r"^\./dev |^ninja |/pytest ": "It runs the tests",
     r"^sudo apt-get |^cmake |COMPONENTS orc": "tests/package builds, installs and links",
     r"^pip install ": "It asks an index. tests/python_package installs the package",
+    r"^python3 -m venv ": "tests/python_package makes such environments",
+    r"hotstart enable": "It changes the Python environment. tests/python_package runs it",
+    r"^python total.py": "It needs Numba. tests/frameworks runs that program",
     r"^hf |^kubectl ": "It needs an account",
     r"^redis-server ": "tests/remote/test_manual.py runs it",
     r"-- torchrun ": "tests/frameworks runs it",
@@ -21,11 +24,14 @@ LACKING = {
 OWN_TESTS = {
     ("adapters.md", "python"): "tests/manual/test_recipes.py",
     ("adapters.md", "toml"): "tests/manual/test_recipes.py",
-    ("fleet.md", "dockerfile"): "tests/manual/test_recipes.py",
-    ("fleet.md", "yaml"): "tests/manual/test_recipes.py",
+    ("ci.md", "yaml"): "tests/manual/test_recipes.py",
+    ("container.md", "dockerfile"): "tests/manual/test_recipes.py",
+    ("first-hit.md", "console"): "tests/frameworks/test_first_hit.py",
+    ("first-hit.md", "python"): "tests/frameworks/test_first_hit.py",
     ("http.md", "nginx"): "tests/remote/test_manual.py",
     ("redis.md", "redis"): "tests/remote/test_manual.py",
     ("s3.md", "ini"): "tests/remote/test_manual.py",
+    ("serving.md", "yaml"): "tests/manual/test_recipes.py",
 }
 
 
@@ -70,8 +76,9 @@ _PUSH_THEN_RUN = Scene(
 )
 
 SCENES = {
-    ("README.md", "python"): Scene(prints=("b'code for 64 rows of f16'",)),
-    ("README.md", "sh"): Scene(prints=("hotstart: 1 hit, 0 compiles, 2.5 s saved",)),
+    ("README.md", "sh"): Scene(
+        "python train.py\n", prints=("hotstart: 1 hit, 0 compiles, 2.5 s saved",)
+    ),
     ("building.md", "cmake"): Scene(_USES_THE_LIBRARY),
     ("building.md", "sh"): Scene(f"echo '{_USES_THE_LIBRARY}' >my_jit.cpp\n"),
     ("c.md", "c"): Scene(_file("c.in"), prints=("code of a kernel",)),
@@ -81,6 +88,7 @@ SCENES = {
         _file("cli.in"), replace={"show 656f": "show $(<key)"}, variables=_SCRATCH
     ),
     ("cli.md", "sh"): Scene("python app.py; mkdir -p /var/lib/prometheus/node-exporter\n"),
+    ("cluster.md", "sh"): Scene('srun() { shift; "$@"; }\n'),
     ("cpp.md", "cpp"): Scene(prints=("code of a kernel",)),
     ("directories.md", "console"): Scene(
         """
@@ -93,13 +101,7 @@ SCENES = {
     ("directories.md", "sh"): Scene(
         "hotstart run --dir CUPY_CACHE_DIR -- sh -c 'echo bad >$CUPY_CACHE_DIR/5f3a.cubin'\n"
     ),
-    ("doctor.md", "console"): Scene(
-        "mkdir -p -m 707 $HOTSTART_DIR\n",
-        replace={"$ hotstart doctor": "$ ! hotstart doctor"},
-        variables=_SCRATCH,
-    ),
     ("exec.md", "sh"): Scene("echo 'int f() { return 1; }' >k.cpp\n"),
-    ("fleet.md", "sh"): Scene('srun() { shift; "$@"; }\n'),
     ("hub.md", "sh"): _PUSH_THEN_RUN,
     ("jit-cache.md", "python"): Scene(
         """
@@ -119,6 +121,7 @@ SCENES = {
         replace={"/usr/local/cuda/bin/nvcc": "/usr/bin/cc"},
         prints=("b'code for sm_90'",),
     ),
+    ("laptop.md", "console"): Scene(_file("cli.in"), variables=_SCRATCH),
     ("memo.md", "cpp"): Scene(_file("memo.in"), prints=("launched", "Size: 1")),
     ("neuron.md", "python"): Scene(
         """
@@ -137,6 +140,11 @@ SCENES = {
         },
         prints=("a by 2.0.1+abc with ['--target=trn2', '-O1']", "1"),
     ),
+    ("nothing-hits.md", "console"): Scene(
+        "mkdir -p -m 707 $HOTSTART_DIR\n",
+        replace={"$ hotstart doctor": "$ ! hotstart doctor"},
+        variables=_SCRATCH,
+    ),
     ("nvrtc.md", "cpp"): Scene(
         _file("nvrtc.in"), prints=("_Z5scaleIfEvPT_",), component="nvrtc", warm_compiles=1
     ),
@@ -153,9 +161,9 @@ SCENES = {
         component="opencl",
     ),
     ("orc.md", "cpp"): Scene(_file("orc.in"), prints=("1", "2", "an object"), component="orc"),
-    ("python.md", "python"): Scene(
-        "EXAMPLE\n" * 3 + "import ctypes; print(ctypes.CDLL(library).answer())\n",
-        prints=("{} kernel.so", "42"),
+    ("own-jit.md", "python"): Scene(
+        "EXAMPLE\n" * 4 + "import ctypes; print(ctypes.CDLL(library).answer())\n",
+        prints=("42",),
     ),
     ("remotes.md", "cpp"): Scene(_file("remotes.in"), prints=("fetched",)),
     ("security.md", "sh"): Scene(

@@ -15,7 +15,7 @@ KINDS = [(page, language) for page in PAGES for language in blocks(page)]
 
 
 def run(sandbox, language, examples, scene):
-    assert language in RUNNERS, f"no test runs blocks of '{language}'; see docs/contributing.md"
+    assert language in RUNNERS, f"no test runs blocks of '{language}'; see docs/contributing"
     RUNNERS[language](sandbox, examples, scene)
 
 

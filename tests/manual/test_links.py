@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from pages import PAGES, prose
+from pages import PAGES, PATHS, prose
 
 
 def anchors(page):
@@ -9,8 +9,12 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def test_no_two_pages_have_one_name():
+    assert list(PAGES.values()) == PATHS
+
+
 def test_every_page_is_in_the_readme():
-    linked = {"README.md", *re.findall(r"\(docs/([^)#]+)", prose("README.md"))}
+    linked = {"README.md", *re.findall(r"\(docs/[\w-]+/([^)#]+)", prose("README.md"))}
     assert set(PAGES) - linked == set()
 
 

@@ -6,7 +6,6 @@ import shutil
 import tomllib
 from pathlib import Path
 
-import pytest
 import yaml
 from pages import blocks
 from runners import sh
@@ -15,21 +14,16 @@ from scenes import Scene
 COLD, WARM = "hotstart: 0 hits, 1 compile, ", "hotstart: 1 hit, 0 compiles, "
 
 
-@pytest.fixture
-def documents():
-    deployment, workflow = map(yaml.safe_load, blocks("fleet.md")["yaml"])
-    return {"deployment": deployment, "workflow": workflow}
+def script(page, word):
+    (found,) = [block for block in blocks(page)["sh"] if word in block]
+    return found
 
 
-def fleet_script(word):
-    (script,) = [block for block in blocks("fleet.md")["sh"] if word in block]
-    return script
-
-
-def test_a_second_pod_fetches_what_the_first_compiled(sandbox, documents):
+def test_a_second_pod_fetches_what_the_first_compiled(sandbox):
     creation = r'generic (\w+) --from-literal=(\w+)="(.*)"'
-    secret, key, value = re.search(creation, fleet_script("kubectl")).groups()
-    pod = documents["deployment"]["spec"]["template"]["spec"]
+    secret, key, value = re.search(creation, script("serving.md", "kubectl")).groups()
+    (deployment,) = blocks("serving.md")["yaml"]
+    pod = yaml.safe_load(deployment)["spec"]["template"]["spec"]
     ((container,), (volume,)) = pod["containers"], pod["volumes"]
     (mount,) = container["volumeMounts"]
     assert mount["name"] == volume["name"]
@@ -50,7 +44,8 @@ def test_a_second_pod_fetches_what_the_first_compiled(sandbox, documents):
 
 def test_a_second_node_fetches_what_the_first_compiled(sandbox):
     srun = 'srun() { shift; "$@"; }\n'
-    job = srun + fleet_script("HOTSTART_DIR") + fleet_script("srun") + "hotstart stats --json"
+    job = srun + script("cluster.md", "HOTSTART_DIR") + script("cluster.md", "srun")
+    job += "hotstart stats --json"
     for compiles in 1, 0:
         stats = json.loads(sandbox.shell(job))
         assert (stats["compiles"], stats["hits"]) == (compiles, 1 - compiles)
@@ -58,9 +53,9 @@ def test_a_second_node_fetches_what_the_first_compiled(sandbox):
 
 
 def test_the_image_compiles_nothing(sandbox):
-    sh(sandbox, [fleet_script("export kernels")], Scene())
+    sh(sandbox, [script("container.md", "export kernels")], Scene())
     shutil.rmtree(sandbox.root / "home/.cache")
-    (dockerfile,) = blocks("fleet.md")["dockerfile"]
+    (dockerfile,) = blocks("container.md")["dockerfile"]
     steps = dict(line.split(" ", 1) for line in dockerfile.splitlines())
     assert list(steps) == ["FROM", "COPY", "ENV", "CMD"]
     sandbox.shell(f"mkdir {steps['COPY'].split()[1]}; mv {steps['COPY']}")
@@ -68,8 +63,9 @@ def test_the_image_compiles_nothing(sandbox):
     assert sandbox.run(*json.loads(steps["CMD"]), **variables).startswith(WARM)
 
 
-def test_a_second_run_of_ci_needs_only_the_saved_path(sandbox, documents):
-    cache, step = documents["workflow"]
+def test_a_second_run_of_ci_needs_only_the_saved_path(sandbox):
+    (workflow,) = blocks("ci.md")["yaml"]
+    cache, step = yaml.safe_load(workflow)
     assert cache["with"]["key"].startswith(cache["with"]["restore-keys"])
     path = cache["with"]["path"]
     assert sandbox.shell(step["run"], **step["env"]).startswith(COLD)

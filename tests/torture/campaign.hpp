@@ -1,6 +1,6 @@
 #pragma once
 
-// What the campaign's two parts share. docs/testing.md says what each does.
+// What the campaign's two parts share. docs/contributing/testing.md says what each does.
 
 #include <array>
 #include <cstdint>

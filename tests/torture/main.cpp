@@ -1,4 +1,4 @@
-// The fault campaign: torture SEED OPERATIONS KILLS STRIDE. docs/testing.md describes it.
+// The fault campaign: torture SEED OPERATIONS KILLS STRIDE. See docs/contributing/testing.md.
 
 #include <fmt/core.h>
 

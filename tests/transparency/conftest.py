@@ -13,7 +13,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """The counts of docs/transparency.md."""
+    """The counts of docs/contributing/transparency.md."""
     totals = collections.defaultdict(collections.Counter)
     for report in (r for kind in ("passed", "failed") for r in terminalreporter.getreports(kind)):
         for framework, counts in report.user_properties:

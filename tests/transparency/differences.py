@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs/transparency.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/contributing/transparency.md").read_text()
 # The first column of the page's table of reasons.
 REASONS = set(re.findall(r"^\| `(.+?)` \|", PAGE.partition("## Why a warm run")[2], re.MULTILINE))
 

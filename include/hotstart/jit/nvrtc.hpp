@@ -36,7 +36,7 @@ class HOTSTART_API NvrtcProgram {
     std::vector<std::string> name_expressions{};
     /// The source's file name, in messages and for the headers beside it.
     std::string name = "program.cu";
-    /// The libnvrtc to use. docs/nvrtc.md says where it is looked for by default.
+    /// The libnvrtc to use. docs/reference/nvrtc.md says where it is looked for by default.
     std::filesystem::path library{};
   };
 

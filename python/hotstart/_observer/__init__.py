@@ -3,6 +3,12 @@
 `events` reports what the interpreter does, an `Observation` picks out what its compile asked for,
 `Inputs` keeps that, and `conditions` spells it for other hosts. A hit needs only `facts` and
 `memory`.
+
+There are four kinds of hook, since no one sees all: an audit hook, diverted built-ins for `os.stat`
+and its kin, a few wrappers, and a profiler for the libraries that run. All but the first leave with
+the last compile. A variable or a module becomes a *fact*, which is worked out only when a condition
+names it. So a lookup passes nothing, and finds a library wherever this process has it. Drawback:
+the profiler slows the compile's Python code.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The interface between Hotstart and a framework. See docs/adapters.md.
+"""The interface between Hotstart and a framework. See docs/reference/adapters.md.
 
 An adapter is a function ``attach(hooks: Hooks) -> None``, registered under the name of a module and
 called once that module has been imported.

@@ -1,4 +1,4 @@
-"""CuPy's compiles with NVRTC. See docs/other-jits.md."""
+"""CuPy's compiles with NVRTC. See docs/reference/other-jits.md."""
 
 import contextvars
 import dataclasses

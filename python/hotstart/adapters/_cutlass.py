@@ -1,4 +1,4 @@
-"""CuTe DSL, whose `cute.compile` uses no cache of its own. See docs/other-jits.md."""
+"""CuTe DSL, whose `cute.compile` uses no cache of its own. See docs/reference/other-jits.md."""
 
 import functools
 import inspect

@@ -1,4 +1,4 @@
-"""FlyDSL. See docs/other-jits.md."""
+"""FlyDSL. See docs/reference/other-jits.md."""
 
 import dataclasses
 import functools

@@ -1,4 +1,4 @@
-"""Warp's modules, for the CPU and for CUDA. See docs/other-jits.md."""
+"""Warp's modules, for the CPU and for CUDA. See docs/reference/other-jits.md."""
 
 import contextlib
 import functools

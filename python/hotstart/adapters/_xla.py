@@ -1,4 +1,4 @@
-"""PyTorch/XLA, whose only cache is a directory. See docs/xla.md.
+"""PyTorch/XLA, whose only cache is a directory. See docs/reference/xla.md.
 
 It reads the directory's path once, at its first graph, but looks for a file at each new graph. So
 each process gets a path when torch_xla is imported, and the files there follow the flags, which

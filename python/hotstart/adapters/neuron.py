@@ -1,4 +1,4 @@
-"""The adapter for AWS Neuron, as a context manager. See docs/neuron.md."""
+"""The adapter for AWS Neuron, as a context manager. See docs/reference/neuron.md."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Explicit, repeatable set-up of a compiler's runtime. See docs/runtime.md.
+"""Explicit, repeatable set-up of a compiler's runtime. See docs/reference/runtime.md.
 
 Importing this package changes nothing, and imports no framework.
 """

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a synced directory holds. docs/directories.md is its specification.
+// What a synced directory holds. docs/reference/format.md is its specification.
 //
 //   listing = record*                         sorted by path
 //   record  = string(path) number(kind) number(revision) number(mode) number(mtime) number(size)

@@ -8,6 +8,10 @@
 //
 // Drawback: what a compiler writes in place as a child of the command is in doubt, however it
 // ended.
+//
+// The directory is watched and not the job: a tracer or a seccomp filter would slow a whole
+// training run, and break its debuggers and setuid programs. So the scope holds every program that
+// the job is led to, and one that the tool never ran can set hosts apart.
 
 #include <functional>
 #include <memory>

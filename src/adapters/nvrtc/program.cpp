@@ -38,7 +38,7 @@ class Compilation {
   Compilation& operator=(const Compilation&) = delete;
   ~Compilation() { destroy_(&program_); }
 
-  /// The members of the entry, which docs/nvrtc.md describes.
+  /// The members of the entry, which docs/reference/format.md describes.
   std::map<std::string, std::string> run(const std::vector<std::string>& options,
                                          const std::vector<std::string>& expressions) {
     for (const std::string& expression : expressions) {

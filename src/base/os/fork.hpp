@@ -1,5 +1,9 @@
 #pragma once
 
+// Fork safety rests on one gate: `fork` waits until no thread holds one of Hotstart's mutexes. The
+// child closes inherited locks without unlocking them, and drops the parent's flights, uploads and
+// connections.
+
 #include <cstdint>
 
 namespace hotstart::os {

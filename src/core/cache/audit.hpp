@@ -1,5 +1,9 @@
 #pragma once
 
+// An audit is a claim without an entry, so every caller of `claim` has audits with no code of its
+// own. The compile supplies the comparison, and only an audit calls it. So a miss pays nothing for
+// it, and entries need no field for it.
+
 #include <atomic>
 #include <string>
 

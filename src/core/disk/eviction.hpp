@@ -1,5 +1,8 @@
 #pragma once
 
+// Eviction samples, and gives up after meeting 32 items whose paths are held, so a put costs the
+// same at any size. Recency comes from throttled touches of mtime, never from atime.
+
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The stored form of an entry; docs/format.md is its specification.
+// The stored form of an entry; docs/reference/format.md is its specification.
 //
 //   entry   = head body
 //   head    = Header section* zero*          checksummed from `version` on

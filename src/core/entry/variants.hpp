@@ -6,6 +6,8 @@
 //
 //   rows    = number(count) string(condition)* variant*            the latest first
 //   variant = digest number(created) string(number(index of a condition)*)
+//
+// A key without conditions needs no list. Drawback: a miss asks each tier twice.
 
 #include <cstdint>
 #include <optional>

@@ -1,7 +1,7 @@
 #pragma once
 
-// How values and keys are encoded. docs/format.md has the grammar, which can never change: digests
-// are the names of stored entries.
+// How values and keys are encoded. docs/reference/format.md has the grammar, which can never
+// change: digests are the names of stored entries.
 
 #include <cstddef>
 #include <string>

@@ -3,6 +3,10 @@
 // When a file last changed, by this host's clock. On a file server its times do not say that. So
 // there it is also noted when this host first saw the file in each state: in this process and in
 // `table`, which may be null.
+//
+// Whether an input changed during a compile is judged by its ctime, since inputs are known only
+// afterwards. Drawback: the empty file from which a server's clock is read is briefly in one of the
+// user's directories.
 
 #include <filesystem>
 

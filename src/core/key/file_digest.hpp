@@ -1,5 +1,9 @@
 #pragma once
 
+// A digest is not remembered for a file that changed in the last two seconds. On a file server,
+// those count from when this host first saw the file as it is, and each check asks the server for
+// its attributes. Drawback: a round trip for each input.
+
 #include <filesystem>
 #include <memory>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The stored form of a pack; docs/packs.md is its specification.
+// The stored form of a pack; docs/reference/format.md is its specification.
 //
 //   pack  = Header (zero* parcel)* zero* index
 //   index = Slot+        a hash table with linear probing

@@ -1,6 +1,6 @@
 #pragma once
 
-// A parcel is an entry as it travels to a remote or into a pack; docs/format.md specifies it.
+// A parcel is an entry as it travels to a remote or into a pack. See docs/reference/format.md.
 //
 //   parcel  = ParcelHeader payload
 //   payload = the entry, as it is or as one zstd frame, before which a skippable one gives its

@@ -1,7 +1,8 @@
 #pragma once
 
 // A few bytes that tell which keys are much alike, so that the nearest of thousands is found
-// without reading them. They are stored, so how they are computed is a part of docs/why.md.
+// without reading them. They are stored, so how they are computed is a part of
+// docs/reference/format.md.
 
 #include <array>
 #include <bit>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What Hotstart keeps in a repository of an OCI registry; docs/oci.md is its specification.
+// What Hotstart keeps in a repository of an OCI registry, as docs/reference/format.md specifies.
 //
 //   <tag>              the artifact that jobs read: an index, and the packs that it names
 //   <tag>-push-<id>    what one push added, in the same form. It never changes

@@ -1,6 +1,6 @@
 #pragma once
 
-// Says which pack of a repository has each key, and where. docs/hub.md is its specification.
+// Says which pack of a repository has each key, and where. docs/reference/format.md specifies it.
 
 #include <array>
 #include <cstdint>

@@ -5,6 +5,9 @@
 // A stop for ptrace wakes the tracer on another core, and then the program on a third, which costs
 // a virtual machine some 30 microseconds. From Linux 6.6 on, seccomp's notifications hand one core
 // back and forth instead. They show no result, so calls that change files still stop for ptrace.
+//
+// Only x86-64 uses them. Drawback: a signal can end the wait for the answer, so the tracer has to
+// start such a call again by setting a register.
 
 #include <sys/types.h>
 

@@ -23,7 +23,7 @@ inline std::string noise(std::size_t size) {
   return bytes;
 }
 
-/// A program's own tier, as docs/remotes.md shows one.
+/// A program's own tier, as docs/reference/remotes.md shows one.
 class MapTier final : public Tier {
  public:
   [[nodiscard]] std::string name() const override { return "the map"; }

@@ -1,6 +1,6 @@
 """The kinds of change that the edit suite makes. Each module `*_kinds` defines `EDITS`.
 
-None imports its framework. See docs/testing.md.
+None imports its framework. See docs/contributing/testing.md.
 """
 
 import importlib

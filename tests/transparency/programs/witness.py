@@ -32,7 +32,7 @@ def _record(event, **details):
 
 
 def compiled(label, reason=""):
-    """Counts one real compile. `reason` is its name in docs/transparency.md, if it has one."""
+    """Counts one real compile. `reason`, if any, is from docs/contributing/transparency.md."""
     _record("compile", test=_Now.test, label=label, reason=reason)
 
 

@@ -1,6 +1,6 @@
 """What the transparency suite runs. Each module of this package defines `PARTS`.
 
-None imports its framework. See docs/transparency.md.
+None imports its framework. See docs/contributing/transparency.md.
 """
 
 import importlib
@@ -31,7 +31,7 @@ class Part:
     # The fewest tests that must pass without Hotstart, so that a part cannot shrink unnoticed.
     at_least: int = 1
     # Tests that look into the framework's own cache: a regular expression for their ids, and the
-    # reason, which docs/transparency.md must give too.
+    # reason, which docs/contributing/transparency.md must give too.
     excused: dict[str, str] = field(default_factory=dict)
     # Tests that assert a hit, which an audit turns into a compile: regular expressions likewise.
     expect_hits: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The adapter for torch.compile. See docs/torch.md.
+"""The adapter for torch.compile. See docs/reference/torch.md.
 
 Each module hooks one layer of Inductor, as soon as the program has imported that layer. Leases nest
 in one order only: a graph, then an ISA probe or a kernel, then the precompiled header's file lock.

@@ -1,4 +1,4 @@
-"""Triton's kernels, launcher stubs and autotuning results. See docs/triton.md."""
+"""Triton's kernels, launcher stubs and autotuning results. See docs/reference/triton.md."""
 
 from hotstart.adapters import Hooks
 from hotstart.adapters._triton import autotuning, kernels, patches, probes, stubs

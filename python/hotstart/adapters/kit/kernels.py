@@ -51,7 +51,10 @@ def get_or_compile(
     audit: bool | None = None,
     **fields: Any,
 ) -> Kernel:
-    """`name` and `fields` are the key's, beside the source. See docs/kernel-headers.md."""
+    """`name` and `fields` are the key's, beside the source.
+
+    See "Kernel headers" in docs/concepts/compiler-inputs.md.
+    """
     folders = [option for option in source.options if option.startswith("-I")]
     is_installed = folders and all(map(_INSTALLED.search, folders)) and not source.headers
     # Hundreds of kernels include the same thousand headers, which are checked once for them all.

@@ -1,10 +1,15 @@
-"""Dynamo's traces, so that a second process makes none. See docs/dynamo.md.
+"""Dynamo's traces, so that a second process makes none. See docs/reference/torch.md.
 
 Dynamo's guards say when a result stays right within one process, where code and classes do not
 change. A stored trace has *facts* instead: each value that the trace came to, guarded or not, with
 a description of it. If they hold for a frame, its guards are made again from this process's values.
 
 That rests on what one release of Dynamo reads without a guard, so any other traces as ever.
+
+torch's own packages will not do: they read a guard's expected value again at load, and drop the
+guards on identities, so they miss edits. The graph is found by AOTAutograd's stored key, which
+holds only while the key of an empty graph is the same. A new release is added to `TESTED` once its
+source has been read.
 """
 
 import contextvars
