@@ -12,6 +12,9 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 
+extra:
+  generator: false
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

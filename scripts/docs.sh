@@ -22,6 +22,6 @@ run_docs() {
     printf '# %s\n\n```cpp\n%s\n```\n' "$file" "$(<"$file")" >"$pages/$file.md"
     sed -i "s|/$file)|/$file.md)|g" "$pages"/docs/*/*.md
   done < <(grep -ohP '\]\(\.\./\.\./\K(examples|include)/[^)]+' docs/*/*.md | sort -u)
-  "$docs_env/bin/mkdocs" build --strict --config-file docs/mkdocs.yml
+  NO_MKDOCS_2_WARNING=1 "$docs_env/bin/mkdocs" build --strict --config-file docs/mkdocs.yml
   echo 'To read and search it: python3 -m http.server --bind 127.0.0.1 --directory build/docs/site'
 }

@@ -19,7 +19,7 @@ def without_time_saved(text):
     return re.sub(r"(?!0 s)\b(?<!\.)[\d.]+ \w+ saved", "some time saved", text)
 
 
-def test_the_first_page_prints_what_it_shows(tmp_path):
+def test_the_first_page_prints_what_it_shows_with_numba(tmp_path):
     (program,) = blocks("first-hit.md")["python"]
     (tmp_path / "total.py").write_text(program)
     inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
