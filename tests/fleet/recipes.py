@@ -1,10 +1,11 @@
-"""The scripts of docs/fleet.md, as they stand there."""
+"""The scripts of the guides to a cluster and to serving, as they stand there."""
 
 from pages import blocks
 
 
 def script_with(word: str) -> str:
-    (script,) = [block for block in blocks("fleet.md")["sh"] if word in block]
+    scripts = blocks("cluster.md")["sh"] + blocks("serving.md")["sh"]
+    (script,) = [block for block in scripts if word in block]
     return script
 
 

@@ -11,7 +11,7 @@ from reports import compiled_by
 
 
 def test_pods_that_start_together_wait_for_one_compile_and_later_ones_fetch_it() -> None:
-    deployment = yaml.safe_load(blocks("fleet.md")["yaml"][0])["spec"]
+    deployment = yaml.safe_load(blocks("serving.md")["yaml"][0])["spec"]
     (container,) = deployment["template"]["spec"]["containers"]
     (secret,) = re.findall(r'--from-literal=remote="(.*)"', script_with("kubectl"))
     with servers.start("redis_auth") as server:

@@ -1,4 +1,4 @@
-"""The compile layers of vLLM and SGLang, on the CPU. See docs/serving.md."""
+"""The compile layers of vLLM and SGLang, on the CPU. See docs/reference/vllm.md."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""The configurations that Helion's autotuner chooses. See docs/other-jits.md."""
+"""The configurations that Helion's autotuner chooses. See docs/reference/other-jits.md."""
 
 import contextvars
 import dataclasses

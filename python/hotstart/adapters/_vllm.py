@@ -1,4 +1,4 @@
-"""Lets the graphs that vLLM compiles have a key. See docs/serving.md.
+"""Lets the graphs that vLLM compiles have a key. See docs/reference/vllm.md.
 
 Its passes and its patches of torch lead to most of vLLM, and to the compile in hand. So its code
 counts by its build, and by the settings for which vLLM itself would compile again.
