@@ -30,9 +30,16 @@ TEST_F(Exec, AHitRestoresOutputsWithTheirModesAndReplaysBothStreams) {
 
 TEST_F(Exec, ARestoreReplacesAnOutputAndNeverWritesIntoIt) {
   write_tool("echo new > out");
-  shell("$D --output out -- ./tool; echo old > out; ln out other; $D --output out -- ./tool");
-  EXPECT_EQ(shell("cat out other; ls -A | grep hotstart || true"), "new\nold\n");
+  shell("$D --output out -- ./tool; echo old > out");
+  EXPECT_EQ(shell("exec 3< out; $D --output out -- ./tool; cat out - <&3"), "new\nold\n");
+  EXPECT_EQ(shell("ls -A | grep hotstart || true"), "");
   EXPECT_EQ(runs(), 1);
+}
+
+TEST_F(Exec, AnOutputWithASecondNameIsLeftToTheCommand) {
+  write_tool("echo new > out");
+  shell("$D --output out -- ./tool; echo old > out; ln out other; $D --output out -- ./tool");
+  EXPECT_EQ(shell("cat out other"), "new\nnew\n");
 }
 
 TEST_F(Exec, TheKeyIsTheProgramTheArgumentsTheInputsAndTheVariables) {
