@@ -1,6 +1,6 @@
 #include "remote/oci/registry_client.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <mutex>
 #include <utility>
