@@ -1,76 +1,65 @@
 # The wheel: one file for every supported Python and every Linux with glibc 2.28 or later.
 
 wheel_pythons=(3.11 3.12 3.13 3.14)
+wheel_platform=manylinux_2_28_x86_64
+wheel_tools=$environments/wheel
+wheel_toolchain=$wheel_tools/toolchain
 
 # pins_of PATTERN: those of pyproject.toml.
 pins_of() { grep -oE "($1)==[0-9.]+" pyproject.toml; }
 
-# The functions down to run_wheel take its variables.
 install_wheel_toolchain() {
-  install_conda "$toolchain/compiler" <(echo "$compiler_pins")
+  install_conda "$wheel_toolchain" scripts/wheel-packages.txt
   # Those that come with glibc 2.28 lack the newer system calls, which the tracer must know.
-  install_conda "$toolchain/kernel" <(echo "kernel-headers_$subdir=6.12.0")
-  CONDA_SUBDIR=$subdir install_conda "$toolchain/libraries" scripts/wheel-packages.txt
+  install_conda "$wheel_tools/kernel" <(echo kernel-headers_linux-64=6.12.0)
 }
 
-on_target() {
-  if [[ $machine == x86_64 ]]; then "$@"; else emulated "$toolchain/compiler/$triple/sysroot" "$@"; fi
-}
-
+# It takes `version` and `prefix` from its caller.
 install_wheel_python() {
-  CONDA_SUBDIR=$subdir install_conda "$prefix" <(printf '%s\n' "python=$version" pip)
-  on_target "$prefix/bin/python" -m pip install --quiet --root-user-action ignore \
-    -r <(echo "$python_pins")
+  install_conda "$prefix" <(printf '%s\n' "python=$version" pip)
+  "$prefix/bin/python" -m pip install --quiet --root-user-action ignore \
+    -r <(pins_of 'nanobind|pytest|scikit-build-core')
 }
 
-# All but the module is the same for each Python, and comes from ccache.
-build_wheel() {
+# build_wheel_for PYTHON DIRECTORY. All but the module is the same for each, and comes from ccache.
+build_wheel_for() {
   local options=(-DCMAKE_CXX_COMPILER_LAUNCHER="$(compiler_launcher)"
-    -DCMAKE_PREFIX_PATH="$toolchain/libraries" -DHOTSTART_COMPONENTS=)
-  [[ $machine == x86_64 ]] || options+=("${cross_options[@]}")
+    -DCMAKE_PREFIX_PATH="$wheel_toolchain" -DHOTSTART_COMPONENTS=)
   rm -rf build/wheel/tree
-  CXX=$toolchain/compiler/bin/$triple-g++ CMAKE_ARGS=${options[*]} \
-    CXXFLAGS="-isystem $toolchain/kernel/$triple/sysroot/usr/include" \
-    LDFLAGS="-static-libstdc++ -Wl,-rpath-link,$toolchain/libraries/lib" \
-    PKG_CONFIG_LIBDIR=$toolchain/libraries/lib/pkgconfig \
-    on_target "$prefix/bin/python" -m pip wheel . --quiet --no-deps --no-build-isolation \
-    -C build-dir=build/wheel/tree --wheel-dir build/wheel/each
+  CXX=$wheel_toolchain/bin/x86_64-conda-linux-gnu-g++ CMAKE_ARGS=${options[*]} \
+    CXXFLAGS="-isystem $wheel_tools/kernel/x86_64-conda-linux-gnu/sysroot/usr/include" \
+    LDFLAGS="-static-libstdc++ -Wl,-rpath-link,$wheel_toolchain/lib" \
+    PKG_CONFIG_LIBDIR=$wheel_toolchain/lib/pkgconfig \
+    "$1" -m pip wheel . --quiet --no-deps --no-build-isolation -C build-dir=build/wheel/tree \
+    --wheel-dir "$2"
 }
 
-# run_wheel MACHINE
 run_wheel() {
   [[ $(uname -m) == x86_64 ]] || die 'the wheel is built on x86-64. Elsewhere, use pip install .'
   need_packages cmake ninja-build pkg-config ccache
   need_tools_env
   need_daemons nginx
-  local machine=$1 subdir=linux-${1/x86_/} triple=$1-conda-linux-gnu
-  local toolchain=$environments/wheel-$machine compiler_pins python_pins
-  compiler_pins=$(printf '%s\n' "gxx_$subdir=13.4.0" "sysroot_$subdir=2.28")
-  python_pins=$(pins_of 'nanobind|pytest|scikit-build-core')
-  provision "$toolchain" "$compiler_pins $(<scripts/wheel-packages.txt)" install_wheel_toolchain
-
+  mkdir -p "$wheel_tools"
+  provision "$wheel_toolchain" "$(<scripts/wheel-packages.txt)" install_wheel_toolchain
   local PATH=$tools_env/bin:$PATH version prefix pythons=()
-  rm -rf build/wheel dist/*"$machine".whl
+  rm -rf build/wheel dist
   for version in "${wheel_pythons[@]}"; do
-    prefix=$toolchain/python-$version
-    provision "$prefix" "$python_pins" install_wheel_python
+    prefix=$wheel_tools/python-$version
+    provision "$prefix" "$(pins_of 'nanobind|pytest|scikit-build-core')" install_wheel_python
     pythons+=("$prefix/bin/python")
-    build_wheel
+    build_wheel_for "$prefix/bin/python" build/wheel/each
   done
   python scripts/wheel_merge.py build/wheel/merged build/wheel/each/*.whl
-  PATH=$toolchain/compiler/$triple/bin:$PATH AUDITWHEEL_LD_LIBRARY_PATH=$toolchain/libraries/lib \
-    auditwheel repair --only-plat --plat "manylinux_2_28_$machine" --strip --wheel-dir dist \
-    build/wheel/merged/*.whl
-  local wheels=("$PWD"/dist/*"$machine".whl) python chosen='not pip_installs'
-  python scripts/wheel_notices.py "${wheels[0]}" "$toolchain/libraries"
+  LD_LIBRARY_PATH=$wheel_toolchain/lib auditwheel repair --only-plat --plat "$wheel_platform" \
+    --strip --wheel-dir dist build/wheel/merged/*.whl
+  local wheels=("$PWD"/dist/hotstart-*.whl) python
+  python scripts/wheel_notices.py "${wheels[0]}" "$wheel_toolchain"
+  python scripts/wheel_paths.py "${wheels[0]}" "$wheel_tools"
   python -m pip download --quiet --dest dist/testing "$(pins_of pytest)" # For ./dev gpu.
-
-  # Under qemu, the machine's gcc and sh cannot load the wheel's library.
-  [[ $machine == x86_64 ]] || chosen+=' and not compilers and not run_reaches'
   for python in "${pythons[@]}"; do
-    TEST_WHEEL=${wheels[0]} on_target "$python" -m pytest tests/python_package -k "$chosen"
+    TEST_WHEEL=${wheels[0]} "$python" -m pytest tests/python_package -k 'not pip_installs'
   done
-  [[ $machine != x86_64 ]] || TEST_WHEEL=${wheels[0]} python -m pytest tests/wheel
+  TEST_WHEEL=${wheels[0]} python -m pytest tests/wheel
   echo "${wheels[0]}"
 }
 
@@ -86,7 +75,7 @@ run_package_tests() {
 
 # run_gpu [DEVICE [ARG...]]. It needs only dist/, and a Python that has some of the frameworks.
 run_gpu() {
-  local device=${1:-cuda} site=$PWD/build/gpu wheels=(dist/*"$(uname -m)".whl) status=0
+  local device=${1:-cuda} site=$PWD/build/gpu wheels=(dist/hotstart-*.whl) status=0
   local name chosen found=()
   [[ -f ${wheels[0]} ]] || die 'dist/ has no wheel. Run ./dev wheel, and copy dist/ here'
   rm -rf "$site"

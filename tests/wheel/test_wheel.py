@@ -6,6 +6,7 @@ import runpy
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ def prefix(tmp_path_factory):
 
 def test_it_is_under_15_mb():
     assert WHEEL.stat().st_size < 15e6
+
+
+def test_it_looks_for_nothing_where_it_was_built():
+    with zipfile.ZipFile(WHEEL) as wheel:
+        assert [name for name in wheel.namelist() if b"/hotstart-dev/" in wheel.read(name)] == []
 
 
 def test_it_needs_only_glibc_2_28_and_the_unwinder(prefix):
