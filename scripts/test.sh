@@ -83,8 +83,8 @@ run_older_framework_tests() {
 
 # run_ecosystem_tests [--slice | ARG...]
 run_ecosystem_tests() {
-  if [[ $* == --slice ]]; then
-    set -- -k '(moved_store or an_edit_gives or headers or cffi) and not helion'
+  if [[ ${1-} == --slice ]]; then
+    set -- -k '(moved_store or an_edit_gives or headers or cffi) and not helion' "${@:2}"
   else
     need_serving_env
   fi
