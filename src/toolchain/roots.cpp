@@ -91,6 +91,12 @@ Roots::Roots(const Words& candidates, const Words& here) {
   }
 }
 
+void Roots::add_random_name(std::string name) {
+  if (!is_plain(name)) return;
+  roots_.push_back({"random name", {std::move(name)}, {}});
+  roots_.back().is_name = true;
+}
+
 Value Roots::portable(const std::string& path) {
   std::size_t number = 0;
   for (const Root& root : roots_) {
@@ -129,10 +135,11 @@ std::string Roots::abstract(std::string_view text, bool in_output) {
   std::string marked;
   for (std::size_t at = 0; at < text.size();) {
     const auto is_here = [&](const Root& root) {
-      return !(in_output && root.is_mentioned) && is_plain(root.names[0]) &&
-             has_path_at(text, at, root.names[0]);
+      const std::string& name = root.names[0];
+      if (!text.substr(at).starts_with(name) || (in_output && root.is_mentioned)) return false;
+      return root.is_name || (is_plain(name) && has_path_at(text, at, name));
     };
-    const auto root = text[at] == '/' ? std::ranges::find_if(roots_, is_here) : roots_.end();
+    const auto root = std::ranges::find_if(roots_, is_here);
     if (root != roots_.end()) {
       marked.append(kOpen).append(root->label).append(kClose);
       at += root->names[0].size();
@@ -171,7 +178,7 @@ Options Roots::for_this_place(Options options) const {
   for (const Root& root : roots_) {
     options.values[root.label] = root.place();
     options.values["last name of " + root.label] = file_name(root.names[0]);
-    if (root.is_here) continue;
+    if (root.is_here || root.is_name) continue;
     options.roots.emplace_back(root.names[0]);
     physical.push_back(root.physical);
   }
@@ -271,6 +278,7 @@ void Roots::record(const Inputs& inputs, bool derives, Files& files) {
   using Kind = detail::ConditionKind;
   for (const std::string& text : inputs.spelled_out) note_input(text);
   const auto depend = [&](Kind kind, const std::string& path, const std::string& seen) {
+    for (Root& root : roots_) root.is_tied |= root.is_name && root.appears_in(path);
     for (const std::string& each : spellings(path, derives)) {
       detail::Access::depend(files, kind, each, seen);
     }

@@ -27,6 +27,10 @@ class Roots {
   /// compilers search wherever they are installed.
   explicit Roots(const Words& candidates, const Words& here = {});
 
+  /// Lets an output's random name change as a root may. The result is tied to it likewise, and
+  /// also if the compile looked for a file with that name.
+  void add_random_name(std::string name);
+
   /// `path` for a key: the number of its root and the rest, or else the path as it is.
   Value portable(const std::string& path);
   /// `text` for a key as it is. Any root that it mentions is then not free to move.
@@ -74,6 +78,8 @@ class Roots {
     Words names;
     std::string physical;
     bool is_here = false;
+    /// It is a part of a file's name, and no directory.
+    bool is_name = false;
     bool is_mentioned = false;
     bool is_tied = false;
     bool is_tied_by_last_name = false;
@@ -89,7 +95,7 @@ class Roots {
   /// Each path that a compile in another place could take `path` for.
   Words spellings(const std::string& path, bool derives);
 
-  /// The working directory comes first.
+  /// The working directory comes first, and a name last.
   std::vector<Root> roots_;
   bool has_marked_output_ = false;
 };

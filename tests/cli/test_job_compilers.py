@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -307,6 +308,35 @@ def test_nvcc_hits_in_a_temporary_folder_and_its_steps_are_not_cached(job, optio
 )
 def test_line_information_is_not_shared_if_code_has_the_name_or_the_folder_lasts(job, body, parent):
     assert in_a_random_folder(job, "-lineinfo", body, parent) == [(0, 1), (0, 1)]
+
+
+def to_a_random_name(job, compiler, options):
+    """As TileLang links. Returns the counts of two runs, each checked against a plain link."""
+    job.write("exports", "V1 { global: main; };\n")
+    counts = []
+    for process in (7, 1234):
+        name = f"{process}_{uuid.uuid4()}"
+        link = f"{compiler} -shared -fPIC -o {name}.so k.c {options.replace('NAME', name)}"
+        script = f"{link} && cksum {name}* && rm {name}*"
+        outcome, count = job.run(script)
+        assert outcome == job.plain(script)
+        assert outcome[0] == 0
+        counts.append(count)
+    return counts
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang-19"])
+@pytest.mark.parametrize("options", ["", "-g", "-MMD"])
+def test_a_library_with_a_random_name_hits(job, compiler, options):
+    assert to_a_random_name(job, compiler, options) == [(0, 1), (1, 0)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["-Wl,-soname,NAME.so", "-Wl,--version-script=exports", "-g -gsplit-dwarf", "-fprofile-use -w"],
+)
+def test_a_library_that_depends_on_its_random_name_is_linked_again(job, options):
+    assert to_a_random_name(job, "gcc", options) == [(0, 1), (0, 1)]
 
 
 TWINS = """

@@ -10,7 +10,7 @@ from harness import PROGRAMS, find_cli
 
 # Each with the number of its compiles and links.
 TOOLS = {"cffi": 2, "cython": 2, "ffcx": 2, "deep_gemm": 1, "torch": 2, "torch_cuda": 3}
-SERVING_TOOLS = {"flashinfer": 2, "tilelang": 1, "sglang": 2}
+SERVING_TOOLS = {"flashinfer": 2, "tilelang": 2, "sglang": 2}
 
 
 class Build(NamedTuple):
@@ -29,7 +29,7 @@ def build(tool, number, home, cache):
         "PATH": os.pathsep.join([os.path.dirname(python), os.environ["PATH"]]),
         "TORCH_NO_COMPILER_WRAPPER": "1",  # Or it would leave its compiles to ccache.
     }
-    if tool == "ffcx":  # Its source lists the names in a set. See docs/reference/tools.md.
+    if tool == "ffcx":  # A comment in its source lists the names in a set. See docs/reference/tools.md.
         environment["PYTHONHASHSEED"] = "0"
     command = [python, PROGRAMS / "compiler_tools.py", tool, str(number)]
     if cache is not None:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <csignal>
 #include <filesystem>
 #include <optional>
@@ -99,6 +100,29 @@ Words directories_named(const toolchain::Toolchain& toolchain, const Words& argu
   return directories;
 }
 
+bool has_uuid(std::string_view text) {
+  constexpr std::string_view kShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+  const auto fits = [](unsigned char letter, char shape) {
+    return shape == '-' ? letter == '-' : std::isxdigit(letter) != 0;
+  };
+  return !std::ranges::search(text, kShape, fits).empty();
+}
+
+/// The stem of a shared library's name, if it has a UUID that no other argument has. TileLang links
+/// to such a name, and then renames the file. Objects are left out, since a compiler may keep their
+/// symbols apart by a hash of its arguments.
+std::optional<std::string> random_name_of_library(const Words& arguments) {
+  const Words outputs = toolchain::option_values(arguments, {"-o"});
+  const auto has = [&](const char* option) { return std::ranges::count(arguments, option) != 0; };
+  if (outputs.size() != 1 || !has("-shared") || has("-c") || has("-S")) return std::nullopt;
+  std::string stem = std::filesystem::path(outputs[0]).stem();
+  const auto names_it = [&](const std::string& word) {
+    return word.find(stem) != std::string::npos;
+  };
+  if (!has_uuid(stem) || std::ranges::count_if(arguments, names_it) != 1) return std::nullopt;
+  return stem;
+}
+
 class Job {
  public:
   Job(const Request& request, toolchain::Toolchain toolchain)
@@ -109,6 +133,9 @@ class Job {
         roots_(directories_named(toolchain_, arguments_), working_directory(arguments_)),
         declared_(request.outputs) {
     if (!request.depfile.empty()) declared_.push_back(request.depfile);
+    if (toolchain_.is_compiler && toolchain_.driver == toolchain::Driver::gcc_or_clang) {
+      if (auto name = random_name_of_library(arguments_)) roots_.add_random_name(std::move(*name));
+    }
   }
 
   /// Throws only before the command has run.

@@ -146,7 +146,7 @@ void store_outputs(const std::vector<Output>& outputs, const os::Outcome& outcom
     } else if (!status.is_directory()) {
       throw toolchain::Uncacheable("the output " + path + " is not a plain file");
     }
-    observer.examine_output(toolchain::file_name(path), files);
+    observer.examine_output(roots.abstract_output(toolchain::file_name(path)), files);
     wire::put_number(list, static_cast<std::uint64_t>(kind));
     wire::put_string(list, outputs[i].destination);
     wire::put_string(list, target);
