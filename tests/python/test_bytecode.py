@@ -106,3 +106,24 @@ def test_valid_pyc_files_leave_the_cache_alone(run, tmp_path, cache_dir):
     subprocess.run([sys.executable, "-m", "compileall", "-q", *hashed, tmp_path], check=True)
     assert run("host")["compiled"] == []
     assert hotstart.Cache(dir=cache_dir).stats().entries == 0
+
+
+@pytest.mark.parametrize("module", ["_files", "_cache"])
+def test_compiles_may_begin_to_take_time_within_an_import_of_hotstart(module, tmp_path, cache_dir):
+    program = f"""if True:
+        import sys, time
+        from hotstart._install import compile_hook
+        def slow_down(event, args):
+            if event == "compile" and args[1].endswith("hotstart/{module}.py"):
+                time.sleep(compile_hook._WORTH_CACHING)
+        sys.addaudithook(slow_down)
+        compile_hook.install()
+        import hotstart.{module}, json
+        assert "hotstart._install.bytecode" in sys.modules
+    """
+    environment = os.environ | {
+        "HOTSTART_DIR": str(cache_dir),
+        "PYTHONPATH": os.path.dirname(hotstart.__path__[0]),
+        "PYTHONPYCACHEPREFIX": str(tmp_path / "none"),
+    }
+    subprocess.run([sys.executable, "-B", "-S", "-c", program], env=environment, check=True)

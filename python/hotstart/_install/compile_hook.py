@@ -47,6 +47,8 @@ def _source_to_code(loader: Any, data: Any, path: Any, *args: Any, **kwargs: Any
             return compile_it()
         try:
             from hotstart._install.bytecode import code_of
+        except ImportError:  # A module that it needs is half run, and is importing this one.
+            return compile_it()
         finally:
             _spent = spent
         return code_of(loader.name, path, data, compile_it)
