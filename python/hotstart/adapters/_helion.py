@@ -16,6 +16,7 @@ from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.process import log
 from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.torch_state import has_other_ranks
+from hotstart.runtime import fingerprint
 
 _COMPILERS = {"triton": "triton", "tileir": "triton", "cute": "cutlass", "pallas": "jax"}
 # Settings and variables that say what is shown or kept, and how fast a search goes.
@@ -135,9 +136,10 @@ def _describe(tuner: Any, base: Any) -> _Tuning | None:
 
 
 def _device(device: Any) -> object:
-    """Helion has one name for every H100, and for every part of one."""
-    torch = sys.modules["torch"]
+    """Helion has one name for every H100, for every part of one, and for every TPU."""
+    if device.type == "tpu":
+        return [fingerprint("TPU")[name] for name in ("chip", "libraries")]
     if device.type == "cuda":
-        gpu = torch.cuda.get_device_properties(device)
+        gpu = sys.modules["torch"].cuda.get_device_properties(device)
         return [gpu.name, gpu.multi_processor_count]
     return hotstart.host() if device.type == "cpu" else device.type

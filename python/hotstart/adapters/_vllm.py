@@ -7,14 +7,15 @@ Nothing is stored here. vLLM's own artifacts have lost their guards, and stay on
 """
 
 import contextvars
+import functools
 import sys
 from collections.abc import Iterator, Mapping
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters.kit.code import cells_of, library_named, library_of, package_of
-from hotstart.adapters.kit.foreign import is_foreign
+from hotstart.adapters.kit.code import STANDARD, cells_of, library_named, library_of, package_of
+from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
 from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.stand_ins import add_stand_ins
 
@@ -23,6 +24,7 @@ _CACHING = "vllm.compilation.caching"
 # What their closures hold is vLLM's record of the compile in hand.
 _DRIVERS = (_BACKENDS, "vllm.compilation.compiler_interface")
 _BELOW_DYNAMO = ("vllm.compilation.passes.", "vllm.ir.", "vllm.kernels.")
+_CACHED_FUNCTION: Any = type(functools.cache(len))
 
 _compiling_for = contextvars.ContextVar[object]("hotstart.vllm.config", default=None)
 
@@ -84,11 +86,59 @@ def _describe(config: Any) -> object:
 
 
 def _patches_in(namespace: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
-    """The functions there that are not vLLM's. Another library's count by its build."""
+    """The code there that is not vLLM's, also in the classes that a module defines."""
     for name, member in list(namespace.items()):
-        function = member.__func__ if type(member) in (classmethod, staticmethod) else member
-        if type(function) is not FunctionType or package_of(function.__globals__) == "vllm":
-            continue
-        if is_foreign(function):
-            library = library_of(function.__globals__)
-            yield name, (library, function.__code__) if library else function
+        if issubclass(type(member), type) and member.__module__ == namespace.get("__name__"):
+            parts: list[object] = list(_patches_in(vars(member)))
+        else:
+            parts = list(_foreign_parts(member, set()))
+        if parts:
+            yield name, parts
+
+
+def _foreign_parts(value: Any, seen: set[int]) -> Iterator[object]:
+    """Looks through wrappers, such as the decorator that vLLM puts on each of its passes."""
+    kind = type(value)
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    inner: list[Any] = []
+    if kind is FunctionType:
+        inner = list(cells_of(value).values())
+        library = library_of(value.__globals__)
+        if package_of(value.__globals__) != "vllm" and library != STANDARD and is_foreign(value):
+            if library is None:
+                yield value
+                return
+            # Its build stands for what it calls, but not for the settings that it was made with.
+            inner += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            yield library, value.__code__, [each for each in inner if _is_data(each)]
+    elif kind in (classmethod, staticmethod):
+        inner = [value.__func__]
+    elif kind is property:
+        inner = [value.fget]
+    elif kind is _CACHED_FUNCTION:
+        inner = [value.__wrapped__]
+    elif kind is MethodType:
+        inner = [value.__func__, value.__self__]
+    elif kind in (functools.partial, functools.partialmethod):
+        inner = [value.func, *value.args, *value.keywords.values()]
+        yield from filter(_is_data, [*enumerate(value.args), *value.keywords.items()])
+    else:
+        module = str((value if issubclass(kind, type) else kind).__module__)
+        package = module.partition(".")[0]
+        if package != "vllm" and is_foreign_module(module):
+            library = library_named(package)
+            # An extension's type may name a module that does not exist, and so seem the user's.
+            if callable(value) or (library is None and module in sys.modules):
+                yield (library, module) if library else value
+    for each in inner:
+        yield from _foreign_parts(each, seen)
+
+
+def _is_data(value: Any) -> bool:
+    if type(value) is dict:
+        return _is_data(list(value.items()))
+    if type(value) in (list, tuple):
+        return all(map(_is_data, value))
+    return value is None or type(value) in (bool, bytes, float, int, str)

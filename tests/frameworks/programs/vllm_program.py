@@ -48,7 +48,7 @@ if "PLUGIN_EPSILON" in os.environ:
             node.args = tuple(EPSILON if each == 1e-6 else each for each in node.args)
         graph.eliminate_dead_code()
 
-    PostCleanupPass.__call__ = change_epsilon
+    PostCleanupPass.__call__ = PostCleanupPass.time_and_log(change_epsilon)
 
 AutoConfig.for_model(
     sys.argv[1].lower(),
