@@ -29,7 +29,7 @@ def build(tool, number, home, cache):
         "PATH": os.pathsep.join([os.path.dirname(python), os.environ["PATH"]]),
         "TORCH_NO_COMPILER_WRAPPER": "1",  # Or it would leave its compiles to ccache.
     }
-    if tool == "ffcx":  # A comment in its source lists the names in a set. See docs/reference/tools.md.
+    if tool == "ffcx":  # Its comments list the names in a set. See docs/reference/tools.md.
         environment["PYTHONHASHSEED"] = "0"
     command = [python, PROGRAMS / "compiler_tools.py", tool, str(number)]
     if cache is not None:
