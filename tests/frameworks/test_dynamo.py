@@ -70,6 +70,23 @@ def test_a_dynamic_size_must_be_within_the_guards_of_the_trace(machine):
     assert_traces(run(machine, "bounded", 12), 0)
 
 
+def stored_graphs(machine):
+    entries = json.loads(hotstart(machine, "ls", "--json"))["entries"]
+    return sum(each["name"] == "torch.autograd" for each in entries)
+
+
+def test_a_graph_without_its_guards_serves_no_other_size(machine):
+    run(machine, "unguarded", 10)
+    assert_traces(run(machine, "unguarded", 12), 1)
+    assert stored_graphs(machine) == 2
+
+
+def test_a_piece_without_its_guards_is_shared_only_after_the_same_pieces(machine):
+    for earlier_piece, expected in ("flatten", 2), ("flatten", 2), ("squeeze", 4):
+        run(machine, "unguarded", 10, earlier_piece)
+        assert stored_graphs(machine) == expected
+
+
 def test_each_of_many_sizes_is_found_under_inference_mode(machine):
     run(machine, "bucketed")
     assert_traces(run(machine, "bucketed"), 0)

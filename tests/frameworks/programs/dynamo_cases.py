@@ -1,5 +1,6 @@
 """Programs whose frames need no C++. The first argument names the one to run."""
 
+import copy
 import sys
 import warnings
 
@@ -67,6 +68,35 @@ def bounded(size):
         return x.T @ x if x.shape[0] > 8 else torch.addmm(x[:4], x.T, x)
 
     compare(lambda compile: [compile(square, dynamic=True)(torch.randn(int(size), 4))])
+
+
+def unguarded(size, earlier_piece=None):
+    """As SGLang does it, but for the whole process."""
+    from torch._inductor import codecache, compile_fx
+
+    class AnySizes:
+        guards = var_to_hint_override = ()
+
+        def evaluate_guards_expression(self, *_):
+            return True
+
+        def get_pruned_guards(self, *_):
+            return []
+
+        def produce_guards_expression(self, *_, **__):
+            return ""
+
+    def in_pieces(gm, inputs):
+        other = copy.deepcopy(gm)
+        (node,) = other.graph.find_nodes(op="call_function", target=torch.t)
+        node.target = getattr(torch, earlier_piece)
+        other.recompile()
+        compile_fx.compile_fx(other, inputs)
+        return compile_fx.compile_fx(gm, inputs)
+
+    codecache.GuardedCache._get_shape_env = staticmethod(AnySizes)
+    options = {"dynamic": True, "backend": in_pieces if earlier_piece else "inductor"}
+    compare(lambda compile: [compile(lambda x: torch.t(x), **options)(torch.ones(int(size), 4))])
 
 
 def bucketed():

@@ -3,10 +3,10 @@
 #include <random>
 
 #include "core/key/access.hpp"
-#include "core/key/title.hpp"
 #include "core/key/concealment.hpp"
 #include "core/key/key_data.hpp"
 #include "core/key/parts.hpp"
+#include "core/key/title.hpp"
 #include "insight/sinks/adapters.hpp"
 #include "insight/why/fixture.hpp"
 #include "insight/why/similarity.hpp"

@@ -12,7 +12,7 @@ from typing import Any
 import hotstart
 from hotstart.adapters import Hooks
 from hotstart.adapters._torch.backends import backend_settings
-from hotstart.adapters._torch.dropped_guards import dropped_guards
+from hotstart.adapters._torch.dropped_guards import UNGUARDED, dropped_guards
 from hotstart.adapters._torch.extensions import Extensions
 from hotstart.adapters._torch.inductor import CONFIG, CPP_BUILDER
 from hotstart.adapters._torch.toolchain import Toolchain
@@ -64,8 +64,8 @@ class GraphFields:
         on_gpu = fields["gpu"] or any(x.device.type != "cpu" for x in tensors)
         try:
             fields["backends"] = backend_settings()
-            if unguarded := dropped_guards(inputs):
-                fields["unguarded"] = _summary(unguarded)
+            if unguarded := dropped_guards(gm, inputs, is_traced=tracing is None):
+                fields[UNGUARDED] = _summary(unguarded)
             if "triton.knobs" in sys.modules and (on_gpu or config["cpu_backend"] == "triton"):
                 fields["triton_variables"] = self._triton_variables()
             fields["python"] = self._extensions.describe(gm, inputs, tracing)

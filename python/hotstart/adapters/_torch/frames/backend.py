@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch.dropped_guards import UNGUARDED
 from hotstart.adapters._torch.frames import lowering, traces
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
 from hotstart.adapters._torch.graph_fields import GraphFields
@@ -184,7 +185,9 @@ class Backend:
         link, fields = request.link, self._keys.latest_fields(key)
         if not request.is_probe:
             # CUDA graphs are made from the inputs, which a load lacks.
-            if fields and not (more[0].cudagraphs.value and self._torch.cuda.is_initialized()):
+            has_cuda_graphs = more[0].cudagraphs.value and self._torch.cuda.is_initialized()
+            # A frame would serve other sizes than such a graph's key names.
+            if fields and not has_cuda_graphs and UNGUARDED not in fields:
                 link.key, link.fields = key, fields
                 self._unstored[config.aot_id] = request
             return key, debug_lines
