@@ -40,7 +40,7 @@ def check(line):
         assert command in commands, line
         known = re.findall(r"--[\w-]+", help_of("hotstart", command).partition("Examples:")[0])
         assert set(re.findall(r"--[\w-]+", rest)) <= set(known), line
-    for task in re.findall(r"\./dev ((?:test )?[a-z]+)", line):
+    for task in re.findall(r"\./dev ((?:test )?[a-z0-9]+)", line):
         assert f"\n  {task} " in help_of(ROOT / "dev"), line
     assert set(re.findall(r"\bHOTSTART_[A-Z_]*[A-Z]\b", line)) <= known_names(), line
     for url in re.findall(SERVER_URL, line):
