@@ -39,6 +39,12 @@ SETTINGS = {
         "lib.own()['tile'] = $value",
         "lib.own()['tile']",
     ),
+    "a large table far down in others": (
+        "tuned = {'gpu': {'half': {'matmul': {'rows': {n: [n, True] for n in range(2000)}}}}}\n"
+        "def own(): return tuned['gpu']['half']['matmul']['rows'][7]",
+        "lib.own()[0] = $value",
+        "lib.own()[0]",
+    ),
     "an object far down in others": (
         "class Config:\n def __init__(self, n): self.inner = n and Config(n - 1)\n"
         "config = Config(6)",

@@ -7,7 +7,6 @@ enough for all of torch's compiler, and never fails.
 
 import functools
 import hashlib
-import itertools
 import logging
 import operator
 import os
@@ -23,8 +22,9 @@ from typing import Any
 from hotstart._fingerprint.scopes import cells_of
 
 _DEPTH = 4
-# Below that depth, data still counts if it is a tree of no more values than this.
-_SMALL = 500
+# Below that depth, data still counts if it is a tree with fewer objects than this. Tables, texts and
+# numbers are not counted, so there may be any number of them.
+_MANY = 500
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
 _IS_PYTHONS_CLASS = 1 << 9  # Py_TPFLAGS_HEAPTYPE.
@@ -32,7 +32,7 @@ _BY_CHANCE = re.compile(
     r"(\w+)(?:: [^=\n]+)? = .*\b"
     r"(?:u?rand\w*|getpid|uuid[14]|now|time(?:_ns)?|monotonic|perf_counter)\("
 )
-_PLAIN = (bytes, float, int, str, type(None))
+_PLAIN = (bool, bytes, float, int, str, type(None))
 _CONTAINERS = (dict, list, set, frozenset)
 
 Outline = dict[str, str]
@@ -84,6 +84,7 @@ class Sketcher:
         """If loose, a class counts by its name alone, and a list of functions in any order."""
         self._is_loose = is_loose
         self._known: dict[tuple[int, int], tuple[object, str]] = {}
+        self._counted: dict[int, tuple[object, int]] = {}
         self._by_package: dict[str, Sketcher] = {}
         self._shallow, self._package = self, ""
 
@@ -126,7 +127,9 @@ class Sketcher:
         home = str(kind.__module__).partition(".")[0]
         if self._package and home != self._package and home not in sys.stdlib_module_names:
             return self._shallow(value, depth)
-        goes_on = depth > 0 or (self._package and not (callable(value) or _is_large(value)))
+        goes_on = depth > 0 or (
+            self._package and not callable(value) and self._objects_in(value) < _MANY
+        )
         if not goes_on and issubclass(kind, _CONTAINERS):
             return kind.__name__
         below = max(depth - 1, 0)
@@ -142,6 +145,26 @@ class Sketcher:
             return f"{kind.__name__} {sorted(self(item, below) for item in list(value))}"
         name, parts = _anatomy(value)
         return f"{name} {[self(part, below) for part in parts] if goes_on else ''}"
+
+    def _objects_in(self, value: Any) -> int:
+        """A cycle has many. Code and modules count by their names there, and so end a branch."""
+        kind = type(value)
+        if kind in _PLAIN or callable(value) or issubclass(kind, ModuleType | logging.Logger):
+            return 0
+        if id(value) not in self._counted:
+            self._counted[id(value)] = value, _MANY
+            parts: Iterable[object]
+            if issubclass(kind, dict):
+                count, parts = 0, [*dict.keys(value), *dict.values(value)]
+            elif issubclass(kind, (*_CONTAINERS, tuple)):
+                count, parts = 0, list(value)
+            else:
+                count, parts = 1, _anatomy(value)[1]
+            for part in parts:
+                if (count := count + self._objects_in(part)) >= _MANY:
+                    break
+            self._counted[id(value)] = value, count
+        return self._counted[id(value)][1]
 
     def _is_registry(self, items: Sequence[object], depth: int) -> bool:
         if self._is_loose:
@@ -182,24 +205,6 @@ def _members(kind: type) -> tuple[str, list[object]]:
         digest = hashlib.sha256(code.encode()).hexdigest()[:16]
         known = _classes[id(kind)] = kind, list(held.values()), digest, data
     return known[2], known[3]
-
-
-def _is_large(value: object) -> bool:
-    """So is a cycle. Code and modules count by their names there, and so end a branch."""
-    found: list[Any] = [value]
-    for each in found:
-        kind = type(each)
-        if kind in _PLAIN or callable(each) or issubclass(kind, ModuleType | logging.Logger):
-            continue
-        parts: Iterable[object]
-        if issubclass(kind, dict):
-            parts = itertools.chain.from_iterable(dict.items(each))
-        else:
-            parts = each if issubclass(kind, (*_CONTAINERS, tuple)) else _anatomy(each)[1]
-        found += itertools.islice(parts, _SMALL)
-        if len(found) > _SMALL:
-            return True
-    return False
 
 
 def _can_change(value: object) -> bool:
