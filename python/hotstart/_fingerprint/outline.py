@@ -22,8 +22,8 @@ from typing import Any
 from hotstart._fingerprint.scopes import cells_of
 
 _DEPTH = 4
-# Below that depth, data still counts if it is a tree with fewer objects than this. Tables, texts and
-# numbers are not counted, so there may be any number of them.
+# Below that depth, data still counts if it is a tree with fewer objects than this. Tables, texts
+# and numbers are not counted, so there may be any number of them.
 _MANY = 500
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
