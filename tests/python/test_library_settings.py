@@ -87,6 +87,12 @@ SETTINGS = {
         "if $value == 32: lib.passes.reverse()",
         "lib.tile()",
     ),
+    "the order of an OrderedDict": (
+        "import collections\nsizes = collections.OrderedDict(a=16, b=32)\n"
+        "def tile(): return next(iter(sizes.values()))",
+        "if $value == 32: lib.sizes.move_to_end('a')",
+        "lib.tile()",
+    ),
     "a computed name": (
         "def option(name): return globals()[name.upper()]",
         "lib.TILE = $value",

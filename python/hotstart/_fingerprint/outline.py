@@ -13,7 +13,7 @@ import os
 import re
 import sys
 import threading
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from types import FunctionType, MethodType, ModuleType
@@ -133,6 +133,9 @@ class Sketcher:
         if not goes_on and issubclass(kind, _CONTAINERS):
             return kind.__name__
         below = max(depth - 1, 0)
+        if issubclass(kind, OrderedDict):
+            rows = list(OrderedDict.items(value))
+            return f"ordered {[self(k, below) + self(v, below) for k, v in rows]}"
         # The order of a registry follows that of imports and of hashes.
         if issubclass(kind, dict):
             items = list(dict.items(value))
