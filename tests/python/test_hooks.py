@@ -1,5 +1,6 @@
 """The interface that adapters are written against."""
 
+import functools
 import importlib
 import sys
 import types
@@ -8,6 +9,7 @@ import pytest
 
 import hotstart
 from hotstart.adapters import Hooks, MisfitError
+from hotstart.adapters.kit.code import Walk
 
 
 @pytest.fixture
@@ -56,6 +58,20 @@ def test_a_wrapper_is_given_the_original_and_the_arguments(hooks, toy):
 def test_a_hook_of_another_shape_is_a_misfit(hooks, toy, name, parameters, reason):
     with pytest.raises(MisfitError, match=reason):
         hooks.wrap(toy, name, shout, parameters)
+
+
+def test_a_patch_has_one_fingerprint_whether_a_hook_is_below_or_above_it(hooks):
+    def compile(source):
+        return source
+
+    def patched(original):
+        return functools.wraps(original)(lambda source: original(source * 2))
+
+    below = patched(hooks.wrap(types.SimpleNamespace(compile=compile), "compile", shout))
+    above = hooks.wrap(types.SimpleNamespace(compile=patched(compile)), "compile", shout)
+
+    assert Walk.digest_of(below) == Walk.digest_of(above) == Walk.digest_of(patched(compile))
+    assert Walk.digest_of(above) != Walk.digest_of(compile)
 
 
 def test_every_kind_of_method_is_wrapped_and_restored(hooks):

@@ -78,3 +78,9 @@ def cells_of(function: FunctionType) -> dict[str, object]:
         except ValueError:
             cells[name] = UNBOUND
     return cells
+
+
+def is_hook(function: FunctionType) -> bool:
+    """Whether an adapter has put it round `__wrapped__`, whose results it does not change."""
+    home = function.__globals__.get("__name__")
+    return home == "hotstart.adapters._hooks" and hasattr(function, "__wrapped__")

@@ -13,10 +13,11 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, Self
 
 from hotstart._fingerprint.bytecode import summarize
+from hotstart._fingerprint.scopes import is_hook
 
 # In a module's globals, these hold the place of its bytecode, which may be outside the project.
 _LOADING = ("__cached__", "__spec__")
@@ -106,6 +107,8 @@ class ValueHasher(ABC):
             self._add_set(value)
         elif kind is CodeType:
             self._write("code", summarize(value).digest)
+        elif kind is FunctionType and is_hook(value):
+            self._add(value.__wrapped__)
         elif value is builtins.__dict__:  # Each namespace that has run code holds it.
             self._write("builtins")
         elif id(value) in self._numbers:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
-from hotstart.adapters import Hooks
 from hotstart.adapters.kit.code import (
     Walk,
     by_likely_author,
@@ -67,8 +66,6 @@ class GraphWalk(Walk):
         torch, kind = self._torch, type(value)
         if kind in _FILES and not self._is_lenient and not value.closed and value.readable():
             self.refuse("holds a file that is open for reading", "")
-        if kind is FunctionType and value.__globals__.get("__name__") == Hooks.__module__:
-            return (getattr(value, "__wrapped__", None),)  # An adapter's hook changes no result.
         if kind is FunctionType and value.__code__.co_qualname == _CHECKS_ONCE:
             return (cells_of(value)["func"],)  # The rest says whether it has been called yet.
         if issubclass(kind, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
