@@ -189,6 +189,14 @@ EDITS = [
         _program("numba.set_num_threads(x)", argument="2"),
         one_of(1, 2),
         environment={"NUMBA_NUM_THREADS": "$value"},
+        is_cached=False,  # Its code holds the address of the thread pool's function.
+    ),
+    Edit(
+        "variable",
+        "limit on threads",
+        _program("snt_check(x)", "from numba.np.ufunc.parallel import snt_check", argument="2"),
+        one_of(1, 2),
+        environment={"NUMBA_NUM_THREADS": "$value"},
     ),
     Edit("variable", "read by an overload", _program("stub(x)", _STUB, _READER), environment=_TILE),
     Edit(
