@@ -24,8 +24,8 @@ aarch64_packages() {
 unpack_aarch64_root() (
   rm -rf "$aarch64_root" && mkdir -p "$aarch64_root"/apt/{lists,archives}/partial
   cd "$aarch64_root" || exit
-  local file apt=(apt-get -qq -oAPT::Architecture{,s}=arm64 -oDir::State::status=/dev/null
-    -oDir::{State,Cache}="$PWD/apt" -oDebug::NoLocking=true)
+  local file apt=(apt-get -qq -oAPT::Architecture{,s}'=arm64' -oDir::State::status=/dev/null
+    -oDir::{State,Cache}"=$PWD/apt" -oDebug::NoLocking=true)
   "${apt[@]}" update
   aarch64_packages | xargs "${apt[@]}" install --download-only --no-install-recommends
   for file in apt/archives/*.deb; do dpkg-deb --extract "$file" .; done

@@ -93,26 +93,7 @@ void Observer::examine_inputs(Files& files) {
 
   const ClockMacros clock(command_);
   for (const std::string& word : command_) examine_text({}, word, clock);
-  for (const std::string& path : trace_.inputs.present) {
-    const bool is_installed =
-        is_in_system(path) || (toolchain_.is_compiler && is_within(path, toolchain_.prefix));
-    const bool is_source = is_text(os::read_file(path, kSample).value_or(""));
-    // An installed program has the paths of where it was built, and is long.
-    if (is_installed && !is_source) continue;
-    if (is_source) texts_.push_back(path);
-    scan_file(path, [&](std::string_view text) {
-      roots_.note_input(text);
-      if (!is_source) return note_variables(path, text);
-      examine_text(path, text, clock);
-      // The system's headers only pass a file's name on, and it then shows in the output.
-      if (is_installed) return;
-      if (toolchain_.is_compiler && includes_standard_input(text)) {
-        throw Uncacheable(path + " includes standard input");
-      }
-      has_file_macro_ |= has_word(text, "__FILE__") || has_word(text, "__BASE_FILE__");
-      has_source_location_ |= has_word(text, "source_location") || has_word(text, "__builtin_FILE");
-    });
-  }
+  for (const std::string& path : trace_.inputs.present) examine_file(path, clock);
   const auto is_temporary = [&](const std::string& path) {
     return is_within(path, temporary) && !roots_.holds(path);
   };
@@ -129,6 +110,27 @@ void Observer::examine_inputs(Files& files) {
   Words options = command_;
   if (shares_line_info_) std::erase_if(options, asks_for_line_info);
   if (hides_paths(options) || std::filesystem::current_path() == "/") roots_.tie_to_all();
+}
+
+void Observer::examine_file(const std::string& path, const ClockMacros& clock) {
+  const bool is_installed =
+      is_in_system(path) || (toolchain_.is_compiler && is_within(path, toolchain_.prefix));
+  const bool is_source = is_text(os::read_file(path, kSample).value_or(""));
+  // An installed program has the paths of where it was built, and is long.
+  if (is_installed && !is_source) return;
+  if (is_source) texts_.push_back(path);
+  scan_file(path, [&](std::string_view text) {
+    roots_.note_input(text);
+    if (!is_source) return note_variables(path, text);
+    examine_text(path, text, clock);
+    // The system's headers only pass a file's name on, and it then shows in the output.
+    if (is_installed) return;
+    if (toolchain_.is_compiler && includes_standard_input(text)) {
+      throw Uncacheable(path + " includes standard input");
+    }
+    has_file_macro_ |= has_word(text, "__FILE__") || has_word(text, "__BASE_FILE__");
+    has_source_location_ |= has_word(text, "source_location") || has_word(text, "__builtin_FILE");
+  });
 }
 
 void Observer::examine_text(const std::string& path, std::string_view text,

@@ -52,6 +52,7 @@ class Observer {
   static Options options_for(Options options);
 
  private:
+  void examine_file(const std::string& path, const ClockMacros& clock);
   void examine_text(const std::string& path, std::string_view text, const ClockMacros& clock);
   void examine_script(std::string_view text);
   void note_variables(const std::string& path, std::string_view text);

@@ -10,6 +10,7 @@
 #include "core/cache/rejections.hpp"
 #include "core/disk/ledger.hpp"
 #include "core/entry/draft.hpp"
+#include "core/key/title.hpp"
 #include "hotstart/detail/build_id.hpp"
 #include "insight/sinks/counters.hpp"
 #include "insight/why/explanation.hpp"
@@ -66,7 +67,7 @@ void parse_misses(std::string_view input) {
     why::Explanation explanation{.key = event.key, .time = event.time, .cause = event.cause};
     may_refuse<wire::Malformed>([&] {
       const key::Record wanted = key::parse_record(event.record);
-      explanation.title = why::title_of(wanted);
+      explanation.title = key::title_of(wanted, "");
       const key::Record stored = key::parse_record(events.front().record);
       explanation.nearest = {.place = "here", .differences = why::compare(stored, wanted)};
       why::similarity_of(event.record);

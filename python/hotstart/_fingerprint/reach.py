@@ -59,7 +59,7 @@ class Reach:
             self._imported.append((statement.variable, value))
             if not statement.is_local or statement.variable in self._cells:
                 yield Reached(statement.variable, value)  # Other code may use any of it.
-        builtins = self._function.__builtins__  # type: ignore[attr-defined]
+        builtins = self._function.__builtins__
         for use in summary.uses:
             if not use.is_global:
                 if use.name in self._cells:

@@ -27,7 +27,7 @@ constexpr int kCallStop = SIGTRAP | 0x80;
 
 /// The kernel's `ptrace_syscall_info`, which glibc has only since 2.31.
 struct CallInfo {
-  enum Stop : std::uint8_t { at_exit = 2 };
+  enum Stop : std::uint8_t { none, at_entry, at_exit, by_seccomp };
   struct Entry {
     std::uint64_t nr;
     std::array<std::uint64_t, 6> args;
