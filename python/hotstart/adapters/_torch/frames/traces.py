@@ -23,8 +23,11 @@ _TELLS_OF_THE_PROCESS = re.compile(r"_?(are|get|is)_")
 # Dynamo calls these to find a value, which it then guards.
 _FINDERS = frozenset({"__getattr__", "__getattribute__"})
 # Below an import, code makes values that Dynamo then guards. Below `get_fake_value` it is part of
-# the graph, whose keys cover it. The others only show a message.
-_HARMLESS_BELOW = frozenset({"_find_and_load", "get_fake_value", "_showwarnmsg", "callHandlers"})
+# the graph, whose keys cover it. The others only make or show a message, for which they may call
+# what a notebook or a logger has put in the place of `sys.stdout`.
+_HARMLESS_BELOW = frozenset(
+    {"_find_and_load", "get_fake_value", "_showwarnmsg", "callHandlers", "lazy_format_graph_code"}
+)
 # Dynamo takes these from its example, and no description of a tensor has them.
 _BEHIND_A_TENSOR = ("_base", "_typed_storage", "_version", "storage", "untyped_storage")
 _TAKE_KEYS = ("add", "discard", "get", "pop", "remove", "setdefault")
