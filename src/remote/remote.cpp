@@ -22,6 +22,7 @@ using parcel::Unwrapper;
 
 constexpr int kAttempts = 4;
 constexpr os::Duration kFirstBackoff = std::chrono::milliseconds(25);
+constexpr os::Duration kRestartPoll = std::chrono::milliseconds(100);
 
 /// For an entry that does not say, such as one that was `put`.
 constexpr double kAssumedCompileSeconds = 600;
@@ -144,11 +145,29 @@ auto Remote::guarded(Breaker* refusals, F call) {
   }
 }
 
+// Hosts that wait for a compile sit out a restart of the server, so its upload must too.
+template <class F>
+void Remote::writing(Breaker* refusals, F call) {
+  const os::Duration deadline = os::monotonic_now() + context_.store.timeout;
+  guarded(refusals, [&] {
+    for (;; pause_for(os::jittered(kRestartPoll))) {
+      try {
+        return call();
+      } catch (const Fault& fault) {
+        if (fault.kind() != Fault::Kind::unreachable || !has_answered_ ||
+            os::monotonic_now() >= deadline)
+          throw;
+      }
+    }
+  });
+}
+
 template <class F>
 auto Remote::reading(F call) {
   require_readable();
   auto result = guarded(&reads_, call);
   reads_.succeeded();
+  has_answered_ = true;
   return result;
 }
 
@@ -201,7 +220,7 @@ void Remote::put(const entry::BlobPtr& blob) {
   if (!writable_ || is_slow(blob->header().key)) return;
   require_writable(true);
   entry::Spool sent = wrap(*concealed(blob), parcel::Codec::zstd, context_.trust, context_.place);
-  guarded(&writes_, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
+  writing(&writes_, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
   writes_.succeeded();
 }
 
@@ -209,7 +228,7 @@ void Remote::put_set(const entry::BlobPtr& blob) {
   if (!writable_) return;
   require_writable(false);
   entry::Spool sent = wrap(*blob, parcel::Codec::zstd, context_.trust, context_.place);
-  guarded(nullptr, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
+  writing(nullptr, [&, bytes = sent.view()] { store().put(blob->header().key, bytes); });
 }
 
 void Remote::remove(const Digest& key) {
@@ -229,7 +248,8 @@ std::optional<std::vector<Digest>> Remote::list() {
 }
 
 void Remote::with_store(const std::function<void(Store&)>& call) {
-  guarded(nullptr, [&] { call(store()); });
+  writing(nullptr, [&] { call(store()); });
+  has_answered_ = true;
 }
 
 class Remote::GuardedLease final : public lease::Lease {

@@ -87,12 +87,15 @@ class Remote final : public entry::Tier, public std::enable_shared_from_this<Rem
   auto guarded(Breaker* refusals, F call);
   template <class F>
   auto reading(F call);
+  template <class F>
+  void writing(Breaker* refusals, F call);
 
   std::string name_;
   bool writable_;
   Opener open_;
   Context context_;
   std::atomic<Store*> store_{nullptr};
+  std::atomic<bool> has_answered_{false};
   Breaker reads_;
   Breaker writes_;
   Breaker leasing_;

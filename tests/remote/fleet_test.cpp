@@ -208,6 +208,15 @@ TEST_P(FleetOnAServer, ARestartInMidCompileCostsAtMostOneCompile) {
   EXPECT_EQ(compiles_of_a_new_host(), 0);
 }
 
+TEST_P(FleetOnAServer, AnUploadSitsOutARestart) {
+  Cache host = new_host();
+  build(host, 0, [&] { server->stop(); });
+  os::sleep_for(1s);  // Longer than the retries of a cut connection.
+  server->start();
+  host = new_host();  // The first one's uploads end here.
+  EXPECT_EQ(compiles_of_a_new_host(), 0);
+}
+
 TEST_P(FleetOnAServer, WaitersCompileForThemselvesIfTheServerStaysDown) {
   settings.timeout = 1s;
   start_holder_and_waiters();
