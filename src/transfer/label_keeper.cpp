@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -125,6 +126,15 @@ class LabelWork {
            fetched_ < endpoints_.config().max_entries / 2;
   }
 
+  /// Many fetches are under way at once, so each asks again before it stores.
+  [[nodiscard]] bool take_room(std::uint64_t size) {
+    const std::lock_guard lock(room_mutex_);
+    if (!has_room()) return false;
+    ++fetched_;
+    bytes_ += size;
+    return true;
+  }
+
   [[nodiscard]] bool is_here(const Digest& key) const {
     return os::status(endpoints_.disk().layout().path({key})).has_value();
   }
@@ -138,9 +148,8 @@ class LabelWork {
       if (!blob) continue;
       // The job may have been quicker, and may even have stored a newer entry.
       if (sources[i].tier->serves_in_place() || is_here(key)) return;
+      if (!take_room(blob->size())) return;
       endpoints_.store(blob);
-      ++fetched_;
-      bytes_ += blob->size();
       for (const Endpoints::Outside& nearer : sources.first(i))
         quietly([&] {
           if (nearer.tier->writable()) endpoints_.send(*nearer.tier, blob);
@@ -154,6 +163,7 @@ class LabelWork {
   Label blank_;
   /// Some writable remote lacks keys that the directory's copy has.
   std::atomic<bool> remotes_lag_{false};
+  std::mutex room_mutex_;
   std::atomic<std::uint64_t> fetched_{0};
   std::atomic<std::uint64_t> bytes_{0};
 };

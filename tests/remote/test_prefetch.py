@@ -101,7 +101,7 @@ def test_a_prefetch_fills_nearer_remotes_and_stops_at_half_the_budget(tmp_path, 
     near = f"file://{tmp_path}/near"
     small = Host(tmp_path / "b", remote=f"{near} {share}", max_entries=100)
     prefetched(small)
-    assert 50 <= len(small.kernels()) < 50 + 32  # Those under way are finished.
+    assert len(small.kernels()) == 50
     assert Host(tmp_path / "c", remote=near).report("pull")["copied"] == len(small.kernels())
 
 
