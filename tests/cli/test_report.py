@@ -141,6 +141,7 @@ def test_it_is_legible_in_light_and_dark_and_fits_the_window(browser, job, schem
         low, high = sorted([luminance(colour), card])
         assert (high + 0.05) / (low + 0.05) >= 4.5, colour
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert browser.each(".phases", "e.offsetWidth") == browser.each(".run", "e.offsetWidth")
 
 
 def test_an_empty_cache_has_a_page_and_is_not_made(browser, cli, tmp_path):
