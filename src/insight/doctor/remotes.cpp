@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "base/encoding/readable.hpp"
 #include "base/os/identity.hpp"
@@ -56,7 +57,8 @@ class RemoteCheck {
   RemoteCheck(const settings::Url& url, remote::Context context, Section& section)
       : url_(url), context_(std::move(context)), section_(section) {
     context_.store.warn = [this](std::string_view message) {
-      section_.add({Level::note, "server", std::string(message)});
+      if (said_.emplace(message).second)
+        section_.add({Level::note, "server", std::string(message)});
     };
     remote_ = std::make_shared<remote::Remote>(url, context_);
   }
@@ -205,6 +207,7 @@ class RemoteCheck {
   const settings::Url& url_;
   remote::Context context_;
   Section& section_;
+  std::set<std::string> said_;
   Key unique_{"hotstart.doctor", {{"nonce", os::random_name()}}};
   /// For a probe that may have to stay, so that it stays only once.
   Key shared_{"hotstart.doctor"};
