@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 #include <utility>
 
 #include "base/encoding/sha256.hpp"
@@ -31,7 +31,7 @@ class OciPush {
                           Progress& progress) {
     std::vector<entry::BlobPtr> sets;
     OciSnapshot own;
-    add(own, push_.pack_entries(selection, options, head_of(push_.remote())->index, sets, progress),
+    add(own, push_.pack_entries(selection, options, head_of(push_.remote()).index, sets, progress),
         false);
     Progress of_sets;
     add(own, push_.pack_sets(sets, of_sets), true);
@@ -47,7 +47,7 @@ class OciPush {
     std::set<std::string> ids;
     call([&](remote::Registry& registry) { ids = registry.pushes(); });
     if (!own.empty()) ids.insert(own);
-    OciSnapshot whole = *head_of(push_.remote());
+    OciSnapshot whole = head_of(push_.remote());
     std::set<std::string>& folded = whole.manifest.pushes;
     std::erase_if(folded, [&](const std::string& id) { return !ids.contains(id); });
 
@@ -64,8 +64,19 @@ class OciPush {
   }
 
  private:
-  static std::shared_ptr<const OciSnapshot> head_of(remote::Remote& tag) {
-    return std::static_pointer_cast<const OciSnapshot>(PackPush::read_head(tag));
+  /// Without the entries of packs that the registry has lost. No manifest could name those.
+  OciSnapshot head_of(remote::Remote& tag) {
+    OciSnapshot head = static_cast<const OciSnapshot&>(*PackPush::read_head(tag));
+    for (const remote::OciBlob& pack : head.manifest.packs) {
+      bool is_there = seen_.contains(pack.digest);
+      if (!is_there) call([&](remote::Registry& registry) { is_there = registry.has(pack); });
+      if (is_there) {
+        seen_.insert(pack.digest);
+      } else {
+        head.index.remove(pack.name());
+      }
+    }
+    return head;
   }
 
   void call(const std::function<void(remote::Registry&)>& action) {
@@ -90,7 +101,7 @@ class OciPush {
     artifact.manifest.packs.push_back(blob);
   }
 
-  /// Adds that push's entries to `whole`, and its sets to `sets`. False if its tag is gone.
+  /// Adds that push's entries to `whole`, and its sets to `sets`. False if its tag is of no use.
   bool fold_in(const std::string& id, OciSnapshot& whole, std::vector<entry::BlobPtr>& sets) {
     const auto open = [&] {
       std::unique_ptr<remote::Store> store;
@@ -98,10 +109,10 @@ class OciPush {
       return store;
     };
     const auto tag = std::make_shared<remote::Remote>(id, true, open, endpoints_.context());
-    const auto added = head_of(*tag);
-    for (const remote::OciBlob& pack : added->manifest.packs) {
+    const OciSnapshot added = head_of(*tag);
+    for (const remote::OciBlob& pack : added.manifest.packs) {
       std::vector<pack::Extent> extents;
-      for (const auto& row : added->index.rows()) {
+      for (const auto& row : added.index.rows()) {
         if (row.pack != pack.name()) continue;
         if (!pack.holds_sets) {
           extents.push_back(row.extent);
@@ -112,7 +123,7 @@ class OciPush {
       whole.index.add(pack.name(), extents);
       whole.manifest.packs.push_back(pack);
     }
-    return !added->commit.empty();
+    return !added.commit.empty();
   }
 
   /// The manifest names each pack once, and only those in use, so that the others can be collected.
@@ -130,6 +141,8 @@ class OciPush {
 
   const Endpoints& endpoints_;
   PackPush push_;
+  /// The packs that the registry has shown to have.
+  std::set<Digest> seen_;
 };
 
 }  // namespace

@@ -16,7 +16,11 @@ PackPush::PackPush(const Endpoints& endpoints, const settings::Url& url)
     : endpoints_(endpoints),
       remote_(std::make_shared<remote::Remote>(
           url.name, true,
-          [url, options = endpoints.context().store] {
+          [&endpoints, url] {
+            remote::StoreOptions options = endpoints.context().store;
+            options.warn = [&endpoints, name = url.name](std::string_view message) {
+              endpoints.events().warn_once(std::string(message), "{}: {}", name, message);
+            };
             return remote::NetModule::get().open(url, options);
           },
           endpoints.context())) {}
@@ -47,6 +51,8 @@ PackPush::Pack PackPush::fill(std::span<const Digest> keys, const Loader& load, 
   const std::filesystem::path file = scratch() / os::random_name();
   pack::Writer writer(file, 0600);
   variants = fill_pack(writer, keys, load, parcel::Codec::zstd, endpoints_.context(), progress);
+  // A server that keeps blobs by their digest would keep a damaged twin in place of this one.
+  writer.pad(os::random_name());
   writer.seal();
   return {file, writer.extents()};
 }

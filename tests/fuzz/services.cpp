@@ -21,7 +21,7 @@ void parse_ini_file(std::string_view input) {
 
 void parse_docker_config(std::string_view input) {
   may_refuse<wire::Malformed>([&] {
-    require(net::DockerLogin::parse(input, "h:1").helper.find('/') == std::string::npos);
+    require(net::DockerLogin::parse(input, "h:1", "a/b").helper.find('/') == std::string::npos);
   });
 }
 

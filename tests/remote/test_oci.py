@@ -16,6 +16,7 @@ from signing import Signer
 
 PASSWORD = "open/sesame"
 BASIC = base64.b64encode(f"user:{PASSWORD}".encode()).decode()
+WRONG = {"auth": "eDp5"}
 HTPASSWD = "user:$2b$04$J1hAzkrTGOrzG5FoBh3GNu/ZJ9hAlsTpgl31ZGoCSwS64mUEnXUSm"
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 
@@ -49,6 +50,17 @@ class Gate(contextlib.ExitStack):
     def get(self, path):
         return json.loads(send(self.server, "GET", self.base + path)[2])
 
+    def layer(self, number):
+        """The file in which the registry keeps that layer of the shared tag."""
+        digest = self.get("/manifests/hotstart")["layers"][number]["digest"].removeprefix("sha256:")
+        (file,) = self.server.directory.glob(f"data/**/blobs/**/{digest}/data")
+        return file
+
+    def delete_tag(self, tag):
+        path = f"{self.base}/manifests/"
+        digest = send(self.server, "GET", path + tag)[1]["Docker-Content-Digest"]
+        assert send(self.server, "DELETE", path + digest)[0] == 202
+
     def moves_tag(self, request):
         return (request.command, request.path) == ("PUT", f"{self.base}/manifests/hotstart")
 
@@ -65,6 +77,14 @@ def gate(registry):
         yield gate
 
 
+def zero(file):
+    file.write_bytes(bytes(file.stat().st_size))
+
+
+def lose(gate, file):
+    assert send(gate.server, "DELETE", f"{gate.base}/blobs/sha256:{file.parent.name}")[0] == 202
+
+
 def configure_docker(home, config):
     (home / ".docker").mkdir(exist_ok=True)
     text = config if isinstance(config, str) else json.dumps(config, indent=1)
@@ -79,7 +99,7 @@ def test_a_job_reads_the_index_once_and_then_only_its_own_entries(gate, tmp_path
     assert counts(writer.fill(range(10, 20)).report("push")) == {"copied": 10, "present": 10}
     gate.asked.clear()
     assert counts(writer.report("push")) == {"present": 20}
-    assert {method for method, _ in gate.asked} == {"GET"}
+    assert {method for method, _ in gate.asked} == {"GET", "HEAD"}
 
     ranges = []
     gate.intercept = lambda request: ranges.append("Range" in request.headers)
@@ -150,8 +170,7 @@ def test_the_tags_of_pushes_may_be_deleted_and_their_garbage_collected(tmp_path)
             writer.job(end, label="job")
             writer.report("push")
         for tag in set(gate.get("/tags/list")["tags"]) - {"hotstart"}:
-            digest = send(server, "GET", f"{gate.base}/manifests/{tag}")[1]["Docker-Content-Digest"]
-            assert send(server, "DELETE", f"{gate.base}/manifests/{digest}")[0] == 202
+            gate.delete_tag(tag)
         log = servers.run("docker-registry", "garbage-collect", server.directory / "config.yml")
         assert "blob eligible for deletion" in log
         assert counts(Host(tmp_path / "b", remote=gate.url).report("pull")) == {"copied": 5}
@@ -170,15 +189,43 @@ def test_a_tag_of_another_kind_is_neither_read_nor_overwritten(gate, tmp_path):
 
 def test_damage_is_a_miss_that_a_push_mends(gate, tmp_path):
     Host(tmp_path / "a", remote=gate.url).fill(range(40, 43)).report("push")
-    digest = gate.get("/manifests/hotstart")["layers"][1]["digest"].removeprefix("sha256:")
-    (pack,) = gate.server.directory.glob(f"data/**/blobs/**/{digest}/data")
-    pack.write_bytes(bytes(pack.stat().st_size))
+    pack = gate.layer(1)
+    zero(pack)
     mender = Host(tmp_path / "b", remote=gate.url)
     compiles, errors = mender.job(40, 43)
     assert (compiles, errors.count("\n"), "is damaged" in errors) == (3, 1, True)
     assert counts(mender.report("push", "--replace")) == {"copied": 3}
     assert Host(tmp_path / "c", remote=gate.url).job(40, 43) == (0, "")
-    assert digest not in str(gate.get("/manifests/hotstart"))
+    assert pack.parent.name not in str(gate.get("/manifests/hotstart"))
+
+
+def test_the_host_that_pushed_a_damaged_pack_can_mend_it_too(gate, tmp_path):
+    writer = Host(tmp_path / "a", remote=gate.url).fill(range(3))
+    writer.report("push")
+    zero(gate.layer(1))
+    writer.report("push", "--replace")
+    assert Host(tmp_path / "b", remote=gate.url).job(3) == (0, "")
+
+
+def test_a_lost_pack_stops_no_push_and_its_entries_are_sent_again(gate, tmp_path):
+    writer = Host(tmp_path / "a", remote=gate.url).fill(range(2))
+    writer.report("push")
+    lose(gate, gate.layer(1))
+    assert counts(Host(tmp_path / "b", remote=gate.url).fill([2]).report("push")) == {"copied": 1}
+    assert counts(writer.report("push")) == {"copied": 2}
+    assert Host(tmp_path / "c", remote=gate.url).job(3) == (0, "")
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_the_advice_for_a_broken_index_works(gate, tmp_path, is_lost):
+    writer = Host(tmp_path / "a", remote=gate.url).fill(range(3))
+    writer.report("push")
+    lose(gate, gate.layer(0)) if is_lost else zero(gate.layer(0))
+    assert "Delete it, or end the URL with another :tag" in writer.refusal("push")
+    assert counts(writer.report("push", "--remote", gate.url + ":other")) == {"copied": 3}
+    gate.delete_tag("hotstart")
+    assert "is left out" in writer.refusal("push", status=0)
+    assert Host(tmp_path / "b", remote=gate.url).job(3) == (0, "")
 
 
 def test_a_password_comes_from_the_config_or_a_helper_and_goes_over_tls(tmp_path):
@@ -197,10 +244,13 @@ def test_a_password_comes_from_the_config_or_a_helper_and_goes_over_tls(tmp_path
         (tmp_path / "docker-credential-broken").chmod(0o755)
         host = Host(tmp_path / "a", remote=server.url, **server.environment)
         host.environment["PATH"] += f":{tmp_path}"
+        ours = {f"{name}/team": {"auth": BASIC}}
         for n, config in enumerate(
             [
-                {"auths": {name: {"auth": BASIC}, "other": {"auth": "eDp5"}}},
+                {"auths": {name: {"auth": BASIC}, "other": WRONG}},
                 {"auths": {f"https://{name}/v2/": {"username": "user", "password": PASSWORD}}},
+                {"auths": {name: {}, f"https://{name}": {"auth": BASIC}}},
+                {"auths": {f"{name}{path}": WRONG for path in ("", "/a", "/team/k")} | ours},
                 {"credsStore": "ours"},
                 {"credsStore": "broken", "credHelpers": {name: "ours"}},
             ]
@@ -224,6 +274,8 @@ def test_a_password_comes_from_the_config_or_a_helper_and_goes_over_tls(tmp_path
             assert (compiles, errors.count("\n")) == (1, 1)
             assert cause in errors
             assert "sesame" not in errors
+        host.environment["DOCKER_CONFIG"] = str(tmp_path / ".docker/config.json")
+        assert "must name the folder" in host.refusal("push")
 
 
 def test_tokens_are_fetched_for_what_is_needed_and_stay_with_the_registry(tmp_path):
@@ -257,7 +309,7 @@ def test_tokens_are_fetched_for_what_is_needed_and_stay_with_the_registry(tmp_pa
 
         writer = Host(tmp_path / "a", remote=server.url).fill(range(5))
         assert "docker login" in writer.refusal("push")
-        configure_docker(tmp_path, {"auths": {name: {"auth": "eDp5"}}})
+        configure_docker(tmp_path, {"auths": {name: WRONG}})
         assert "cannot get a token" in (errors := writer.refusal("push"))
         assert "sesame" not in errors
         scopes.clear()
@@ -303,7 +355,8 @@ def test_only_the_registry_itself_can_ask_for_a_login(gate, tmp_path):
     asked, other = [], gate.enter_context(listening(demand))
     gate.intercept = lambda request: (307, {"Location": other + "/moved"}, b"")
     configure_docker(tmp_path, {"auths": {gate.url.split("/")[2]: {"auth": BASIC}}})
-    assert "status 401" in Host(tmp_path / "a", remote=gate.url).refusal("pull")
+    errors = Host(tmp_path / "a", remote=gate.url).refusal("pull")
+    assert f"status 401. That is from {other}" in errors
     assert asked == ["/moved"]
 
 

@@ -40,6 +40,11 @@ void Writer::add(std::string_view parcel) {
   if (compressed) flags_ |= Header::kCompressed;
 }
 
+void Writer::pad(std::string_view bytes) {
+  file_.fd().write_at(end_, bytes);
+  end_ += bytes.size();
+}
+
 std::uint64_t Writer::seal() {
   // Half full, so that a hit reads 1.5 slots on average and a miss 2.5.
   Header header{.flags = flags_,

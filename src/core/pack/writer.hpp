@@ -19,6 +19,8 @@ class Writer {
 
   /// Takes what parcel::wrap made, once for each key.
   void add(std::string_view parcel);
+  /// Adds bytes that readers ignore.
+  void pad(std::string_view bytes);
   /// Writes the index, and renames the pack over whatever is at its path. Returns its size.
   std::uint64_t seal();
 

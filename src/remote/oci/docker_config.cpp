@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+#include <system_error>
+
 #include "base/encoding/wire.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/process.hpp"
@@ -13,21 +16,32 @@
 namespace hotstart::net {
 namespace {
 
-/// A file may name a registry with a scheme and a path.
-std::string registry_named(std::string_view name) {
+/// A file may name a registry with a scheme and a path. This leaves the path in `name`.
+std::string take_registry(std::string_view& name) {
   if (const std::size_t at = name.find("://"); at != std::string_view::npos)
     name.remove_prefix(at + 3);
   const std::string host = settings::lower_case(take_until(name, '/'));
   return host == "index.docker.io" || host == "registry-1.docker.io" ? "docker.io" : host;
 }
 
-const Json& setting_for(const Json& by_registry, std::string_view server) {
-  if (by_registry.is_object() && !by_registry.contains(std::string(server))) {
-    for (const auto& [name, setting] : by_registry.get_ref<const Json::object_t&>()) {
-      if (registry_named(name) == registry_named(server)) return setting;
+/// Podman keeps a login for each namespace, and Docker leaves empty ones beside a helper.
+const Json& setting_for(const Json& by_registry, std::string_view server,
+                        std::string_view repository) {
+  const Json* best = &member_of(by_registry, server);
+  if (!by_registry.is_object()) return *best;
+  const std::string registry = take_registry(server);
+  std::ptrdiff_t best_fit = best->empty() ? -2 : 0;
+  for (const auto& [name, setting] : by_registry.get_ref<const Json::object_t&>()) {
+    std::string_view path = name;
+    if (take_registry(path) != registry || setting.empty()) continue;
+    const bool covers =
+        path.empty() || fmt::format("{}/", repository).starts_with(fmt::format("{}/", path));
+    if (const std::ptrdiff_t fit = covers ? std::ssize(path) : -1; fit > best_fit) {
+      best = &setting;
+      best_fit = fit;
     }
   }
-  return member_of(by_registry, server);
+  return *best;
 }
 
 /// No message quotes what the helper prints, which may hold secrets.
@@ -44,7 +58,8 @@ void ask_docker_helper(DockerLogin& login, const std::string& server) {
   if (outcome.timed_out) throw failure("did not end");
   if (outcome.status != 0) {
     if (outcome.out.find("credentials not found") != std::string::npos) return;
-    throw failure(fmt::format("exited with {}", outcome.status));
+    throw failure(fmt::format("exited with {}. To see why, run `echo {} | {} get`", outcome.status,
+                              server, program));
   }
   const Json answer = parse_json(outcome.out);
   if (!answer.is_object()) throw failure("did not answer with a JSON object");
@@ -57,12 +72,13 @@ void ask_docker_helper(DockerLogin& login, const std::string& server) {
 
 }  // namespace
 
-DockerLogin DockerLogin::parse(std::string_view config, std::string_view server) {
+DockerLogin DockerLogin::parse(std::string_view config, std::string_view server,
+                               std::string_view repository) {
   if (token_in(config).empty()) return {};
   const Json document = parse_json(config);
   if (!document.is_object()) throw wire::Malformed("it is not a JSON object in UTF-8");
-  const Json& helper = setting_for(member_of(document, "credHelpers"), server);
-  const Json& saved = setting_for(member_of(document, "auths"), server);
+  const Json& helper = setting_for(member_of(document, "credHelpers"), server, repository);
+  const Json& saved = setting_for(member_of(document, "auths"), server, repository);
   DockerLogin login{
       helper.is_string() ? helper.get<std::string>() : text_of(document, "credsStore"),
       text_of(saved, "username"), text_of(saved, "password"), text_of(saved, "auth"),
@@ -74,14 +90,19 @@ DockerLogin DockerLogin::parse(std::string_view config, std::string_view server)
   return login;
 }
 
-DockerLogin find_docker_login(const std::string& server) {
-  const std::string path = os::environment("DOCKER_CONFIG").value_or("~/.docker") + "/config.json";
+DockerLogin find_docker_login(const std::string& server, std::string_view repository) {
+  const std::string folder = os::environment("DOCKER_CONFIG").value_or("~/.docker");
+  if (std::error_code ignored; std::filesystem::is_regular_file(folder, ignored)) {
+    throw Fault(Fault::Kind::refused,
+                "DOCKER_CONFIG names a file, and must name the folder of config.json");
+  }
+  const std::string path = folder + "/config.json";
   std::string text;
   // A public repository needs no login, as for a container whose home is another user's.
   os::attempt([&] { text = os::read_file(settings::resolve_path(path), 16 << 20).value_or(""); });
   DockerLogin login;
   try {
-    login = DockerLogin::parse(text, server);
+    login = DockerLogin::parse(text, server, repository);
   } catch (const wire::Malformed& damage) {
     throw Fault(Fault::Kind::refused, fmt::format("cannot use {}: {}", path, damage.what()));
   }

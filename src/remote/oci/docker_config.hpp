@@ -21,11 +21,12 @@ struct DockerLogin {
 
   /// `config` is the text of config.json, and `server` is `host[:port]` or kDockerHubLogin. Throws
   /// wire::Malformed, which repeats nothing of the text.
-  static DockerLogin parse(std::string_view config, std::string_view server);
+  static DockerLogin parse(std::string_view config, std::string_view server,
+                           std::string_view repository);
 };
 
 /// From the file in `$DOCKER_CONFIG` or `~/.docker`, and from the helper that it names. Throws
 /// Fault.
-DockerLogin find_docker_login(const std::string& server);
+DockerLogin find_docker_login(const std::string& server, std::string_view repository);
 
 }  // namespace hotstart::net

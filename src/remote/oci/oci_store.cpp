@@ -25,8 +25,14 @@ constexpr const char* kAcceptManifests =
 /// One tag of a repository in an OCI registry.
 class OciStore final : public PackedStore, private remote::Registry {
  public:
-  OciStore(std::shared_ptr<const RegistryClient> registry, std::string tag)
-      : PackedStore(registry->options()), registry_(std::move(registry)), tag_(std::move(tag)) {}
+  using Warn = decltype(remote::StoreOptions::warn);
+
+  OciStore(std::shared_ptr<const RegistryClient> registry, std::string tag, Warn warn, bool is_push)
+      : PackedStore(registry->options()),
+        registry_(std::move(registry)),
+        tag_(std::move(tag)),
+        warn_(std::move(warn)),
+        is_push_(is_push) {}
 
   Registry* registry() noexcept override { return this; }
 
@@ -42,6 +48,11 @@ class OciStore final : public PackedStore, private remote::Registry {
       fresh->index =
           last && last->commit == fresh->commit ? last->index : fetch_index(fresh->commit);
     } catch (const wire::Malformed& damage) {
+      if (is_push_) {
+        // It must not stand in the way of all later pushes.
+        warn_(fmt::format("the tag {} is left out, since {}. Delete it", tag_, damage.what()));
+        return std::make_shared<remote::OciSnapshot>();
+      }
       throw Fault(
           Fault::Kind::refused,
           fmt::format("cannot use the tag {}: {}. Delete it, or end the URL with another :tag",
@@ -52,7 +63,10 @@ class OciStore final : public PackedStore, private remote::Registry {
 
   remote::PackIndex fetch_index(const std::string& digest) {
     std::string bytes;
-    ask("blobs/" + digest, {.sink = [&](std::string_view part) { add_to_index(bytes, part); }});
+    const auto add = [&](std::string_view part) { add_to_index(bytes, part); };
+    if (!ask("blobs/" + digest, {.sink = add}, 404).ok()) {
+      throw wire::Malformed("the registry has lost its index");
+    }
     return remote::PackIndex::parse(bytes);
   }
 
@@ -89,17 +103,20 @@ class OciStore final : public PackedStore, private remote::Registry {
   }
 
   std::unique_ptr<remote::Store> open_push(const std::string& id) override {
-    return std::make_unique<OciStore>(registry_, push_prefix() + id);
+    return std::make_unique<OciStore>(registry_, push_prefix() + id, warn_, true);
+  }
+
+  bool has(const remote::OciBlob& blob) override {
+    return ask("blobs/" + digest_text(blob), {.method = "HEAD"}, 404).ok();
   }
 
   void upload(const remote::OciBlob& blob, std::string_view bytes) override {
-    const std::string digest = digest_text(blob);
-    if (ask("blobs/" + digest, {.method = "HEAD"}, 404).ok()) return;
+    if (has(blob)) return;
     std::string place =
         ask("blobs/uploads/", {.method = "POST", .grace = kRegistryGrace}).header("location");
     if (place.empty()) throw Fault(Fault::Kind::refused, "it does not say where to upload to");
     place += fmt::format("{}digest={}", place.find('?') == std::string::npos ? '?' : '&',
-                         percent_encode(digest));
+                         percent_encode(digest_text(blob)));
     ask(place, {.method = "PUT",
                 .headers = {"Content-Type: application/octet-stream"},
                 .body = bytes,
@@ -127,6 +144,8 @@ class OciStore final : public PackedStore, private remote::Registry {
 
   std::shared_ptr<const RegistryClient> registry_;
   std::string tag_;
+  Warn warn_;
+  bool is_push_;
 };
 
 }  // namespace
@@ -135,7 +154,7 @@ std::unique_ptr<remote::Store> open_oci_store(const settings::Url& url,
                                               const remote::StoreOptions& options) {
   const OciAddress address(url);
   return std::make_unique<OciStore>(std::make_shared<const RegistryClient>(address, options),
-                                    address.tag);
+                                    address.tag, options.warn, false);
 }
 
 }  // namespace hotstart::net

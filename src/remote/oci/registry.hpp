@@ -51,6 +51,7 @@ class Registry {
   virtual std::set<std::string> pushes() = 0;
   /// The store of what that push added.
   virtual std::unique_ptr<Store> open_push(const std::string& id) = 0;
+  virtual bool has(const OciBlob& blob) = 0;
   virtual void upload(const OciBlob& blob, std::string_view bytes) = 0;
   /// Under that push's tag, or the URL's own if `id` is empty.
   virtual void publish(const OciManifest& manifest, const std::string& id) = 0;

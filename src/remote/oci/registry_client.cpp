@@ -71,7 +71,7 @@ Credentials registry_token(const Challenge& challenge, const DockerLogin& login,
 Credentials meet(const Challenge& challenge, const OciAddress& address, bool pushes,
                  const HttpOptions& options) {
   if (challenge.scheme.empty()) return {};
-  const DockerLogin login = find_docker_login(address.login_name);
+  const DockerLogin login = find_docker_login(address.login_name, address.repository);
   if (challenge.scheme != "bearer") return basic_credentials(login);
   try {
     const std::string scope =
@@ -131,11 +131,12 @@ Response RegistryClient::send_over(bool tls, const HttpClient& client, Request& 
                     ? home + place
                     : fmt::format("{}/v2/{}/{}", home, address_.repository, place);
   bool is_home = true;
+  std::string last;
   const auto go_to = [&](const std::string& url) {
-    is_home = is_home && origin_of(url) == home;
+    last = origin_of(url);
+    is_home = is_home && last == home;
     if (url.starts_with("https://") || (!tls && is_confidential(url))) return;
-    throw Fault(Fault::Kind::refused,
-                fmt::format("it refers to {}, which has no TLS", origin_of(url)));
+    throw Fault(Fault::Kind::refused, fmt::format("it refers to {}, which has no TLS", last));
   };
   go_to(request.url);
   Request sent = request;
@@ -148,7 +149,11 @@ Response RegistryClient::send_over(bool tls, const HttpClient& client, Request& 
     if (is_home) credentials->add_to(sent);
     Response response = client.send(sent);
     // Only the registry itself may say where its login goes.
-    if (response.status != 401 || !is_home) return response;
+    if (!is_home && (response.status == 401 || response.status == 403)) {
+      throw status_fault(request, response,
+                         fmt::format("That is from {}, to which it refers", last));
+    }
+    if (response.status != 401) return response;
     if (logins == kMostLogins || (logins > 1 && !credentials->anonymous())) return response;
     std::unique_lock lock(demand_->mutex);
     demand_->challenge = Challenge::parse(response.header("www-authenticate"));
@@ -166,8 +171,9 @@ Fault RegistryClient::fault(const Request& request, const Response& response) co
   const bool may_pass =
       response.status == 400 && (detail.ends_with("BLOB_UNKNOWN") || detail == "DIGEST_INVALID");
   if (response.status == 401 || response.status == 403) {
-    detail += fmt::format("{}Check the repository's name, and try `docker login {}`",
-                          detail.empty() ? "" : ". ", address_.server);
+    detail += fmt::format("{}Check the repository's name{}, and try `docker login {}`",
+                          detail.empty() ? "" : ". ", response.status == 403 ? " and quota" : "",
+                          address_.server);
   }
   const Fault plain = status_fault(request, response, detail);
   return may_pass ? plain.as(Fault::Kind::transient) : plain;

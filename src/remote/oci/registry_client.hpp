@@ -19,7 +19,7 @@ class RegistryClient {
   [[nodiscard]] const HttpOptions& options() const noexcept { return options_; }
 
   /// `place` is below the repository, as in `tags/list`, or is an address that the registry gave.
-  /// It sets `request.url`. Throws Fault only if there is no answer.
+  /// It sets `request.url`. Throws Fault if there is no answer, or another server denies it.
   Response send(const HttpClient& client, Request& request, const std::string& place) const;
 
   /// For an answer that the caller has no use for.

@@ -54,4 +54,8 @@ void PackIndex::add(const PackName& pack, std::span<const pack::Extent> extents)
   rows_ = std::move(merged);
 }
 
+void PackIndex::remove(const PackName& pack) {
+  std::erase_if(rows_, [&](const Row& row) { return row.pack == pack; });
+}
+
 }  // namespace hotstart::remote

@@ -34,6 +34,7 @@ class PackIndex {
   [[nodiscard]] const std::vector<Row>& rows() const noexcept { return rows_; }
   /// The new rows replace any of the same keys.
   void add(const PackName& pack, std::span<const pack::Extent> extents);
+  void remove(const PackName& pack);
 
  private:
   std::vector<Row> rows_;
