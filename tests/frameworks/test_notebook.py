@@ -86,16 +86,17 @@ def test_a_restarted_kernel_compiles_only_what_was_edited(name, environment):
     with kernel(environment) as run:
         assert run(setup, "SCALE = 2", definition, call) == "7\n"
 
-    def misses():
-        stats = subprocess.check_output([find_cli(), "stats", "--json"], env=environment)
-        return json.loads(stats)["misses"]
+    def misses(command):
+        answer = subprocess.check_output([find_cli(), command, "--json"], env=environment)
+        return json.loads(answer)["misses"]
 
-    cold = misses()
+    cold = misses("stats")
     assert cold > 0
+    assert [miss for miss in misses("why") if miss["differences"]] == []  # All is new.
     # People run cells in any order, and many times.
     with kernel(environment) as run:
         assert run("SCALE = 1", "1 + 1", setup, "SCALE = 2", definition, definition, call) == "7\n"
-    assert misses() == cold
+    assert misses("stats") == cold
 
     with kernel(environment) as run:
         assert run(setup, "SCALE = 5", definition, call) == "16\n"

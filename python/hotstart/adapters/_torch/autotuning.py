@@ -53,7 +53,7 @@ class _BestConfigs:
     def _key(path: str) -> hotstart.Key:
         # The name hashes torch and the kernel's source, which states Triton's hash and the GPU's
         # properties. A compile worker could not ask the GPU for more.
-        return hotstart.Key("torch.autotune", kernel=os.path.basename(path))
+        return hotstart.Key("torch.autotune", function=os.fsencode(os.path.basename(path)))
 
 
 class _Timings:

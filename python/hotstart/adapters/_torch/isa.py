@@ -50,7 +50,7 @@ class IsaProbes:
         builder = cpp_builder.CppBuilder("probe", [_SOURCE], options)
         compiler, flags = self._toolchain.arguments(builder)
         key = self._toolchain.key(
-            "torch.isa", compiler, flags, isa=str(isa), source=code, preload=_preloaded()
+            "torch.isa", compiler, flags, function=code.encode(), isa=str(isa), preload=_preloaded()
         )
         with self._toolchain.stopwatch.running(), self._hooks.cache.claim(key) as claim:
             if claim.entry is not None:

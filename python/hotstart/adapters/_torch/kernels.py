@@ -142,7 +142,6 @@ class Kernels:
                 headers.append(self._toolchain.includes(compiler, _reading(arguments), sources[-1]))
         if None in headers:
             return None
-        # As its `function`, the source keeps `why` from comparing it with another kernel.
         fields = {"function": hotstart.Key("source", of=sources).digest, "headers": headers}
         return _Recipe(named(self._toolchain.key("torch.kernel", compiler, flags, **fields)), steps)
 

@@ -67,7 +67,7 @@ class Toolchain:
     def includes(self, compiler: list[str], flags: list[str], source: bytes) -> bytes | None:
         """A digest of the headers that `source` includes. None if they cannot be known."""
         text = directives(source)
-        key = self.key("torch.includes", compiler, flags, directives=text)
+        key = self.key("torch.includes", compiler, flags, function=text)
         # A root that this machine lacks must keep its place in the list.
         movable = dict.fromkeys(_MOVABLE, "/nonexistent")
         movable |= {name: root for name, root in self._roots() if name in movable}
