@@ -125,9 +125,10 @@ run_sanitizers() {
     CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
       -DCMAKE_CXX_FLAGS="-gline-tables-only ${sanitizer_flags[$tree]}"
     build "$tree"
-    # An outside project would need the same flags to link with such a library. The two tests of
+    # An outside project would need the same flags to link with such a library. The tests of
     # sheer size take minutes here, and reach no code that others do not.
-    run_ctest "$tree" --label-exclude package --exclude-regex 'FiftyThousand|BeyondFourGiB'
+    run_ctest "$tree" --label-exclude package \
+      --exclude-regex 'FiftyThousand|BeyondFourGiB|CKeys.AFieldThatDoubles'
   done
 }
 

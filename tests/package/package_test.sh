@@ -56,9 +56,10 @@ test_pkg_config() {
 test_add_subdirectory() {
   mkdir hotstart
   cp -r "$SOURCE_DIR"/{CMakeLists.txt,cmake,include,src} hotstart
-  # With the flags and the relative paths of ./dev's build, so that ccache has the objects.
   export CCACHE_BASEDIR=$work/hotstart
-  cmake -S consumer -B hotstart/build/outer -DCHECKOUT="$work/hotstart" -DHOTSTART_WERROR="$WERROR"
+  # With no build type, as a new project has it. That also compiles fastest.
+  cmake -S consumer -B hotstart/build/outer -DCHECKOUT="$work/hotstart" -DCMAKE_BUILD_TYPE= \
+    -DHOTSTART_WERROR="$WERROR"
   cmake --build hotstart/build/outer --target consumer
   expect_compiles_once hotstart/build/outer/consumer
   expect_finds_net_module hotstart/build/outer/consumer
