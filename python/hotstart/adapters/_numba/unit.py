@@ -119,7 +119,7 @@ class UnitWalk(Walk):
         if any(value is each for each in (numba.gdb, numba.gdb_init)):
             return value.__name__, numba.config.GDB_BINARY
         if self._is_address(value):
-            self.refuse(f"holds a {type(value).__name__}, which Numba refers to by its address")
+            self.refuse(f"holds a value that Numba refers to by address ({type(value).__name__})")
             return None
         self._add_registrations(value)
         return value
