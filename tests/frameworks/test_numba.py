@@ -133,7 +133,8 @@ def test_code_that_no_key_can_describe_is_compiled_each_time_with_the_reason(mac
     pointer, array, instance, text = warm.warnings
     assert "eval in computed_text.<locals>.choose can reach code" in text
     assert "absolute in addresses.<locals>.<lambda>" in pointer
-    assert "large in addresses.<locals>.<lambda> holds a ndarray" in array
+    assert "large in addresses.<locals>.<lambda> holds a value that Numba refers to" in array
+    assert "by address (ndarray)" in array
     assert "returned_jitclass.<locals>.<lambda> in each process" in instance
 
 
