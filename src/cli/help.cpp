@@ -23,7 +23,7 @@ constexpr std::string_view kFirstSteps =
     "# Learn more of one command\n"
     "hotstart run --help\n";
 
-/// What other tools call our commands.
+/// What other tools call our commands, and what follows a forgotten one.
 constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"check", "doctor"},
     {"delete", "rm"},
@@ -32,6 +32,8 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"list", "ls"},
     {"prune", "gc"},
     {"purge", "clear"},
+    {"python", "run"},
+    {"python3", "run"},
     {"remove", "rm"},
     {"settings", "config"},
     {"version", "--version"},

@@ -119,7 +119,7 @@ Command why_command() {
   return {.name = "why",
           .summary = "Explain the latest misses, or one key's",
           .parameters = {{"[KEY]", "A key, or its first digits", &options->key},
-                         {"--limit", "Explain at most this many, and not 20", &options->limit, "N"},
+                         {"--limit", "Explain at most N (default: 20)", &options->limit, "N"},
                          json_flag(options->json)},
           .run = [options] { return explain_misses(*options); },
           .examples =

@@ -50,6 +50,7 @@ def test_the_manual_has_every_command(commands, request):
         ("conf", "(did you mean config?)"),
         ("DOCTOR", "(did you mean doctor?)"),
         ("list", "(did you mean ls?)"),
+        ("python train.py", "(did you mean run?)"),
         ("help verfy", "(did you mean verify?)"),
         ("banana", "there is no command 'banana'. See hotstart --help"),
         ("--verison", "(did you mean --version?)"),

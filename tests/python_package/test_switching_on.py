@@ -1,5 +1,6 @@
 """How an installed package reaches a Python: `hotstart enable`, and `run` without PYTHONPATH."""
 
+import json
 import os
 import subprocess
 import sys
@@ -65,6 +66,16 @@ def test_enable_reaches_every_python_until_disable(ours):
     for _ in range(2):
         ours.hotstart("disable")
     assert ours.evaluate(COMPILE) == UNCACHED
+
+
+def test_doctor_says_that_it_is_enabled_and_finds_nothing_else_changed(ours):
+    def findings():
+        report = json.loads(ours.hotstart("doctor", "--json", "--python", ours.python))
+        return [(f["check"], f["level"]) for f in report["findings"] if f["topic"] == "frameworks"]
+
+    assert findings() == [("hooks", "ok")]
+    ours.hotstart("enable")
+    assert findings() == [("enabled", "ok"), ("hooks", "ok")]
 
 
 def test_a_python_without_a_framework_loads_no_library_and_changes_no_variable(ours):

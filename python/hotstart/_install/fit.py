@@ -16,13 +16,14 @@ from pathlib import Path
 
 import hotstart
 from hotstart import _imports
-from hotstart._install import _installed, registry
+from hotstart._install import _ENABLED, _installed, registry
 from hotstart._rows import Row, write_rows
 
 _SECONDS_TO_IMPORT = 180
 
 
 def _attach(name: str) -> list[Row]:
+    hotstart.uninstall()  # After `hotstart enable`, the other adapters wait for imports too.
     hotstart.install(name)
     try:
         version = str(getattr(importlib.import_module(name), "__version__", ""))
@@ -84,10 +85,11 @@ def main() -> None:
     if len(sys.argv) == 3:
         Path(sys.argv[2]).write_text(json.dumps(_attach(sys.argv[1])))
         return
+    state = "enabled" if hasattr(sys, _ENABLED) else ""
     names = sorted(filter(_is_installed, registry.adapters()))
     with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:
         rows = [row for found in pool.map(_try_in_child, names) for row in found]
-    write_rows([("python", sys.executable, hotstart.__version__, ""), *rows])
+    write_rows([("python", sys.executable, hotstart.__version__, state), *rows])
 
 
 if __name__ == "__main__":

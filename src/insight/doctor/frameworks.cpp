@@ -56,6 +56,9 @@ Section check_frameworks(const std::string& python) {
                  fmt::format("it has Hotstart {}, and this program is " HOTSTART_VERSION, version),
                  "Use the hotstart program that came with the package"});
   }
+  if (answer.rows.front()[3] == "enabled") {
+    section.add({Level::ok, "enabled", "hotstart enable has switched on each of its processes"});
+  }
   for (std::size_t i = 1; i < answer.rows.size(); ++i) {
     section.add(framework_finding(answer.rows[i], section.subject));
   }
