@@ -43,7 +43,12 @@ for place in run tmp var/tmp dev/shm; do mount -t tmpfs tmp /host/$place; done
 mkdir /host/run/home
 stty -echo -onlcr
 echo {end}0
-while read -r line; do chroot /host /bin/sh -c "$line" </host/dev/null; echo {end}$?; done
+# To a file, as in a batch job. On a terminal, a slow wait would print its progress.
+while read -r line; do
+  chroot /host /bin/sh -c "$line" </host/dev/null >/output 2>&1
+  echo {end}$? >/status
+  cat /output /status
+done
 """
 
 
