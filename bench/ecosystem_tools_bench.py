@@ -20,7 +20,9 @@ def measure(tool, root):
     def step(cache, *, has_cache=False):
         shutil.rmtree(root / "new", ignore_errors=True)
         if has_cache:
-            shutil.copytree(root / "warm", cache, copy_function=shutil.copy)
+            # A new host has yet to read its compilers and headers.
+            ignore = shutil.ignore_patterns("digests")
+            shutil.copytree(root / "warm", cache, ignore=ignore, copy_function=shutil.copy)
         compiles, seconds = build(tool, 41, root, cache)
         assert (compiles == 0) == has_cache
         return seconds * 1e3

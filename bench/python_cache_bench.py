@@ -86,7 +86,7 @@ def first_hit(root: Path) -> None:
 def enabled_start(root: Path) -> None:
     """Two environments that have the package, in the way that pip installs it."""
     pythons = []
-    for name in ("enabled", "plain"):
+    for name in ("enabled", "disabled"):
         venv.create(root / name, symlinks=True)
         (site,) = (root / name).glob("lib/python*/site-packages")
         shutil.copytree(hotstart.__path__[0], site / "hotstart")
