@@ -150,14 +150,19 @@ void DiskTier::commit(os::TemporaryFile& file, const ItemName& item, const std::
   } else if (const auto old = item.content ? os::link_status(path) : std::nullopt) {
     change.bytes -= static_cast<std::int64_t>(old->size);
   }
-  layout_.creating(path, [&] { file.publish(path); });
-  if (replaced) change += -remove_files_of(layout_, *replaced);
-  ledger.add(item.shard(), change);
-  if (budget_.exceeded_by(ledger.total())) make_room(ledger, item, change.bytes);
+  if (budget_.exceeded_by(ledger.total() += change)) make_room(ledger, item, change);
+  ledger.announce(item.shard(), change);
+  try {
+    layout_.creating(path, [&] { file.publish(path); });
+  } catch (const os::Error&) {
+    ledger.recount(item.shard());
+    throw;
+  }
+  if (replaced) ledger.add(item.shard(), -remove_files_of(layout_, *replaced));
 }
 
 // The ledger's lock does not always exclude other threads, so each takes the evictor for itself.
-void DiskTier::make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes) {
+void DiskTier::make_room(Ledger& ledger, const ItemName& coming, const Usage& change) {
   std::unique_ptr<Evictor> evictor;
   const auto swap_idle = [&] {
     const std::lock_guard lock(evictor_mutex_);
@@ -165,7 +170,7 @@ void DiskTier::make_room(Ledger& ledger, const ItemName& added, std::int64_t add
   };
   swap_idle();
   if (!evictor) evictor = std::make_unique<Evictor>(layout_, budget_);
-  for (const auto& [key, start] : evictor->make_room(ledger, added, added_bytes)) {
+  for (const auto& [key, start] : evictor->make_room(ledger, coming, change)) {
     emit({.kind = events::Event::Kind::evicted, .tier = kind(), .digest = &key, .text = start});
   }
   swap_idle();

@@ -66,7 +66,7 @@ class DiskTier final : public entry::Tier,
   void commit(os::TemporaryFile& file, const ItemName& item, const std::string& path,
               std::uint64_t size);
   void emit(const events::Event& event) const;
-  void make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes);
+  void make_room(Ledger& ledger, const ItemName& coming, const Usage& change);
   [[nodiscard]] bool trusts(const os::Status& file) const;
   void sweep_if_due(const os::Fd& new_file) noexcept;
   [[nodiscard]] os::Duration touch_interval() const noexcept;

@@ -99,8 +99,9 @@ Item Evictor::take_worst() {
   return worst;
 }
 
-std::vector<Evicted> Evictor::make_room(Ledger& ledger, const ItemName& added,
-                                        std::int64_t added_bytes) {
+std::vector<Evicted> Evictor::make_room(Ledger& ledger, const ItemName& coming,
+                                        const Usage& change) {
+  const auto is_full = [&] { return budget_.exceeded_by(ledger.total() += change); };
   // The walk skips shards that are said to be empty, so one of those is checked each time.
   next_audit_ = (next_audit_ + 1) % kShards;
   if (ledger.of(next_audit_) == Usage{}) ledger.recount(next_audit_);
@@ -109,12 +110,12 @@ std::vector<Evicted> Evictor::make_room(Ledger& ledger, const ItemName& added,
   std::vector<Evicted> dropped;
   shards_left_ = kShards;
   pinned_left_ = kMaxPinned;
-  for (int attempts = 0; budget_.exceeded_by(ledger.total()); ++attempts) {
-    if (attempts >= kMaxAttempts && freed.bytes >= 2 * added_bytes) break;
-    sample(ledger, added);
+  for (int attempts = 0; is_full(); ++attempts) {
+    if (attempts >= kMaxAttempts && freed.bytes >= 2 * change.bytes) break;
+    sample(ledger, coming);
     if (candidates_.empty()) break;
     // Sampling may have corrected the ledger.
-    if (!budget_.exceeded_by(ledger.total())) break;
+    if (!is_full()) break;
 
     const Item victim = take_worst();
     os::attempt([&] {

@@ -36,9 +36,9 @@ class Evictor {
  public:
   Evictor(const Layout& layout, const Budget& budget);
 
-  /// Evicts until the cache is within its budgets, sparing `added`. After a budget is lowered it
-  /// does only a share of the work. Returns the entries that it dropped.
-  std::vector<Evicted> make_room(Ledger& ledger, const ItemName& added, std::int64_t added_bytes);
+  /// Evicts until the budgets have room for `change`, sparing `coming`. After a budget is lowered
+  /// it does only a share of the work. Returns the entries that it dropped.
+  std::vector<Evicted> make_room(Ledger& ledger, const ItemName& coming, const Usage& change);
 
  private:
   bool refill_queue(Ledger& ledger);

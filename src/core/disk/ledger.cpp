@@ -43,8 +43,15 @@ bool Ledger::Table::load(const os::Fd& file) {
          check == checksum(wire::bytes_of(rows)) && std::ranges::all_of(rows, is_possible);
 }
 
+bool Ledger::Table::Row::add(const Usage& change) noexcept {
+  const Usage sum{entries + change.entries, bytes + change.bytes};
+  bytes = std::max<std::int64_t>(sum.bytes, 0);
+  entries = static_cast<std::int32_t>(std::max<std::int64_t>(sum.entries, 0));
+  return sum == Usage{entries, bytes} && ++changes <= kChangesPerRecount * (entries + 1);
+}
+
 void Ledger::Table::count(const Layout& layout, unsigned shard) {
-  Usage usage;
+  Usage usage = of(shard);
   os::attempt([&] { usage = count_shard(layout, shard); });
   rows.at(shard) = {usage.bytes, static_cast<std::int32_t>(usage.entries), 0};
 }
@@ -62,23 +69,32 @@ Usage Ledger::Table::total() const noexcept {
 Ledger::Ledger(const Layout& layout)
     : layout_(layout), file_(layout.open_lock_file(layout.usage())) {
   os::attempt([&] { take_turn(file_); });
-  loaded_at_ = os::monotonic_now();
   if (table_.load(file_.fd())) return;
+  table_ = {};
   layout_.create();
   for (unsigned shard = 0; shard < kShards; ++shard) recount(shard);
 }
 
 Ledger::~Ledger() {
+  if (changed_.none()) return;
+  os::attempt([&] { catch_up(); });
+  save();
+}
+
+void Ledger::catch_up() {
+  Table theirs;
+  if (!theirs.load(file_.fd()) || theirs.check == table_.check) return;
+  table_ = theirs;
+  for (unsigned shard = 0; shard < kShards; ++shard) {
+    if (changed_[shard]) recount(shard);
+  }
+}
+
+void Ledger::save() noexcept {
+  table_.check = checksum(wire::bytes_of(table_.rows));
   os::attempt([&] {
-    // After a long turn, others may have gone on without the lock.
-    if (Table theirs; os::monotonic_now() - loaded_at_ > kPatience / 2 && theirs.load(file_.fd())) {
-      table_ = theirs;
-      for (unsigned shard = 0; shard < kShards; ++shard) {
-        if (changed_[shard]) recount(shard);
-      }
-    }
-    table_.check = checksum(wire::bytes_of(table_.rows));
     file_.fd().write_at(0, wire::bytes_of(table_));
+    changed_.reset();
   });
 }
 
@@ -90,18 +106,25 @@ Usage Ledger::read_total(const Layout& layout) {
     // A read can meet a write.
     for (int round = 0; file && !loaded && round < 3; ++round) loaded = table.load(file);
   });
+  if (!loaded) table = {};
   for (unsigned shard = 0; !loaded && shard < kShards; ++shard) table.count(layout, shard);
   return table.total();
 }
 
 void Ledger::add(unsigned shard, const Usage& change) {
-  Table::Row& row = table_.rows.at(shard);
+  if (change == Usage{}) return;
   changed_.set(shard);
-  row.bytes += change.bytes;
-  row.entries += static_cast<std::int32_t>(change.entries);
-  if (row.bytes < 0 || row.entries < 0 || ++row.changes > kChangesPerRecount * (row.entries + 1)) {
+  if (!table_.rows.at(shard).add(change)) recount(shard);
+}
+
+void Ledger::announce(unsigned shard, const Usage& change) {
+  os::attempt([&] { catch_up(); });
+  changed_.set(shard);
+  if (Table::Row& row = table_.rows.at(shard); !row.add(change)) {
     recount(shard);
+    static_cast<void>(row.add(change));
   }
+  save();
 }
 
 void Ledger::recount(unsigned shard) {

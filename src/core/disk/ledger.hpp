@@ -4,6 +4,9 @@
 // over budget without a scan. It need not be right. A kill, a lost update on NFS or a user's `rm`
 // makes it drift, so a shard is counted afresh once it has changed several times as often as it has
 // entries, which costs a constant for each change. If the file is lost, all are counted once.
+//
+// A file is counted before it appears and until it has gone, so a kill makes the sum too high and
+// never lets the cache outgrow its budget.
 
 #include <array>
 #include <bitset>
@@ -33,6 +36,8 @@ class Ledger {
 
   /// Records a change that has been made to the shard.
   void add(unsigned shard, const Usage& change);
+  /// Records and saves a change that is about to be made.
+  void announce(unsigned shard, const Usage& change);
   void recount(unsigned shard);
 
  private:
@@ -41,6 +46,9 @@ class Ledger {
       std::int64_t bytes;
       std::int32_t entries;
       std::uint32_t changes;
+
+      /// False if it has drifted, or may have.
+      [[nodiscard]] bool add(const Usage& change) noexcept;
     };
 
     std::array<Row, kShards> rows{};
@@ -52,11 +60,14 @@ class Ledger {
     [[nodiscard]] Usage total() const noexcept;
   };
 
+  /// Takes in what others have saved meanwhile, who went on without the lock.
+  void catch_up();
+  void save() noexcept;
+
   const Layout& layout_;
   os::LockFile file_;
   Table table_;
   std::bitset<kShards> changed_;
-  os::Duration loaded_at_{};
 };
 
 }  // namespace hotstart::disk

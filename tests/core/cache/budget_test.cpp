@@ -1,4 +1,5 @@
 #include <deque>
+#include <utility>
 
 #include "core/cache/fixture.hpp"
 #include "core/disk/maintenance.hpp"
@@ -221,6 +222,7 @@ TEST_F(Budgets, AFrozenWriterDoesNotHoldUpTheOthers) {
   Cache cache = open({.memory_size = 0});
   const disk::Layout place = layout();
   std::optional<disk::Ledger> frozen(place);
+  frozen->recount(0);
   faults.set_rule([&](os::Call call, std::string_view) {
     if (call == os::Call::lock) faults.advance_clocks(100ms);
     return 0;
@@ -230,6 +232,48 @@ TEST_F(Budgets, AFrozenWriterDoesNotHoldUpTheOthers) {
   frozen.reset();
   EXPECT_EQ(entries_on_disk(), 5U);
   EXPECT_EQ(cache.stats().entries, 5U) << "its late save must not undo theirs";
+}
+
+TEST_F(Budgets, AWriterThatEndsAtAnyCallLeavesNothingOverTheBudgetOrUncounted) {
+  Cache cache = open({.max_size = 100'000, .memory_size = 0});
+  fill(cache, 0, 3, 30'000);
+  std::uint64_t most = 0;
+  int uncounted = 0;
+  bool is_looking = false;
+  faults.set_rule([&](os::Call, std::string_view) {
+    if (std::exchange(is_looking, true)) return 0;
+    most = std::max(most, bytes_on_disk());
+    uncounted += std::cmp_less(disk::Ledger::read_total(layout()).bytes, bytes_on_disk()) ? 1 : 0;
+    is_looking = false;
+    return 0;
+  });
+  fill(cache, 3, 6, 30'000);
+  faults.heal();
+  EXPECT_GT(most, 90'000U);
+  EXPECT_LE(most, 100'000U);
+  EXPECT_EQ(uncounted, 0);
+}
+
+TEST_F(Budgets, AWriterWithoutTheLockKeepsWhatAnotherHasJustSaved) {
+  Cache cache = open({.memory_size = 0});
+  fill(cache, 0, 1);
+  faults.fail(os::Call::lock, ENOLCK);
+  const disk::Layout place = layout();
+  std::optional<disk::Ledger> early(place);
+  fill(cache, 1, 5);
+  early->recount(0);
+  early.reset();
+  faults.heal();
+  EXPECT_EQ(cache.stats().entries, 5U);
+}
+
+TEST_F(Budgets, AShardThatCannotBeListedKeepsItsCount) {
+  Cache cache = open({.memory_size = 0});
+  fill(cache, 0, 1);
+  faults.fail(os::Call::list, EIO);
+  disk::Ledger(layout()).recount(disk::ItemName{numbered(0).digest()}.shard());
+  faults.heal();
+  EXPECT_EQ(cache.stats().entries, 1U);
 }
 
 TEST_F(Budgets, AStoreCostsTheSameHoweverManyPathsAreHeld) {
