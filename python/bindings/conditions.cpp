@@ -2,6 +2,7 @@
 
 #include "core/entry/conditions.hpp"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,19 +25,29 @@ namespace {
 
 using detail::Access;
 
-std::optional<std::string> fact(std::string_view name) {
+std::optional<std::string> fact(std::string_view name, nb::object& memo) {
   const HeldGil gil;
   try {
     const auto facts = checked([] { return PyImport_ImportModule("hotstart._observer.facts"); });
     const nb::str asked = decode(name, kFileName);
-    const auto text =
-        checked([&] { return PyObject_CallMethod(facts.ptr(), "fact", "O", asked.ptr()); });
+    if (!memo.is_valid()) memo = nb::dict();
+    const auto text = checked(
+        [&] { return PyObject_CallMethod(facts.ptr(), "fact", "OO", asked.ptr(), memo.ptr()); });
     return text.is_none() ? std::nullopt : std::optional(encode(text, kFileName));
   } catch (const nb::python_error& error) {
     // Nothing may pass through a tier's search, so the miss that follows gets the interrupt.
     if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
     return std::nullopt;
   }
+}
+
+entry::Facts open_facts() {
+  const std::shared_ptr<nb::object> memo(new nb::object, [](nb::object* held) {
+    const HeldGil gil;
+    or_park([&] { Py_XDECREF(held->release().ptr()); });
+    delete held;
+  });
+  return [memo](std::string_view name) { return fact(name, *memo); };
 }
 
 nb::bytes content_of(nb::handle path) {
@@ -98,7 +109,7 @@ nb::list files_of(const Key& key) {
 }  // namespace
 
 void bind_conditions(nb::module_& module) {
-  entry::offer_facts(fact);
+  entry::offer_facts(open_facts);
   module.def("content_of", content_of);
   module.def("changed_after", changed_after);
   module.def("is_newer_than", is_newer_than);

@@ -51,6 +51,62 @@ SETTINGS = {
         "lib.config.inner.inner.inner.inner.inner.tile = $value",
         "lib.config.inner.inner.inner.inner.inner.tile",
     ),
+    "an object far down in a cycle": (
+        "class Node:\n def __init__(self, n, up=None):\n"
+        "  self.up, self.down = up, n and Node(n - 1, self)\n"
+        "top = Node(6)",
+        "lib.top.down.down.down.down.down.tile = $value",
+        "lib.top.down.down.down.down.down.tile",
+    ),
+    "one of a crowd of objects far down": (
+        "class Unit: pass\nall = {'a': {'b': {'c': {'d': [Unit() for _ in range(3000)]}}}}",
+        "lib.all['a']['b']['c']['d'][2999].tile = $value",
+        "lib.all['a']['b']['c']['d'][2999].tile",
+    ),
+    "the end of a chain that is longer than Python's stack": (
+        "chain = last = []\nfor _ in range(5000): chain = [chain]\ndel last\n"
+        "def end(link):\n while link and type(link[0]) is list: link = link[0]\n return link",
+        "lib.end(lib.chain).append($value)",
+        "lib.end(lib.chain)[0]",
+    ),
+    "far down in another package's object": (
+        "import other\nunit = other.Unit()\n"
+        "unit.a = {'b': {'c': {'d': {'e': {}}}}}\ndef own(): return unit.a['b']['c']['d']['e']",
+        "lib.own()['tile'] = $value",
+        "lib.own()['tile']",
+    ),
+    "a closure far down": (
+        "def make(n): return lambda: n\nsteps = [[[[[None]]]]]\n"
+        "def tile(): return steps[0][0][0][0][0]()",
+        "lib.steps[0][0][0][0][0] = lib.make($value)",
+        "lib.tile()",
+    ),
+    "the object of a method": (
+        "class Tiler:\n def get(self): return self.size\ntile = Tiler().get",
+        "lib.tile.__self__.size = $value",
+        "lib.tile()",
+    ),
+    "an attribute of a function": (
+        "def tile(): return tile.size",
+        "lib.tile.size = $value",
+        "lib.tile()",
+    ),
+    "an attribute of a wrapper": (
+        "import functools\nclass Tuned:\n def __call__(self): return self.size\n"
+        "tile = functools.update_wrapper(Tuned(), len)",
+        "lib.tile.size = $value",
+        "lib.tile()",
+    ),
+    "an attribute of a table": (
+        "class Table(dict): pass\ntable = Table()",
+        "lib.table.tile = $value",
+        "lib.table.tile",
+    ),
+    "a slot beside other attributes": (
+        "class Base: __slots__ = ['tile']\nclass Config(Base): pass\nconfig = Config()",
+        "lib.config.tile = $value",
+        "lib.config.tile",
+    ),
     "a class": (
         "class Base: size = 8\nclass Tiler(Base):\n def tile(self): return self.size",
         "lib.Base.size = $value",
@@ -93,6 +149,16 @@ SETTINGS = {
         "if $value == 32: lib.sizes.move_to_end('a')",
         "lib.tile()",
     ),
+    "the order of a dict": (
+        "sizes = {'a': 16, 'b': 32}\ndef tile(): return next(iter(sizes.values()))",
+        "if $value == 32: lib.sizes['a'] = lib.sizes.pop('a')",
+        "lib.tile()",
+    ),
+    "the order of objects far down": (
+        "class Pass:\n def __init__(self, n): self.n = n\nplan = [[[[Pass(16), Pass(32)]]]]",
+        "if $value == 32: lib.plan[0][0][0].reverse()",
+        "lib.plan[0][0][0][0].n",
+    ),
     "a computed name": (
         "def option(name): return globals()[name.upper()]",
         "lib.TILE = $value",
@@ -132,7 +198,7 @@ def test_each_value_has_a_variant(project, code, before, expression):
         project.program(expression, IMPORT + before.replace("$value", value))
         return project.run(TILE=value)
 
-    project.write(library(code))
+    project.write(library(code, other="class Unit: pass"))
     assert [run("16"), run("32")] == ["16 1", "32 1"]
     project.move()
     assert [run("16"), run("32")] == ["16 0", "32 0"]
@@ -150,10 +216,32 @@ def test_a_library_that_the_compile_imports_may_have_been_changed_in_another_pro
     ]
 
 
-def test_what_differs_far_down_in_another_packages_object_costs_no_hit(project):
-    other = "import os\nclass Unit:\n def __init__(self): self.a = {'b': {'c': {'d': os.getpid()}}}"
-    code = "import other\nunit = other.Unit()\ndef tile(): return unit and 16"
-    project.write(library(code, other=other))
+def test_a_cycle_through_sets_and_a_kept_hash_cost_no_hit(project):
+    code = """
+        class Node:
+            def __init__(self, name):
+                self.name, self._hash = name, hash(name)
+        nodes = {Node(str(n)) for n in range(50)}
+        for node in nodes:
+            node.others = nodes - {node}
+        del node
+        def tile(): return len(nodes)
+    """
+    project.write(library(code))
+    project.program("lib.tile()", IMPORT)
+    assert [project.run(PYTHONHASHSEED=seed) for seed in "12"] == ["50 1", "50 0"]
+
+
+def test_a_table_that_loads_its_items_on_demand_is_left_alone(project):
+    code = """
+        import collections
+        class Lazy(collections.OrderedDict):
+            def items(self): raise SystemExit("loaded")
+            __iter__ = items
+        table = Lazy()
+        def tile(): return table.get("tile", 16)
+    """
+    project.write(library(code))
     project.program("lib.tile()", IMPORT)
     assert [project.run(), project.run()] == ["16 1", "16 0"]
 

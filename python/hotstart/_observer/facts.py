@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
+from typing import Any
 
 from hotstart import _native
 
@@ -41,8 +42,8 @@ _PLAIN: dict[str, Callable[[], str]] = {
 _loaded: dict[str, tuple[object, str]] = {}
 
 
-def fact(name: str) -> str | None:
-    """None if there is no such fact. The native module asks here."""
+def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
+    """None if there is no such fact. The native module asks here, with a `memo` for each pass."""
     if name.startswith("$"):
         return variable(os.environ.get(name[1:]))
     if name.startswith(MODULE):
@@ -54,7 +55,7 @@ def fact(name: str) -> str | None:
         from hotstart._observer import held
 
         match = held.FACT.fullmatch(name)
-        return match and held.fact(*match.groups())
+        return match and held.fact(match, {} if memo is None else memo)
     if match := _BESIDE.fullmatch(name):
         word, package, rest = match.groups()
         home = home_of(package)

@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
+from hotstart._fingerprint.chance import set_by_chance
 from hotstart._fingerprint.libraries import is_installed
-from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, outline, set_by_chance
+from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, outline
 
 FACT = re.compile(r"what (\S+) holds as ([^(]*)(?: \(or once imported: (\w+)\))?")
 _ABSENT = "absent"
@@ -25,12 +26,13 @@ _left: dict[str, tuple[str, str]] = {}
 _imported: Outline = {}
 
 
-def fact(scope: str, names: str, once_imported: str | None) -> str | None:
-    """The arguments are the groups of FACT."""
+def fact(match: re.Match[str], memo: dict[str, Any]) -> str | None:
+    """For a match of FACT. Modules hold much in common, which `memo` keeps for the next fact."""
+    scope, names, once_imported = match.groups()
     if scope.partition(":")[0] not in sys.modules:
         return once_imported
-    namespace, sketch = _namespace(scope), Sketcher().at(scope)
-    now = {name: _digest_of(namespace, name, sketch) for name in names.split(", ")}
+    namespace, sketch = _namespace(scope), memo.setdefault(__name__, Sketcher())
+    now = {name: _digest_of(scope, namespace, name, sketch) for name in names.split(", ")}
     return _together(scope, now)
 
 
@@ -84,7 +86,7 @@ class Held:
             yield f"{name} (or once imported: {value})" if is_as_imported else name, value
             namespace = _namespace(scope)
             for each, digest in seen.items():
-                if (now := _digest_of(namespace, each, sketch.at(scope))) != digest:
+                if (now := _digest_of(scope, namespace, each, sketch)) != digest:
                     place = _place(scope, each)
                     _left[place] = _as_found(place, digest), now
                     if _imported.get(place) == digest:
@@ -114,7 +116,7 @@ class Held:
             if name in seen or name in by_chance or not name.isidentifier():
                 continue
             if is_outlined(scope, name, value):
-                seen[name] = _digest_of(copy, name, self._at_first_sight.at(scope))
+                seen[name] = _digest_of(scope, copy, name, self._at_first_sight)
 
 
 def _namespace(scope: str) -> Mapping[str, Any]:
@@ -129,8 +131,8 @@ def _vars(holder: object) -> Mapping[str, Any]:
     return vars(holder) if issubclass(type(holder), ModuleType | type) else {}
 
 
-def _digest_of(namespace: Mapping[str, Any], name: str, sketch: Sketcher) -> str:
-    return sketch(namespace[name]) if name in namespace else _ABSENT
+def _digest_of(scope: str, namespace: Mapping[str, Any], name: str, sketch: Sketcher) -> str:
+    return sketch(scope, name, namespace[name]) if name in namespace else _ABSENT
 
 
 def _place(scope: str, name: str) -> str:

@@ -81,9 +81,10 @@ class TierChain::Search {
     std::optional<entry::Variants> variants;
     if (!list || !guarded(*step.tier, [&] { variants.emplace(rows_of(list)); })) return nullptr;
 
+    const entry::Circumstances circumstances = now();
     for (const entry::Variants::Row& row : variants->rows()) {
       std::optional<std::string> failure;
-      if (!guarded(*step.tier, [&] { failure = variants->failure_of(row, now()); })) break;
+      if (!guarded(*step.tier, [&] { failure = variants->failure_of(row, circumstances); })) break;
       if (failure) {
         note(Miss::stale, std::move(*failure));
         continue;
@@ -106,8 +107,9 @@ class TierChain::Search {
 
   [[nodiscard]] std::optional<std::string> first_failure(
       const std::vector<entry::Condition>& conditions) const {
+    const entry::Circumstances circumstances = now();
     for (const entry::Condition& condition : conditions) {
-      if (auto failure = now().failure_of(condition)) return failure;
+      if (auto failure = circumstances.failure_of(condition)) return failure;
     }
     return std::nullopt;
   }

@@ -16,7 +16,6 @@
 #include "base/encoding/sha256.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"
-#include "core/entry/observed.hpp"
 #include "core/key/access.hpp"
 #include "core/key/file_age.hpp"
 #include "core/key/file_digest.hpp"
@@ -30,7 +29,7 @@ using Kind = Condition::Kind;
 
 constexpr std::size_t kLongestText = 200;
 
-constinit std::atomic<Facts> offered_facts = nullptr;
+constinit std::atomic<Facts (*)()> offered_facts = nullptr;
 
 std::filesystem::path working_directory() {
   std::error_code gone;
@@ -242,7 +241,7 @@ std::optional<std::string> failure_at(const std::string& path, const Condition& 
 
 }  // namespace
 
-void offer_facts(Facts facts) noexcept { offered_facts = facts; }
+void offer_facts(Facts (*open)()) noexcept { offered_facts = open; }
 
 std::string status_of(const std::string& path) {
   std::string text;
@@ -334,7 +333,8 @@ std::optional<std::string> Circumstances::failure_of(const Condition& condition)
   const std::string_view name = condition.name;
   switch (condition.kind) {
     case Kind::value:
-      if (const Facts facts = offered_facts; facts != nullptr && !values.contains(name)) {
+      if (const auto open = offered_facts.load(); open != nullptr && !values.contains(name)) {
+        if (!facts) facts = open();
         return failure_of_text("", condition, facts(name));
       }
       return failure_of_text("", condition, value_in(values, name));

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/entry/format.hpp"
+#include "core/entry/observed.hpp"
 #include "core/key/digest_table.hpp"
 #include "hotstart/files.hpp"
 
@@ -78,13 +79,15 @@ struct Recorded {
 Recorded record_conditions(const Key& key, const Files& files, Roots roots, const Start* start,
                            key::DigestTable* digests);
 
-/// What a lookup judges conditions by.
+/// What a lookup judges conditions by, at one moment.
 struct Circumstances {
   Roots roots;
   const std::map<std::string, std::string, std::less<>>& values;
   /// The check itself needs the entry, and so comes later.
   bool has_check = false;
   key::DigestTable* digests = nullptr;
+  /// Opened for the first condition that needs one.
+  mutable Facts facts{};
 
   /// Why `condition` does not hold, or nothing if it does.
   [[nodiscard]] std::optional<std::string> failure_of(const Condition& condition) const;

@@ -84,4 +84,5 @@ def main() -> None:
 
 def _outline(names: Iterable[str]) -> Outline:
     # A module of another class holds settings, which are in the key as such.
-    return outline((m for m in map(sys.modules.get, names) if type(m) is ModuleType), is_loose=True)
+    modules = (each for each in map(sys.modules.get, names) if type(each) is ModuleType)
+    return outline(modules, opens_classes=False)
