@@ -24,6 +24,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Unity.cmake)
 include(cmake/Warnings.cmake)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # In `x = first; try { x = f(); } catch (...) {}`, g++ 12 may drop the first store though f throws.
+  add_compile_options(-fno-tree-dse)
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 include(cmake/NetModule.cmake)

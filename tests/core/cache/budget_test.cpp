@@ -271,9 +271,13 @@ TEST_F(Budgets, AShardThatCannotBeListedKeepsItsCount) {
   Cache cache = open({.memory_size = 0});
   fill(cache, 0, 1);
   faults.fail(os::Call::list, EIO);
-  disk::Ledger(layout()).recount(disk::ItemName{numbered(0).digest()}.shard());
+  const disk::Layout place = layout();
+  disk::Ledger ledger(place);
+  const disk::Usage before = ledger.total();
+  ledger.recount(disk::ItemName{numbered(0).digest()}.shard());
   faults.heal();
-  EXPECT_EQ(cache.stats().entries, 1U);
+  EXPECT_EQ(before.entries, 1);
+  EXPECT_EQ(ledger.total(), before);
 }
 
 TEST_F(Budgets, AStoreCostsTheSameHoweverManyPathsAreHeld) {
