@@ -61,6 +61,9 @@ def _of_the_process(value: Any) -> Shape | None:
         return Shape(f"{kind.__name__} {vars(value).get('__name__')}")
     if kind is dict and "__spec__" in value:
         return Shape(f"the globals of {value.get('__name__')}")
+    # All that Numba has compiled so far, which a stencil or a ufunc refers to.
+    if _package_of(kind) == "numba" and any(b.__name__ == "BaseContext" for b in kind.__mro__):
+        return Shape(kind.__name__)
     return None
 
 
