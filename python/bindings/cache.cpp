@@ -68,7 +68,7 @@ class BorrowedFiles {
 
   void depend(std::string_view keyword, std::string name, std::string text) {
     if (keyword == "depends_on") {
-      files_.depends_on(name);
+      detail::Access::depend(files_, detail::ConditionKind::file, name, text);
     } else if (keyword == "depends_on_absence") {
       files_.depends_on_absence(name);
     } else if (keyword == "depends_on_listings") {

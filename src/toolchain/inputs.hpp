@@ -32,6 +32,8 @@ struct Inputs {
   /// entry::status_of and entry::listing_of.
   std::map<std::string, std::string> statuses;
   std::map<std::string, std::string> listings;
+  /// The digests of some present files, from just before they were read. Their dates may be wrong.
+  std::map<std::string, std::string> contents;
   /// Absolute paths that the text of a source or a header names.
   Words spelled_out;
 

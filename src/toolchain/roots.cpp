@@ -283,7 +283,10 @@ void Roots::record(const Inputs& inputs, bool derives, Files& files) {
       detail::Access::depend(files, kind, each, seen);
     }
   };
-  for (const std::string& path : inputs.present) depend(Kind::file, path, {});
+  for (const std::string& path : inputs.present) {
+    const auto seen = inputs.contents.find(path);
+    depend(Kind::file, path, seen != inputs.contents.end() ? seen->second : "");
+  }
   for (const std::string& path : inputs.absent) depend(Kind::absence, path, {});
   for (const auto& [path, seen] : inputs.listings) depend(Kind::listing, path, seen);
   for (const auto& row : inputs.statuses) {

@@ -37,6 +37,20 @@ pathlib.Path("../upper/tile.h").write_text("1024")
 print(cache.get(key) is not None)
 """
 
+READS_A_HEADER = """
+import pathlib, hotstart
+read = lambda: {"out": pathlib.Path("tile.h").read_bytes()}
+hotstart.Cache().get_or_compile(hotstart.Key("kernel"), read, observe=True)
+"""
+
+DECLARES_A_HEADER = """
+import hotstart
+cache, key = hotstart.Cache(), hotstart.Key("kernel")
+for _ in range(2):
+    cache.get_or_compile(key, lambda: hotstart.Files({"out": b"16"}, depends_on=["tile.h"]))
+    print(cache.get(key) is not None)
+"""
+
 
 @pytest.fixture
 def run_on(environment, tmp_path):
@@ -84,3 +98,31 @@ def test_an_edit_by_another_host_is_seen_though_the_files_attributes_are_kept(ru
     (tmp_path / "upper/tile.h").write_text("16")
 
     assert run_on("server", sys.executable, "-c", BEHIND_ITS_BACK).stdout == "True\nFalse\n"
+
+
+# Nothing says who dates this file system's files, and each is new to the host.
+@pytest.mark.parametrize(
+    "job",
+    [
+        ["hotstart", "exec", "--", "gcc", "-E", "-P", "tile.c", "-o", "out"],
+        [sys.executable, "-c", READS_A_HEADER],
+    ],
+    ids=["exec", "Python"],
+)
+def test_a_file_that_is_seen_being_read_needs_no_date(run_on, tmp_path, job):
+    (tmp_path / "upper").mkdir()
+    (tmp_path / "upper/tile.c").write_text('#include "tile.h"')
+    (tmp_path / "upper/tile.h").write_text("16")
+
+    assert run_on("server", *job).stderr == ""
+    run_on("server", *job, HOTSTART_REQUIRE_HIT="1")
+
+
+def test_a_recent_file_that_is_only_declared_counts_from_the_second_compile_on(run_on, tmp_path):
+    (tmp_path / "upper").mkdir()
+    (tmp_path / "upper/tile.h").write_text("16")
+
+    done = run_on("server", sys.executable, "-c", DECLARES_A_HEADER)
+
+    assert done.stdout == "False\nTrue\n"
+    assert "another host's clock" in done.stderr

@@ -16,6 +16,7 @@ class Faults::Seam final : public os::Interceptor {
     std::shared_ptr<const Rule> rule;
     std::chrono::nanoseconds offset{};
     bool network = false;
+    bool dated_by_writers = false;
     std::optional<std::string> noexec_below;
   };
 
@@ -43,6 +44,7 @@ class Faults::Seam final : public os::Interceptor {
   void describe_mount(std::string_view path, os::Mount& mount) override {
     with_state([&](const State& state) {
       mount.network |= state.network;
+      mount.dated_by_writers |= state.dated_by_writers;
       mount.noexec |= state.noexec_below && path.starts_with(*state.noexec_below);
     });
   }
@@ -76,6 +78,10 @@ void Faults::advance_clocks(std::chrono::nanoseconds time) {
 
 void Faults::pretend_network() {
   seam_.with_state([](Seam::State& state) { state.network = true; });
+}
+
+void Faults::pretend_writers_clocks() {
+  seam_.with_state([](Seam::State& state) { state.network = state.dated_by_writers = true; });
 }
 
 void Faults::pretend_noexec(const std::string& below) {

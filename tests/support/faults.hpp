@@ -27,8 +27,9 @@ class Faults {
   void heal() { set_rule({}); }
 
   void advance_clocks(std::chrono::nanoseconds time);
-  /// These two hold for caches that are opened afterwards.
+  /// These hold for caches that are opened afterwards.
   void pretend_network();
+  void pretend_writers_clocks();
   void pretend_noexec(const std::string& below);
 
  private:

@@ -87,7 +87,8 @@ class Inputs:
         for name in self._counted:
             self.variable(name)
 
-    def read(self, path: str) -> None:
+    def read(self, path: str, *, is_ahead: bool = False) -> None:
+        """`is_ahead` says that the compile is about to read it, and has not done so already."""
         if path == "/proc/cpuinfo":
             return self.fact(facts.CPU)
         if path == "/proc/self/environ":
@@ -102,7 +103,11 @@ class Inputs:
             return self.status(spelled)
         if not stat.S_ISREG(mode):
             return self.refuse(f"it reads {path}, which is not a plain file")
-        return self.add(FILE, spelled, look(FILE, spelled))
+        seen = look(FILE, spelled)
+        is_known = is_ahead or Input(FILE, spelled, seen) in self.found
+        if not is_known and _native.changed_after(self.start, spelled):
+            return self.refuse(f"{spelled} may have changed during the compile")
+        return self.add(FILE, spelled, seen)
 
     def status(self, path: str, seen: bytes | None = None) -> None:
         if spelled := self._outside(path):

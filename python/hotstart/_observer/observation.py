@@ -138,8 +138,7 @@ class Observation:
         except Exception as error:
             found = [Input(OBSTACLE, f"it cannot be observed: {error!r}")]
         found = [each for each in found if each.kind == OBSTACLE][:1] or found
-        # Without a text the core also checks that the file was not replaced meanwhile.
-        rows = [(kind, os.fsencode(n), b"" if kind == FILE else seen) for kind, n, seen in found]
+        rows = [(kind, os.fsencode(name), seen) for kind, name, seen in found]
         files._conditions = [*files._conditions, *rows]
         return files
 

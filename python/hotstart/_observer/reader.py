@@ -70,7 +70,7 @@ class Reader:
         if opened := _opened(event, arguments):
             path, flags = opened
             if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-                inputs.read(path)
+                inputs.read(path, is_ahead=True)
             elif not os.path.lexists(parent := os.path.dirname(path) or "."):
                 inputs.status(parent)
         elif event in ("os.link", "os.rename"):

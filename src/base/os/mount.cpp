@@ -17,6 +17,8 @@ namespace hotstart::os {
 namespace {
 
 constexpr std::uint32_t kFuseMagic = 0x65735546;
+constexpr std::uint32_t kCifsMagic = 0xff534d42;
+constexpr std::uint32_t kSmb2Magic = 0xfe534d42;
 constexpr std::uint32_t kZfsMagic = 0x2fc12fc1;
 constexpr std::uint32_t kBcachefsMagic = 0xca451a4e;
 
@@ -27,6 +29,10 @@ constexpr std::array<std::uint32_t, 15> kLocalFileSystems{
     TMPFS_MAGIC,          RAMFS_MAGIC,        OVERLAYFS_SUPER_MAGIC, SQUASHFS_MAGIC,
     EROFS_SUPER_MAGIC_V1, kZfsMagic,          kBcachefsMagic,        PROC_SUPER_MAGIC,
     SYSFS_MAGIC,          CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC};
+
+// Their servers date the files. Here too a missing one costs only hits.
+constexpr std::array<std::uint32_t, 4> kServedFileSystems{NFS_SUPER_MAGIC, kCifsMagic, kSmb2Magic,
+                                                          V9FS_MAGIC};
 
 }  // namespace
 
@@ -58,9 +64,13 @@ Mount mount_of(const std::filesystem::path& path) {
   }
   const auto magic = static_cast<std::uint32_t>(raw.f_type);
   // All of FUSE has one number. That overlay is the disk of a rootless container.
-  const bool is_local = magic == kFuseMagic ? file_system_of(existing) == "fuse.fuse-overlayfs"
-                                            : std::ranges::count(kLocalFileSystems, magic) > 0;
-  Mount mount{.network = !is_local, .noexec = (raw.f_flags & ST_NOEXEC) != 0};
+  const std::string fuse = magic == kFuseMagic ? file_system_of(existing) : "";
+  const bool is_local =
+      fuse == "fuse.fuse-overlayfs" || std::ranges::count(kLocalFileSystems, magic) > 0;
+  const bool is_served = fuse == "virtiofs" || std::ranges::count(kServedFileSystems, magic) > 0;
+  Mount mount{.network = !is_local,
+              .noexec = (raw.f_flags & ST_NOEXEC) != 0,
+              .dated_by_writers = !is_local && !is_served};
   if (Interceptor* const active = interceptor.load(std::memory_order_acquire)) {
     active->describe_mount(path.native(), mount);
   }

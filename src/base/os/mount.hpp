@@ -10,6 +10,9 @@ struct Mount {
   /// can be trusted.
   bool network = false;
   bool noexec = false;
+  /// Not known to have one clock. On Lustre and CephFS, for example, each host dates its own
+  /// writes.
+  bool dated_by_writers = false;
 };
 
 /// The file system that holds `path`, or that would if it were created.

@@ -77,6 +77,7 @@ class Recorder {
     // conda and uv link a file into each new environment, which moves only its ctime.
     const bool untouched =
         now->status.same_file(file.status) && now->status.modified == file.status.modified;
+    is_witnessed_ = true;
     if (!untouched) check_age(file.path, now->status);
   }
 
@@ -95,9 +96,16 @@ class Recorder {
     }
     Condition condition = below_longest_root(kind, name, roots_);
     if (kind == Kind::status && !text.empty()) return keep(condition, text);
-    if (start_ != nullptr && text.empty()) check_way_to(name);
+    if (kind == Kind::listing && !text.empty()) {
+      condition.digest = text;
+      return keep(condition);
+    }
+    // A file's text is its digest from before the compile read it.
+    is_witnessed_ = !text.empty();
+    if (start_ != nullptr) check_way_to(name);
     if (kind == Kind::status) return keep(condition, status_of(name));
-    const std::string digest = text.empty() ? digest_at(kind, name) : text;
+    const std::string digest = digest_at(kind, name);
+    if (is_witnessed_ && digest != text) object(name, "changed during the compile");
     condition.digest = digest;
     keep(condition);
   }
@@ -106,7 +114,11 @@ class Recorder {
   Recorded finish() && {
     // Only now, since reading a file server's clock changes one of its directories.
     for (const Dated& file : dated_) {
-      if (is_new(file)) object(file.path, "changed during the compile");
+      if (!is_new(file)) continue;
+      Dated by_date = file;
+      by_date.is_witnessed = true;
+      object(file.path, is_new(by_date) ? "changed during the compile"
+                                        : "is recent, and another host's clock may have dated it");
     }
     std::vector<Condition> all;
     for (const auto& [rank, encoded] : kept_) {
@@ -122,6 +134,8 @@ class Recorder {
   struct Dated {
     std::filesystem::path path;
     os::Status status;
+    /// The content is known to be what the compile read, so a date need only be plausible.
+    bool is_witnessed;
     std::optional<os::Status> parent{};
   };
 
@@ -157,12 +171,13 @@ class Recorder {
   }
 
   void check_age(const std::string& path, const os::Status& status) {
-    if (start_ != nullptr) dated_.push_back({path, status});
+    if (start_ != nullptr) dated_.push_back({path, status, is_witnessed_});
   }
 
   [[nodiscard]] bool is_new(const Dated& file) const {
     const auto is_after_start = [&](const std::filesystem::path& path, const os::Status& status) {
-      return key::changed_after(start_->time, path, status, digests_);
+      const auto judge = file.is_witnessed ? key::dated_after : key::changed_after;
+      return judge(start_->time, path, status, digests_);
     };
     // A link is on its directory's file system, wherever it leads.
     const std::filesystem::path above =
@@ -173,7 +188,7 @@ class Recorder {
 
   /// A path may have led to another file at the start, though neither file has changed.
   void check_way_to(const std::filesystem::path& path) {
-    if (!path.has_relative_path() || !passed_.insert(path).second) return;
+    if (!path.has_relative_path() || !passed_.emplace(path, is_witnessed_).second) return;
     if (path.is_relative() && !path.has_parent_path() &&
         working_directory() != start_->working_directory) {
       object("the working directory", "changed during the compile");
@@ -190,7 +205,7 @@ class Recorder {
       // A directory's ctime moves alone when it is renamed, and its parent's mtime then moves too.
       if (auto parent = os::status(path / "..")) {
         parent->changed = parent->modified;
-        dated_.push_back({path, *found, parent});
+        dated_.push_back({path, *found, is_witnessed_, parent});
       }
     }
   }
@@ -203,7 +218,9 @@ class Recorder {
   const Start* start_;
   key::DigestTable* digests_;
   std::map<std::string, std::string> kept_;
-  std::set<std::filesystem::path> passed_;
+  /// Of the input in hand.
+  bool is_witnessed_ = false;
+  std::set<std::pair<std::filesystem::path, bool>> passed_;
   std::vector<Dated> dated_;
   Recorded result_;
 };

@@ -13,9 +13,6 @@
 namespace hotstart::key {
 namespace {
 
-/// Of a server whose clock cannot be read. It is more than any two time zones differ by.
-constexpr os::Duration kAssumedLag = std::chrono::days(2);
-
 /// How long after its ctime a file may have been written without getting another.
 os::Duration tick_of(const os::Status& file) {
   using std::chrono::seconds;
@@ -51,12 +48,19 @@ os::Duration seen_unchanged_since(const std::filesystem::path& path, const os::S
   return (os::mount_of(path).network ? first_seen(file, table) : file.changed) + tick_of(file);
 }
 
-bool changed_after(os::Duration time, const std::filesystem::path& path, const os::Status& file,
-                   DigestTable* table) {
+bool dated_after(os::Duration time, const std::filesystem::path& path, const os::Status& file,
+                 DigestTable* table) {
   if (seen_unchanged_since(path, file, table) <= time) return false;
   // A clock that seems ahead earns nothing: on some file systems each writer dates its own files.
   const os::Duration lag = std::max(os::clock_lag(path, file).value_or(kAssumedLag), {});
   return file.changed + tick_of(file) + lag > time;
+}
+
+bool changed_after(os::Duration time, const std::filesystem::path& path, const os::Status& file,
+                   DigestTable* table) {
+  return (file.changed + kAssumedLag > time && os::mount_of(path).dated_by_writers &&
+          seen_unchanged_since(path, file, table) > time) ||
+         dated_after(time, path, file, table);
 }
 
 }  // namespace hotstart::key

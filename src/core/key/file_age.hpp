@@ -15,6 +15,9 @@
 
 namespace hotstart::key {
 
+/// Of a clock that cannot be read. It is more than any two time zones differ by.
+constexpr os::Duration kAssumedLag = std::chrono::days(2);
+
 /// Of the file's device, inode, size, mtime and ctime.
 Checksum state_checksum(const os::Status& file);
 
@@ -23,8 +26,12 @@ Checksum state_checksum(const os::Status& file);
 os::Duration seen_unchanged_since(const std::filesystem::path& path, const os::Status& file,
                                   DigestTable* table);
 
-/// Whether the file may have changed after `time`, which is by the wall clock. If need be, this
-/// reads the file server's clock.
+/// Whether the file's date is after `time`, which is by the wall clock. If need be, this reads the
+/// file server's clock.
+bool dated_after(os::Duration time, const std::filesystem::path& path, const os::Status& file,
+                 DigestTable* table);
+
+/// Whether the file may have changed after `time`, even if a host with a wrong clock has dated it.
 bool changed_after(os::Duration time, const std::filesystem::path& path, const os::Status& file,
                    DigestTable* table);
 

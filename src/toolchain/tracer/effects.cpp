@@ -6,7 +6,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/encoding/wire.hpp"
+#include "base/os/mount.hpp"
 #include "core/entry/conditions.hpp"
+#include "core/key/file_age.hpp"
+#include "core/key/file_digest.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -83,13 +87,26 @@ std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
     if (!found->is_file()) {
       throw Uncacheable(path + " is not a plain file, so its content cannot be checked");
     }
-    read_.emplace(path, way.end);
+    if (read_.emplace(path, way.end).second) note_content(path, *found);
     if (is_in_system(path) || (is_compiler_ && use != Use::execute)) return descriptor;
   }
   // Nearly all of a compiler's calls are of this kind, and come from realpath.
   if (is_compiler_ && !name.follow && found && !found->is_link()) return descriptor;
   note_status(path, name);
   return descriptor;
+}
+
+// Elsewhere a file's date shows afterwards whether it has changed, which is cheaper.
+void Effects::note_content(const std::string& path, const os::Status& file) {
+  if (os::wall_now() - file.changed > key::kAssumedLag) return;
+  const auto [known, is_new] = dated_by_writers_.try_emplace(file.device);
+  if (is_new) known->second = os::mount_of(path).dated_by_writers;
+  if (!known->second) return;
+  os::attempt([&] {
+    if (const auto found = key::digest_file(path, nullptr)) {
+      contents_.emplace(path, wire::bytes_of(found->digest));
+    }
+  });
 }
 
 void Effects::note_status(std::string path, const Name& name) {
@@ -158,6 +175,7 @@ void Effects::finish(Trace& trace) {
   }
   for (const auto& [path, end] : read_) trace.inputs.present.insert(path);
   trace.inputs.listings = listings_;
+  trace.inputs.contents = contents_;
   finish_sights(trace.inputs);
 }
 

@@ -72,6 +72,7 @@ class Effects {
   };
 
   [[nodiscard]] bool is_made(std::string end) const;
+  void note_content(const std::string& path, const os::Status& file);
   void note_status(std::string path, const Name& name);
   void note_listing(const std::string& path, const std::string& end);
   void finish_change(const Change& change, Trace& trace);
@@ -87,8 +88,11 @@ class Effects {
   /// These by path.
   std::map<std::string, Sight> sights_;
   std::map<std::string, std::string> listings_;
+  std::map<std::string, std::string> contents_;
   /// From path to end.
   std::map<std::string, std::string> read_;
+  /// By device.
+  std::map<std::uint64_t, bool> dated_by_writers_;
 };
 
 }  // namespace hotstart::toolchain

@@ -26,7 +26,7 @@ std::string Trace::encode() const {
   for (const Words* words : {&programs, &outputs, &rewritten, &updated, &appended})
     put_all(bytes, *words);
   for (const auto* paths : {&inputs.present, &inputs.absent}) put_all(bytes, *paths);
-  for (const auto* seen : {&inputs.statuses, &inputs.listings}) {
+  for (const auto* seen : {&inputs.statuses, &inputs.listings, &inputs.contents}) {
     wire::put_number(bytes, seen->size());
     for (const auto& [path, text] : *seen) {
       wire::put_string(bytes, path);
@@ -47,7 +47,7 @@ Trace Trace::parse(std::string_view bytes) {
     take_all(reader, *words);
   }
   for (auto* paths : {&trace.inputs.present, &trace.inputs.absent}) take_all(reader, *paths);
-  for (auto* seen : {&trace.inputs.statuses, &trace.inputs.listings}) {
+  for (auto* seen : {&trace.inputs.statuses, &trace.inputs.listings, &trace.inputs.contents}) {
     for (auto count = reader.number(); count > 0; --count) {
       const std::string_view path = reader.string();
       seen->emplace(path, reader.string());

@@ -1,5 +1,8 @@
+#include "base/encoding/sha256.hpp"
+#include "base/encoding/wire.hpp"
 #include "base/os/file.hpp"
 #include "core/cache/fixture.hpp"
+#include "core/key/access.hpp"
 #include "support/variable.hpp"
 
 namespace hotstart::test {
@@ -159,6 +162,28 @@ TEST_F(InputsOnAFileServer, WhereItsClockCannotBeReadARecentFileCountsOnceItHasB
   const Files old = Files().depends_on(write_file(tree / "old.h", ""));
   server.advance_clocks(std::chrono::days(30));
   EXPECT_TRUE(is_stored(old));
+}
+
+// An edit that seems older than the compile is just what a writer with a lagging clock leaves.
+TEST_F(InputsOnAFileServer, WhereWritersDateFilesARecentOneCountsOnceItHasBeenSeen) {
+  server.pretend_writers_clocks();
+  const Files files = Files().depends_on(header);
+  EXPECT_FALSE(is_stored(files));
+  EXPECT_TRUE(log.mentions("another host's clock"));
+  EXPECT_TRUE(is_stored(files));
+  write_file(header, "32");
+  EXPECT_FALSE(is_stored(files));
+}
+
+TEST_F(InputsOnAFileServer, WhereWritersDateFilesADigestFromBeforeTheReadDecides) {
+  server.pretend_writers_clocks();
+  Files files;
+  detail::Access::depend(files, detail::ConditionKind::file, header,
+                         std::string(wire::bytes_of(Sha256::of("16"))));
+  EXPECT_TRUE(is_stored(files));
+  write_file(header, "32");
+  EXPECT_FALSE(is_stored(files));
+  EXPECT_TRUE(log.mentions("tile.h changed during the compile"));
 }
 
 TEST_F(Inputs, AFileOfItsKeyMayBeLinkedDuringTheCompile) {
