@@ -14,7 +14,8 @@ _BY_CHANCE = re.compile(
 _KEPT_HASH = re.compile(r"_(m|cached_)?hash(_?(code|value|cache))?")
 # The next two are by name, with the holder's package. SymPy gives some to each subclass, in any
 # package. All that is not listed counts, so what is missing here costs hits and is never wrong.
-_ORDERED_BY_HASHES = {
+# These tables' order is that of hashes or of imports.
+_UNORDERED = {
     "_explicit_class_assumptions": "",
     "_prop_handler": "",
     "default_assumptions": "",
@@ -26,8 +27,10 @@ _ORDERED_BY_HASHES = {
     "NATIVE_INPLACE_BINARY_MAP": "torch",
     "NATIVE_INPLACE_UNARY_MAP": "torch",
     "_builtin_table": "torch",
+    "_registered_caches": "torch",
     "_type_handlers": "torch",
     "decompositions": "torch",
+    "default_decompositions": "torch",
 }
 # SymPy deduces facts in a random order, and numbers its dummies from a random start.
 _RANDOM = {"_assumptions": "sympy", "dummy_index": "sympy"}
@@ -40,7 +43,7 @@ class InAnyOrder:
 
 def as_held(packages: Collection[str], name: str, value: object) -> object:
     """What counts of a value that a module, class or object of those packages has by that name."""
-    if name in _ORDERED_BY_HASHES and _ORDERED_BY_HASHES[name] in ("", *packages):
+    if name in _UNORDERED and _UNORDERED[name] in ("", *packages):
         return InAnyOrder(value)
     is_hash = (value is None or type(value) is int) and _KEPT_HASH.fullmatch(name)
     return None if is_hash or _RANDOM.get(name) in packages else value

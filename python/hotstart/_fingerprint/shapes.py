@@ -73,8 +73,10 @@ def _of_code(value: Any) -> Shape | None:
         home = str(value.__globals__.get("__name__"))
         if home.startswith("hotstart.") and hasattr(value, "__wrapped__"):
             return shape_of(value.__wrapped__)
-        parts = (value.__defaults__, value.__kwdefaults__, vars(value) or None)
         name = f"{home} {value.__code__.co_firstlineno} {value.__qualname__}"
+        if not value.__closure__ and home.partition(".")[0] in sys.stdlib_module_names:
+            return Shape(name)  # Any library may mark it, as torch does `Enum.__new__`.
+        parts = (value.__defaults__, value.__kwdefaults__, vars(value) or None)
         return Shape(name, (*parts, *cells_of(value).values()))
     if kind in (classmethod, staticmethod, MethodType):
         name = f"{kind.__name__} {getattr(value, '__qualname__', '')}"
