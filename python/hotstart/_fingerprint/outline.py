@@ -5,13 +5,12 @@ library's own values from another. It follows data to any depth, but knows code 
 stops at modules. So it is quick enough for all of torch's compiler, and never fails.
 """
 
-import functools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
-from hotstart._fingerprint.chance import as_held
+from hotstart._fingerprint.chance import InAnyOrder, as_held, unordered_tables
 from hotstart._fingerprint.graphs import Digests
 from hotstart._fingerprint.shapes import is_added_by_python, shape_of
 
@@ -50,8 +49,15 @@ class Sketcher:
 
     def __init__(self, *, opens_classes: bool = True) -> None:
         """Unless it opens them, a class counts by its name alone."""
-        self._digests = Digests(functools.partial(shape_of, opens_classes=opens_classes))
+        tables: dict[int, InAnyOrder] = {}
+        self._unordered, self._modules = tables, 0
+        self._digests = Digests(
+            lambda value: shape_of(tables.get(id(value), value), opens_classes=opens_classes)
+        )
 
     def __call__(self, place: str, name: str, value: object) -> str:
         """Of what the module or class at `place` holds by that name."""
+        if self._modules != len(sys.modules):
+            self._modules = len(sys.modules)
+            self._unordered |= unordered_tables()
         return self._digests(as_held([place.partition(".")[0].partition(":")[0]], name, value))

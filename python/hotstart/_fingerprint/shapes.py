@@ -95,7 +95,7 @@ def _of_code(value: Any) -> Shape | None:
 def _of_object(value: Any) -> Shape:
     kind = type(value)
     if kind is InAnyOrder:
-        label, parts, _ = _contents(value.table) or Shape("", (value.table,))
+        label, parts, _ = _contents(value.table) or _of_object(vars(value.table))
         rows = list(zip(parts[::2], parts[1::2], strict=True)) if label == "dict" else parts
         return Shape(label, rows, is_ordered=False)
     contents = _contents(value)
