@@ -196,7 +196,9 @@ class Machine:
         return [[difference["text"] for difference in miss["differences"]] for miss in misses]
 
     def copy_store_from(self, other):
-        shutil.copytree(other.store, self.store, copy_function=shutil.copy, dirs_exist_ok=True)
+        """Without its files' digests: a new host has yet to read its compilers and headers."""
+        options = {"ignore": shutil.ignore_patterns("digests"), "copy_function": shutil.copy}
+        shutil.copytree(other.store, self.store, dirs_exist_ok=True, **options)
 
     def edit(self, file, old, new):
         path = self.program / file

@@ -41,7 +41,31 @@ def test_a_second_process_hits(tmp_path, before, expression):
     assert run(tmp_path, before, expression, "2") == [result, "0"]
 
 
-def test_the_content_of_a_tensor_that_a_library_holds_counts(tmp_path):
-    before = "import jinja2, torch; jinja2.tile = torch.tensor(int(sys.argv[1]))"
-    runs = [run(tmp_path, before, "jinja2.tile.item()", seed) for seed in "121"]
+SETTINGS = {
+    "a tensor": ("import jinja2, torch; jinja2.tile = torch.tensor(N)", "jinja2.tile.item()"),
+    "a broadcast that is larger than memory": (
+        "import jinja2, numpy; jinja2.tile = numpy.broadcast_to(N, (1 << 20, 1 << 20))",
+        "jinja2.tile[7, 7]",
+    ),
+    "a template": ("import jinja2; jinja2.tile = jinja2.Template(str(N))", "jinja2.tile.render()"),
+    "torch's default dtype": (
+        "import torch; torch.set_default_dtype([torch.float32, torch.float64][N - 1])",
+        "torch.empty(1).element_size() // 4",
+    ),
+    "JAX's 64 bits": (
+        "import jax; jax.config.update('jax_enable_x64', N == 2)",
+        "jax.dtypes.canonicalize_dtype('float64').itemsize // 4",
+    ),
+}
+
+
+@pytest.mark.parametrize(("before", "expression"), SETTINGS.values(), ids=SETTINGS)
+def test_each_value_has_a_variant(tmp_path, before, expression):
+    runs = [run(tmp_path, f"N = int(sys.argv[1]); {before}", expression, seed) for seed in "121"]
     assert runs == [["1", "1"], ["2", "1"], ["1", "0"]]
+
+
+def test_a_mapped_array_that_was_closed_is_not_read(tmp_path):
+    before = "import jinja2, numpy; m = numpy.memmap(sys.executable, mode='r'); m._mmap.close()"
+    before += "; jinja2.options = {'tile': 8, 'weights': m[8:]}"
+    assert run(tmp_path, before, "jinja2.options['tile']", "1") == ["8", "1"]

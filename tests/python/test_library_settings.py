@@ -184,6 +184,67 @@ SETTINGS = {
         "lib.own.size = $value",
         "lib.tile()",
     ),
+    "a context variable's default": (
+        "import contextvars, os\nsize = contextvars.ContextVar('s', default=os.environ['TILE'])",
+        "",
+        "lib.size.get()",
+    ),
+    "a name that is not always there": (
+        "def tile():\n try: return TILE\n except NameError: return 16",
+        "if $value == 32: lib.TILE = 32",
+        "lib.tile()",
+    ),
+    "a private name": ("def tile(): return __tile", "lib.__tile = $value", "lib.tile()"),
+    "a name that seems to be left to chance": (
+        "import random\nseed = random.randrange(9)",
+        "lib.seed = $value",
+        "lib.seed",
+    ),
+    "a result that it has kept": (
+        "import functools, os\n@functools.cache\ndef tile(): return os.environ['TILE']",
+        "lib.tile()",
+        "lib.tile()",
+    ),
+    "a module that it passes on": (
+        "import other\ndef emit(options): return options.TILE\ndef tile(): return emit(other)",
+        "lib.other.TILE = $value",
+        "lib.tile()",
+    ),
+    "a module in a table": (
+        "import other\nbackends = {'cpu': other}\ndef tile(): return backends['cpu'].TILE",
+        "lib.other.TILE = $value",
+        "lib.tile()",
+    ),
+    "a generated function": (
+        "def make(n): exec(f'def f(): return {n}', made := {}); return made['f']",
+        "lib.tile = lib.make($value)",
+        "lib.tile()",
+    ),
+    "a sentinel": (
+        "N16, N32 = object(), object()\ndef tile(): return 16 if mode is N16 else 32",
+        "lib.mode = lib.N$value",
+        "lib.tile()",
+    ),
+    "a weak reference": (
+        "import weakref\nclass Config: pass\nall = weakref.WeakValueDictionary()",
+        "lib.all['a'] = config = lib.Config(); config.tile = $value",
+        "lib.all['a'].tile",
+    ),
+    "the table of a builtin method": (
+        "_table = {}\nget = _table.get",
+        "lib._table['tile'] = $value",
+        "lib.get('tile')",
+    ),
+    "a metaclass": (
+        "class Meta(type): pass\nclass Config(metaclass=Meta): pass",
+        "lib.Meta.tile = $value",
+        "lib.Config.tile",
+    ),
+    "a structure of ctypes": (
+        "import ctypes\nclass S(ctypes.Structure): _fields_ = [('tile', ctypes.c_int)]\ns = S()",
+        "lib.s.tile = $value",
+        "lib.s.tile",
+    ),
     "one of its functions in place of another": (
         "def f16(): return 16\ndef f32(): return 32\ndef tile(): return chosen()",
         "lib.chosen = lib.f$value",
@@ -198,7 +259,8 @@ def test_each_value_has_a_variant(project, code, before, expression):
         project.program(expression, IMPORT + before.replace("$value", value))
         return project.run(TILE=value)
 
-    project.write(library(code, other="class Unit: pass"))
+    record = {"site-packages/other-1.dist-info/RECORD": "other.py,sha256=fixed,1\n"}
+    project.write(library(code, other="class Unit: pass") | record)
     assert [run("16"), run("32")] == ["16 1", "32 1"]
     project.move()
     assert [run("16"), run("32")] == ["16 0", "32 0"]
@@ -232,32 +294,35 @@ def test_a_cycle_through_sets_and_a_kept_hash_cost_no_hit(project):
     assert [project.run(PYTHONHASHSEED=seed) for seed in "12"] == ["50 1", "50 0"]
 
 
-def test_a_table_that_loads_its_items_on_demand_is_left_alone(project):
+def test_what_loads_on_demand_is_left_alone(project):
     code = """
-        import collections
-        class Lazy(collections.OrderedDict):
-            def items(self): raise SystemExit("loaded")
-            __iter__ = items
-        table = Lazy()
-        def tile(): return table.get("tile", 16)
+        import collections, importlib.util, sys
+        def load(*_): raise SystemExit("loaded")
+        class Table(collections.OrderedDict): items = __iter__ = load
+        class Lazy: __dict__, __repr__, __fspath__ = property(load), load, load
+        table = Table(lazy=Lazy())
+        spec = importlib.util.find_spec("lib.gpu")
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        gpu = sys.modules["lib.gpu"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(gpu)
+        def tile(): return table.get("tile", 16) or gpu.TILE
     """
-    project.write(library(code))
+    project.write(library(code, **{"lib/gpu": "raise SystemExit('loaded')"}))
     project.program("lib.tile()", IMPORT)
     assert [project.run(), project.run()] == ["16 1", "16 0"]
 
 
 @pytest.mark.parametrize("before", ["", IMPORT])
-def test_what_compiles_change_and_what_is_left_to_chance_costs_no_hit(project, before):
+def test_what_compiles_change_and_an_address_cost_no_hit(project, before):
     code = """
-        import collections, os, random
+        import collections, os
         asked = collections.defaultdict(set)
         asked[os.getpid()]
-        calls, start, by_id = 0, None, {id(random): 1}
-        start = random.randint(0, 1 << 30)
+        calls, by_id = 0, {id(os): 1}
         def tile():
             global calls
             calls += 1
-            return 16 + 0 * start * len(by_id) * len(asked)
+            return 16 + 0 * len(by_id) * len(asked)
     """
     project.write(library(code))
     first = "first = hotstart.jit_cache(persist=True)(lambda: str(__import__('lib').tile()))"

@@ -1,15 +1,9 @@
 """What libraries leave to chance, and which therefore differs between two equal processes."""
 
-import functools
-import os
 import re
 import sys
 from collections.abc import Collection
 
-_BY_CHANCE = re.compile(
-    r"(\w+)(?:: [^=\n]+)? = .*\b"
-    r"(?:u?rand\w*|getpid|uuid[14]|now|time(?:_ns)?|monotonic|perf_counter)\("
-)
 # An object's own `hash()`, kept for later.
 _KEPT_HASH = re.compile(r"_(m|cached_)?hash(_?(code|value|cache))?")
 # All that is not listed below counts, so what is missing here costs hits and is never wrong.
@@ -17,6 +11,7 @@ _KEPT_HASH = re.compile(r"_(m|cached_)?hash(_?(code|value|cache))?")
 _UNORDERED = {
     "jax._src.ad_util": "raw_jaxval_adders",
     "jax._src.core": "pytype_aval_mappings",
+    "jax._src.dtypes": "_types_whose_dtype_should_not_be_canonicalized",
     "jax._src.interpreters.pxla": "shard_arg_handlers",
     "numpy._core.numerictypes": "allTypes",
     "scipy.spatial.distance": "_METRIC_ALIAS",
@@ -40,6 +35,7 @@ _OF_EACH_CLASS = frozenset({"_explicit_class_assumptions", "_prop_handler", "def
 # numbers a function by how many it has compiled before.
 _RANDOM = {
     "_assumptions": "sympy",
+    "_base_dummy_index": "sympy",
     "dummy_index": "sympy",
     "unique_id": "numba",
     "unique_name": "numba",
@@ -70,13 +66,3 @@ def as_held(packages: Collection[str], name: str, value: object) -> object:
         return InAnyOrder(value)
     is_hash = (value is None or type(value) is int) and _KEPT_HASH.fullmatch(name)
     return None if is_hash or _RANDOM.get(name) in packages else value
-
-
-@functools.lru_cache(maxsize=4096)
-def set_by_chance(module: str) -> frozenset[str]:
-    """The names that get their values from the clock or from randomness."""
-    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    if not (file and file.endswith(".py") and os.path.isfile(file)):
-        return frozenset()
-    with open(file, errors="replace") as source:
-        return frozenset(match[1] for line in source if (match := _BY_CHANCE.match(line.lstrip())))

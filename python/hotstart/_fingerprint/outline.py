@@ -11,7 +11,8 @@ from types import ModuleType
 from typing import Any
 
 from hotstart._fingerprint.chance import InAnyOrder, as_held, unordered_tables
-from hotstart._fingerprint.graphs import Digests
+from hotstart._fingerprint.graphs import Digests, Shape
+from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import is_added_by_python, shape_of
 
 Outline = dict[str, str]
@@ -20,12 +21,12 @@ Outline = dict[str, str]
 
 def namespaces(module: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
     """Those of a module's own classes, and its own, by their places."""
-    name = module.__name__
+    name = str(globals_of(module).get("__name__"))
     homes = (name, name.partition(".")[0])
-    for attribute, value in list(vars(module).items()):
+    for attribute, value in list(globals_of(module).items()):
         if issubclass(type(value), type) and value.__module__ in homes:
             yield f"{name}.{attribute}", vars(value)
-    yield name, vars(module)
+    yield name, globals_of(module)
 
 
 def outline(modules: Iterable[object], *, opens_classes: bool = True) -> Outline:
@@ -50,14 +51,21 @@ class Sketcher:
     def __init__(self, *, opens_classes: bool = True) -> None:
         """Unless it opens them, a class counts by its name alone."""
         tables: dict[int, InAnyOrder] = {}
-        self._unordered, self._modules = tables, 0
-        self._digests = Digests(
-            lambda value: shape_of(tables.get(id(value), value), opens_classes=opens_classes)
-        )
+        self._unordered, self._loaded = tables, 0
+        met: list[object] = []
+        self.modules = met
+        """Those that it has come to, and known by their names alone."""
+
+        def shape(value: object) -> Shape:
+            if issubclass(type(value), ModuleType):
+                met.append(value)
+            return shape_of(tables.get(id(value), value), opens_classes=opens_classes)
+
+        self._digests = Digests(shape)
 
     def __call__(self, place: str, name: str, value: object) -> str:
         """Of what the module or class at `place` holds by that name."""
-        if self._modules != len(sys.modules):
-            self._modules = len(sys.modules)
+        if self._loaded != len(sys.modules):
+            self._loaded = len(sys.modules)
             self._unordered |= unordered_tables()
         return self._digests(as_held([place.partition(".")[0].partition(":")[0]], name, value))

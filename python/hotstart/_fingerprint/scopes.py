@@ -13,6 +13,12 @@ def package_of(namespace: Mapping[str, Any]) -> str:
     return str(namespace.get("__name__")).partition(".")[0]
 
 
+def globals_of(module: object) -> Mapping[str, Any]:
+    """Empty if it is no module. Unlike `vars`, it does not make a lazy one load."""
+    is_module = issubclass(type(module), ModuleType)
+    return object.__getattribute__(module, "__dict__") if is_module else {}
+
+
 def module_of(namespace: Mapping[str, Any]) -> ModuleType:
     """The module with these globals. One is made for those that `exec` was given."""
     module = sys.modules.get(str(namespace.get("__name__")))

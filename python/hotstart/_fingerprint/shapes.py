@@ -1,65 +1,76 @@
 """What an outline sees of one value: a label that is the same in every process, and its parts."""
 
 import contextlib
-import ctypes
 import functools
-import gc
 import hashlib
 import logging
 import operator
 import os
 import re
 import sys
-import threading
-from collections import OrderedDict, defaultdict, deque
-from contextvars import ContextVar
-from types import FunctionType, MappingProxyType, MemberDescriptorType, MethodType, ModuleType
+from types import (
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
-from hotstart._fingerprint.chance import InAnyOrder, as_held, set_by_chance
+from hotstart._fingerprint.chance import InAnyOrder, as_held
+from hotstart._fingerprint.contents import ADDRESS, CONTAINERS, PLAIN, contents_of
 from hotstart._fingerprint.graphs import Shape
-from hotstart._fingerprint.scopes import cells_of
+from hotstart._fingerprint.kept import MEMOIZED, kept_by
+from hotstart._fingerprint.scopes import cells_of, globals_of
 
-_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
-_PLAIN = (bool, bytes, float, int, str, type(None))
-_CONTAINERS = (dict, list, set, frozenset)
 # What their kernels and operators hold, but for a name and a function, is filled in by use.
 _COMPILERS = frozenset({"jax", "jaxlib", "numba", "torch", "triton"})
 _NAMES = ("__qualname__", "__name__", "_name", "_qualified_op_name")
+_PLAIN_BY_PYTHON = re.compile("__(cached|doc|file|firstlineno|module|name|package|qualname)__")
 
 
 def is_added_by_python(name: str, value: object) -> bool:
     """To a module or a class."""
-    return name == "_abc_impl" or (name.startswith("__") and not callable(value))
+    if not (name.startswith("__") and name.endswith("__")):
+        return name == "_abc_impl"
+    return bool(_PLAIN_BY_PYTHON.match(name)) if type(value) in PLAIN else not callable(value)
 
 
 def shape_of(value: Any, *, opens_classes: bool = True) -> Shape:
     kind = type(value)
     if kind is str:
-        text = _ADDRESS.sub("", value) if " at 0x" in value else value
+        text = ADDRESS.sub("", value) if " at 0x" in value and "<" in value else value
         return Shape(repr(_portable(text) if "/" in text else text))
-    if kind is int and 1 << 40 < value < 1 << 48 and value % 8 == 0 and _is_uneven(value):
-        return Shape("an address")  # As `id` gives it.
+    if kind is int:
+        is_address = 1 << 40 < value < 1 << 48 and value % 8 == 0 and _is_uneven(value)
+        return Shape("an address" if is_address else hex(value))  # As `id` gives it.
+    if kind in PLAIN:
+        return Shape(repr(value))
     try:
-        if kind in _PLAIN:
-            return Shape(repr(value))
+        if kind in CONTAINERS:
+            return _of_the_process(value) or contents_of(value)
         if issubclass(kind, type):
             name = f"class {value.__module__}.{value.__qualname__}"
             is_open = opens_classes and _package_of(value) not in sys.stdlib_module_names
             return _of_class(name, value) if is_open and _is_pythons(value) else Shape(name)
         return _of_the_process(value) or _of_code(value) or _of_object(value)
-    except Exception:  # Such as from a `repr`.
-        return Shape(kind.__qualname__)
+    except Exception:  # It cannot be read, and so is like no other.
+        return Shape(f"unreadable {kind.__qualname__} {os.urandom(8).hex()}")
 
 
 def _of_the_process(value: Any) -> Shape | None:
     kind = type(value)
     if value is sys.modules or value is sys.path or value is os.environ:
         return Shape("the process's own")
-    if issubclass(kind, ModuleType | logging.Logger):
-        return Shape(f"{kind.__name__} {vars(value).get('__name__')}")
-    if kind is dict and "__spec__" in value:
+    if issubclass(kind, ModuleType):
+        name = globals_of(value).get("__name__")
+        is_imported = "__file__" in globals_of(value) or name in sys.modules
+        return Shape(f"module {name}") if is_imported or kind is not ModuleType else None
+    if issubclass(kind, logging.Logger):
+        return Shape(f"logger {value.name}")
+    if kind is dict and value.get("__spec__") is not None:
         return Shape(f"the globals of {value.get('__name__')}")
     # All that Numba has compiled so far, which a stencil or a ufunc refers to.
     if _package_of(kind) == "numba" and any(b.__name__ == "BaseContext" for b in kind.__mro__):
@@ -70,103 +81,65 @@ def _of_the_process(value: Any) -> Shape | None:
 def _of_code(value: Any) -> Shape | None:
     kind = type(value)
     if kind is FunctionType:
-        home = str(value.__globals__.get("__name__"))
-        if home.startswith("hotstart.") and hasattr(value, "__wrapped__"):
-            return shape_of(value.__wrapped__)
-        name = f"{home} {value.__code__.co_firstlineno} {value.__qualname__}"
-        if not value.__closure__ and home.partition(".")[0] in sys.stdlib_module_names:
-            return Shape(name)  # Any library may mark it, as torch does `Enum.__new__`.
-        parts = (value.__defaults__, value.__kwdefaults__, vars(value) or None)
-        return Shape(name, (*parts, *cells_of(value).values()))
+        return _of_function(value)
+    if kind is CodeType:
+        return Shape(f"code {value.co_code.hex()} {value.co_names}", value.co_consts)
     if kind in (classmethod, staticmethod, MethodType):
-        name = f"{kind.__name__} {getattr(value, '__qualname__', '')}"
-        return Shape(name, (value.__func__, getattr(value, "__self__", None)))
+        return Shape(kind.__name__, (value.__func__, getattr(value, "__self__", None)))
     if kind is property:
-        return Shape(f"property {getattr(value.fget, '__qualname__', '')}", (value.fget,))
+        return Shape("property", (value.fget,))
     if kind is functools.partial:
-        return Shape("partial", (value.func, value.args, value.keywords))
+        return Shape("partial", (value.func, value.args, value.keywords, _attributes(value)))
+    if kind in MEMOIZED:
+        # A setting may be read once and kept. Other results are work that is not done again.
+        kept = [row[:2] for row in kept_by(value).values() if type(row.result) in PLAIN]
+        return Shape("memoized", (value.__wrapped__, InAnyOrder(kept)))
     if callable(value) and _package_of(kind) in _COMPILERS:
-        state = _attributes(value) or {}
+        state = _attributes(value)
         if any(names := list(map(state.get, _NAMES))):
             return Shape(f"{kind.__name__} {names}", (state.get("__wrapped__"),))
     return None
 
 
+def _of_function(function: FunctionType) -> Shape:
+    home, code = str(function.__globals__.get("__name__")), function.__code__
+    if home.startswith("hotstart.") and hasattr(function, "__wrapped__"):
+        return shape_of(function.__wrapped__)
+    name = f"{home} {code.co_firstlineno} {function.__qualname__}"
+    if not function.__closure__ and home.partition(".")[0] in sys.stdlib_module_names:
+        return Shape(name)  # Any library may mark it, as torch does `Enum.__new__`.
+    # A generated one has no file that stands for its code, and lambdas may share a line.
+    is_named = code.co_filename.endswith(".py") and code.co_name != "<lambda>"
+    parts = (function.__defaults__, function.__kwdefaults__, vars(function) or None)
+    return Shape(name, (None if is_named else code, *parts, *cells_of(function).values()))
+
+
 def _of_object(value: Any) -> Shape:
     kind = type(value)
     if kind is InAnyOrder:
-        label, parts, _ = _contents(value.table) or _of_object(vars(value.table))
+        is_table = issubclass(type(value.table), CONTAINERS)
+        label, parts, _ = contents_of(value.table if is_table else _attributes(value.table))
         rows = list(zip(parts[::2], parts[1::2], strict=True)) if label == "dict" else parts
         return Shape(label, rows, is_ordered=False)
-    contents = _contents(value)
-    if contents and not _is_pythons(kind):
-        return contents
-    state = _attributes(value)
-    slots = _slots_of(kind)
-    if not contents and state is None and not slots:
-        # A number, a dtype, a builtin function.
-        return Shape(f"{kind.__name__} {_ADDRESS.sub('', repr(value))}")
-    attributes = list((state or {}).items())
-    for slot in slots:
+    attributes = list(_attributes(value).items())
+    for slot in _slots_of(kind):
         with contextlib.suppress(AttributeError):
             attributes.append((slot.__name__, slot.__get__(value)))
+    label, parts, is_ordered = contents_of(value)
+    if label == "path":
+        attributes = []  # They are filled in by use.
     packages = set(map(_package_of, kind.__mro__))
     own = [part for name, each in attributes for part in (name, as_held(packages, name, each))]
-    label, parts, is_ordered = contents or Shape("")
-    return Shape(
-        f"{kind.__name__} {label}", (kind, own, parts if is_ordered else InAnyOrder(parts))
-    )
+    return Shape(label, (kind, own, parts if is_ordered else InAnyOrder(parts)))
 
 
-def _contents(value: Any) -> Shape | None:
-    """What it holds other than as attributes. A subclass's own methods might load things."""
-    kind = type(value)
-    if kind is MappingProxyType:
-        return Shape("proxy", gc.get_referents(value))
-    if issubclass(kind, dict):
-        items = list(
-            OrderedDict.items(value) if issubclass(kind, OrderedDict) else dict.items(value)
-        )
-        if kind is defaultdict:  # To read a key that it lacks adds an empty value.
-            items = [(k, v) for k, v in items if type(v) not in _CONTAINERS or v]
-        return Shape("dict", [part for item in items for part in item])
-    for base in (tuple, list, set, frozenset, deque):
-        if issubclass(kind, base):
-            items = list(base.__iter__(value))
-            return Shape(base.__name__, items, is_ordered=base not in (set, frozenset))
-    for plain in (int, str, float, bytes):
-        if issubclass(kind, plain):
-            return Shape(plain.__repr__(value))
-    if kind is ContextVar:
-        return Shape(kind.__name__, (value.get(None),))  # Its name may hold an address.
-    if issubclass(kind, threading.local):
-        return Shape("local", (vars(value),))
-    if issubclass(kind, os.PathLike):
-        return Shape("path", (os.fspath(value),))
-    return _of_array(value)
-
-
-def _of_array(value: Any) -> Shape | None:
-    bases = {base.__name__ for base in type(value).__mro__}
-    if "ndarray" in bases:
-        if value.dtype.hasobject:
-            return Shape(f"objects {value.shape}", list(value.flat))
-        layout, content = (value.dtype, value.shape), value.tobytes()
-    elif "TensorBase" in bases:
-        # No operator is called, which a trace that is under way would record.
-        storage = value.untyped_storage().cpu()
-        layout = (value.dtype, (value.shape, value.stride(), value.storage_offset()))
-        content = ctypes.string_at(storage.data_ptr(), storage.nbytes() * bool(storage.data_ptr()))
-    else:
-        return None
-    return Shape(f"{layout} {hashlib.sha256(content).hexdigest()}")
-
-
-def _attributes(value: object) -> dict[str, Any] | None:
-    try:
-        return dict(object.__getattribute__(value, "__dict__"))
-    except AttributeError:
-        return None
+def _attributes(value: object) -> dict[str, Any]:
+    """It does not run a `__dict__` that is a property."""
+    for base in type(value).__mro__:
+        getter: Any = vars(base).get("__dict__")
+        if type(getter) in (GetSetDescriptorType, MemberDescriptorType):
+            return dict(getter.__get__(value))
+    return {}
 
 
 def _slots_of(kind: type) -> list[Any]:
@@ -185,15 +158,16 @@ def _of_class(name: str, kind: type) -> Shape:
     if not (
         known and len(known[1]) == len(held) and all(map(operator.is_, known[1], held.values()))
     ):
-        names = sorted(held.keys() - set_by_chance(kind.__module__))
+        names = sorted(held)
         rows = {n: held[n] for n in names if not is_added_by_python(n, held[n])}
-        fixed = {n: v for n, v in rows.items() if type(v) in (*_PLAIN, FunctionType)}
-        text = f"{list(rows)} {[(n, shape_of(v).label) for n, v in fixed.items()]}"
         packages = [_package_of(kind)]
-        members = [as_held(packages, n, v) for n, v in rows.items() if type(v) not in _PLAIN]
+        rows = {n: as_held(packages, n, v) for n, v in rows.items()}
+        fixed = {n: v for n, v in rows.items() if type(v) in (*PLAIN, FunctionType)}
+        text = f"{list(rows)} {[(n, shape_of(v).label) for n, v in fixed.items()]}"
+        members = [v for v in rows.values() if type(v) not in PLAIN]
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         known = _classes[id(kind)] = kind, list(held.values()), digest, members
-    return Shape(f"{name} {known[2]}", [*kind.__bases__, *filter(_has_parts, known[3])])
+    return Shape(f"{name} {known[2]}", [type(kind), *kind.__bases__, *filter(_has_parts, known[3])])
 
 
 def _has_parts(member: Any) -> bool:
@@ -213,11 +187,16 @@ def _package_of(kind: type) -> str:
 
 def _portable(text: str) -> str:
     """Without the places of the environment, and of this host's home and temporary files."""
-    text = _ENVIRONMENT.sub("<environment>", text)
+    text = _ENVIRONMENT.sub(_as_environment, text)
     for name, default in (("TMPDIR", "/tmp"), ("HOME", "/root")):
         if f"{text}/".startswith(f"{(place := os.environ.get(name, default).rstrip('/'))}/"):
             return f"<{name}>{text.removeprefix(place)}"
     return text
+
+
+def _as_environment(match: re.Match[str]) -> str:
+    is_own = match[0] == sys.prefix or any(map(match[0].endswith, filter(None, map(str, sys.path))))
+    return "<environment>" if is_own else match[0]
 
 
 def _is_uneven(number: int) -> bool:

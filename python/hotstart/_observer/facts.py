@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from hotstart import _native
+from hotstart._fingerprint.scopes import globals_of
 
 # The kinds of input, by the keywords that `Files` has for them.
 FILE, STATUS, LISTING = "depends_on", "depends_on_status", "depends_on_listings"
@@ -23,7 +24,7 @@ FACT, OBSTACLE = "depends_on_values", "obstacle"
 ARCHITECTURE, CPU, HOST_NAME = "the architecture", "the CPU or libc", "the host's name"
 DIRECTORY, VARIABLES = "the working directory", "the set of variables"
 DISTRIBUTIONS = "the set of installed packages"
-MODULE, PLACE = "the module ", "the place of "
+MODULE, PLACE, SETTINGS = "the module ", "the place of ", "the settings of "
 NOTHING = b"nothing"
 
 _WORDS = {FILE: "file", STATUS: "path", LISTING: "directory"}
@@ -48,6 +49,10 @@ def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
         return variable(os.environ.get(name[1:]))
     if name.startswith(MODULE):
         return _module(name.removeprefix(MODULE))
+    if name.startswith(SETTINGS):
+        from hotstart._observer import native_settings
+
+        return native_settings.of(name.removeprefix(SETTINGS))
     if name.startswith(PLACE):
         home = home_of(name.removeprefix(PLACE))
         return home and os.path.realpath(home)
@@ -105,7 +110,7 @@ def home_of(package: str) -> str | None:
 def file_of(module: str) -> str | None:
     """The file that it was or would be loaded from. Imports nothing."""
     if module in sys.modules:
-        file = getattr(sys.modules[module], "__dict__", {}).get("__file__")
+        file = globals_of(sys.modules[module]).get("__file__")
         return file if isinstance(file, str) else None
     spec = _spec_of(module)
     return spec.origin if spec is not None and spec.has_location else None
@@ -122,7 +127,7 @@ def _spec_of(module: str) -> ModuleSpec | None:
     parent, _, name = module.rpartition(".")
     if not parent:
         return find_spec(name)
-    places: Iterable[str] | None = getattr(sys.modules.get(parent), "__dict__", {}).get("__path__")
+    places: Iterable[str] | None = globals_of(sys.modules.get(parent)).get("__path__")
     if parent not in sys.modules and (spec := _spec_of(parent)):
         # A namespace package's own list would look for its parent, which may not be imported.
         places = getattr(spec.submodule_search_locations, "_path", spec.submodule_search_locations)
@@ -130,7 +135,7 @@ def _spec_of(module: str) -> ModuleSpec | None:
 
 
 def _module(name: str) -> str:
-    spec = getattr(sys.modules.get(name), "__dict__", {}).get("__spec__")
+    spec = globals_of(sys.modules.get(name)).get("__spec__")
     if spec is not None and _loaded.get(name, (None,))[0] is spec:
         return _loaded[name][1]
     file = file_of(name)

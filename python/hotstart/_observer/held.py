@@ -12,12 +12,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
-from hotstart._fingerprint.chance import set_by_chance
+from hotstart._fingerprint.bytecode import summarize
 from hotstart._fingerprint.libraries import is_installed
-from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, outline
+from hotstart._fingerprint.outline import Outline, Sketcher, is_outlined, namespaces, outline
+from hotstart._fingerprint.scopes import globals_of
 
 FACT = re.compile(r"what (\S+) holds as ([^(]*)(?: \(or once imported: (\w+)\))?")
 _ABSENT = "absent"
+# In place of a name: which names there are. Code may ask for one that is not there.
+_NAMES = "*"
 
 # What compiles have changed: by place, the digest before the first and after the last of them. A
 # hit changes nothing, so a value that is still as they left it counts as the one that they found.
@@ -53,9 +56,10 @@ class Held:
         outermost = code.co_qualname.partition(".")[0]
         holders: list[Any] = [module, *filter(None, map(sys.modules.get, code.co_names))]
         visited = set(map(id, holders))
+        mentioned = {*code.co_names, *(each for each in code.co_consts if type(each) is str)}
         for holder in holders:
             held = namespace if holder is module else _vars(holder)
-            names = held.keys() & {*code.co_names, outermost if holder is module else ""}
+            names = held.keys() & {*mentioned, outermost if holder is module else ""}
             for value in map(held.get, names):
                 if issubclass(type(value), ModuleType | type) and id(value) not in visited:
                     visited.add(id(value))
@@ -64,13 +68,20 @@ class Held:
             reflective = ("globals",) if holder is module else ("getattr", "vars", "__dict__")
             is_plain = type(holder) is ModuleType or issubclass(type(holder), type)
             if not is_plain or any(name in code.co_names for name in reflective):
-                names |= {name for name, value in list(held.items()) if not callable(value)}
+                names |= _data_in(held)
             if scope := self._scope_of(holder, even_if_own=is_unkeyed and holder is module):
                 self._note_names(scope, held, names)
             # A class also counts as a whole, for the methods that read it through `self`.
             home = sys.modules.get(holder.__module__) if issubclass(type(holder), type) else None
             if scope := self._scope_of(home):
-                self._note_names(scope, vars(home), vars(home).keys() & {holder.__name__})
+                self._note_names(scope, _vars(home), _vars(home).keys() & {holder.__name__})
+        if any(self._scope_of(each) for each in holders[1:] if not issubclass(type(each), type)):
+            for use in summarize(code).uses:
+                value = namespace.get(use.name) if use.is_global else None
+                for name in use.attributes:
+                    value = globals_of(value).get(name)
+                if issubclass(type(value), ModuleType):
+                    self._note_data(value)
 
     def facts(self) -> Iterator[tuple[str, str]]:
         """Their names and values, once the compile has ended."""
@@ -91,15 +102,18 @@ class Held:
                     _left[place] = _as_found(place, digest), now
                     if _imported.get(place) == digest:
                         _imported[place] = now
-        new = map(sys.modules.get, sys.modules.keys() - self._modules)
-        _imported.update(outline(module for module in new if self._scope_of(module)))
+        new = list(filter(self._scope_of, map(sys.modules.get, sys.modules.keys() - self._modules)))
+        _imported.update(outline(new))
+        for place, held in (row for module in new for row in namespaces(module)):
+            for each in (_NAMES, *(name for name, value in held.items() if type(value) is object)):
+                _imported[_place(place, each)] = _digest_of(place, held, each, sketch)
 
     def _scope_of(self, holder: Any, *, even_if_own: bool = False) -> str | None:
         """None unless it is an installed library's, and can be found again."""
         is_class = issubclass(type(holder), type)
         if not (is_class or issubclass(type(holder), ModuleType)):
             return None
-        module = str(holder.__module__ if is_class else vars(holder).get("__name__"))
+        module = str(holder.__module__ if is_class else _vars(holder).get("__name__"))
         namespace = _namespace(module)
         is_loading = getattr(namespace.get("__spec__"), "_initializing", False)
         if is_loading or not (self._counts(module) and (even_if_own or is_installed(namespace))):
@@ -110,13 +124,20 @@ class Held:
         if scope not in self._copies:
             self._copies[scope], self._seen[scope] = dict(_namespace(scope)), {}
         copy, seen = self._copies[scope], self._seen[scope]
-        by_chance = set_by_chance(scope.partition(":")[0])
-        for name in names:
+        sketch = self._at_first_sight
+        for name in (_NAMES, *filter(str.isidentifier, names)):
             value = held.get(name)
-            if name in seen or name in by_chance or not name.isidentifier():
-                continue
-            if is_outlined(scope, name, value):
-                seen[name] = _digest_of(scope, copy, name, self._at_first_sight)
+            if name not in seen and is_outlined(scope, name, value):
+                met = len(sketch.modules)
+                seen[name] = _digest_of(scope, copy, name, sketch)
+                for module in sketch.modules[met:]:
+                    if module is not value:
+                        self._note_data(module)
+
+    def _note_data(self, module: object) -> None:
+        """Of one that is passed or kept as a value, so that any code may read it."""
+        if scope := self._scope_of(module):
+            self._note_names(scope, held := globals_of(module), _data_in(held))
 
 
 def _namespace(scope: str) -> Mapping[str, Any]:
@@ -128,11 +149,23 @@ def _namespace(scope: str) -> Mapping[str, Any]:
 
 
 def _vars(holder: object) -> Mapping[str, Any]:
-    return vars(holder) if issubclass(type(holder), ModuleType | type) else {}
+    return vars(holder) if issubclass(type(holder), type) else globals_of(holder)
+
+
+def _data_in(namespace: Mapping[str, Any]) -> set[str]:
+    return {name for name, value in list(namespace.items()) if not callable(value)}
 
 
 def _digest_of(scope: str, namespace: Mapping[str, Any], name: str, sketch: Sketcher) -> str:
-    return sketch(scope, name, namespace[name]) if name in namespace else _ABSENT
+    if name == _NAMES:
+        rows = [row for row in list(namespace.items()) if is_outlined(scope, *row)]
+        names = sorted(each for each, value in rows if not issubclass(type(value), ModuleType))
+        return hashlib.sha256(ascii(names).encode()).hexdigest()[:16]
+    if name not in namespace:
+        return _ABSENT
+    if type(value := namespace[name]) is object:  # A sentinel has nothing but its names.
+        return " ".join(sorted(each for each, held in list(namespace.items()) if held is value))
+    return sketch(scope, name, value)
 
 
 def _place(scope: str, name: str) -> str:

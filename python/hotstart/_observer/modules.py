@@ -15,7 +15,7 @@ from typing import Any
 
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.libraries import STANDARD, is_installed, library_named
-from hotstart._fingerprint.scopes import package_of
+from hotstart._fingerprint.scopes import globals_of, package_of
 from hotstart._observer.inputs import text_of
 
 Namespace = Mapping[str, Any]
@@ -33,10 +33,6 @@ def is_library(package: str) -> bool:
     return is_installed(globals_of(sys.modules.get(package)))
 
 
-def globals_of(module: object) -> Namespace:
-    return vars(module) if issubclass(type(module), ModuleType) else {}
-
-
 def values_named(code: CodeType, namespace: Namespace) -> Iterator[object]:
     """The globals that it names, and what it may name in those that are modules or classes."""
     scopes, seen = [namespace], {id(namespace)}
@@ -45,7 +41,7 @@ def values_named(code: CodeType, namespace: Namespace) -> Iterator[object]:
             yield (value := scope.get(name))
             if issubclass(type(value), ModuleType | type) and id(value) not in seen:
                 seen.add(id(value))
-                scopes.append(vars(value))
+                scopes.append(vars(value) if issubclass(type(value), type) else globals_of(value))
 
 
 def packages_named(code: CodeType, values: Iterable[object]) -> Iterator[str]:
@@ -54,7 +50,7 @@ def packages_named(code: CodeType, values: Iterable[object]) -> Iterator[str]:
     for value in values:
         kind = type(value)
         if issubclass(kind, ModuleType):
-            yield package_of(vars(value))
+            yield package_of(globals_of(value))
         else:
             is_code = kind is FunctionType or kind in MEMOIZED or issubclass(kind, type)
             yield str(getattr(value if is_code else kind, "__module__", "")).partition(".")[0]

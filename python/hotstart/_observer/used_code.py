@@ -13,7 +13,7 @@ from typing import Any
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.scopes import nested, package_of
-from hotstart._observer import facts, modules
+from hotstart._observer import facts, modules, native_settings
 from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
@@ -42,6 +42,7 @@ class UsedCode:
         self._ran: dict[int, _Use] = {}
         self._searched: set[str] = set()
         self._held = Held(counts)
+        self._settings = {p: native_settings.of(p) for p in filter(counts, native_settings.READERS)}
         functions = [each for each in self._reached if type(each) is FunctionType]
         self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
 
@@ -109,6 +110,11 @@ class UsedCode:
                 inputs.variable(name)
         packages = self._packages(zip(used, named, strict=True), self._described, inputs)
         self._add_modules(packages, inputs)
+        for package in packages & self._settings.keys():
+            if (settings := self._settings[package]) is None:
+                inputs.refuse(f"{facts.SETTINGS}{package} cannot be read")
+            else:
+                inputs.add(facts.FACT, facts.SETTINGS + package, settings.encode())
         # Any of them may be a memoized helper, whose result a later compile takes.
         inputs.callers = [code for code, _ in used if id(code) in self._described]
         for name, value in self._held.facts():
