@@ -107,6 +107,13 @@ def test_why_says_what_keeps_a_frame_from_being_stored(machine):
     assert ("a frame that is traced in every process" in hotstart(machine, "why")) == ARE_STORED
 
 
+@pytest.mark.parametrize(("how", "traces"), [("ordered", 7), ("unordered", 0)])
+def test_a_trace_is_not_shared_if_it_uses_an_order_that_hashes_decide(machine, how, traces):
+    run(machine, "with_sets", how, PYTHONHASHSEED="1")
+
+    assert_traces(run(machine, "with_sets", how, PYTHONHASHSEED="2"), traces)
+
+
 def test_a_hit_gives_the_warnings_of_the_trace(machine):
     cold, warm = run(machine, "warned"), run(machine, "warned")
 

@@ -251,6 +251,16 @@ EDITS = [
     ),
     factor(
         "constant",
+        "order of a set with room to spare",
+        "S = {3, 10, *range(11, 100 * ($value - 2))}\nfor k in range(11, 100): S.discard(k)",
+        "2 + ([*S][0] == 3)",
+    ),
+    *(
+        factor("constant", f"order of a dict, {name}", "D = {$value: 0, 5 - $value: 0}", use)
+        for name, use in {"listed": "list(D)[0]", "unpacked": "[*D][0]"}.items()
+    ),
+    factor(
+        "constant",
         "order of attributes",
         "t = types.SimpleNamespace(**{f'a{k}': k for k in ($value, 5 - $value)})",
         "list(vars(t).values())[0]",

@@ -18,6 +18,18 @@ from kinds._torch_parts import (
 
 __all__ = ["ADAPTER", "EDITS"]
 
+
+def own(kind, name, change, call, **more):
+    """A change to one of torch's own functions."""
+    lines = (
+        "import inspect, torch.nn.functional as F",
+        "from torch._inductor.decomposition import decompositions",
+        change,
+        f"def result(): return forward(lambda x: {call})",
+    )
+    return Edit(kind, f"function of torch's, {name}", "\n".join(lines), **more)
+
+
 EDITS = [
     Edit("code", "function", "def result(): return forward(lambda x: x * $value)"),
     Edit("code", "derivative", derivative("def backward(context, g): return g * $value\n")),
@@ -162,6 +174,27 @@ EDITS = [
         "default",
         "derivative's parameter",
         derivative("def backward(c, g, k=$value): return g * k\n"),
+    ),
+    own("default", "node", "F.leaky_relu.__defaults__ = ($value, False)", "F.leaky_relu(-x)"),
+    own(
+        "default",
+        "keyword that is set in place",
+        "inspect.unwrap(torch._refs.add).__kwdefaults__['alpha'] = $value\n"
+        "decompositions[aten.atan2.default] = torch._refs.add",
+        "x.atan2(x + 1)",
+    ),
+    own(
+        "code",
+        "node",
+        "F.K = $value\nF.softsign.__code__ = (lambda x: x * K).__code__",
+        "F.softsign(x)",
+    ),
+    own(
+        "code",
+        "callee of a node",
+        "F._get_softmax_dim.__code__ = (lambda *_: $value).__code__",
+        "F.softmax(x.view(2, 2))",
+        values=one_of(0, 1),
     ),
     Edit(
         "closure",

@@ -1,6 +1,7 @@
 """Programs whose frames need no C++. The first argument names the one to run."""
 
 import copy
+import os
 import sys
 import warnings
 
@@ -116,6 +117,42 @@ def assumed():
         return 3
 
     compare(lambda compile: [compile(lambda x: x.addmm(x, x, alpha=factor()))(torch.eye(2))])
+
+
+def with_sets(how):
+    """The seed fixes the orders, and is then hidden, as if they had come by chance."""
+    del os.environ["PYTHONHASHSEED"]
+    names = {"box", "class", "depth", "edge", "flow", "mask"}
+    frozen, table, sizes = frozenset(names), dict.fromkeys(names), {8, 1, 2}
+    uses = {
+        "ordered": (
+            lambda: [name.upper() for name in names],
+            lambda: [*frozen],
+            lambda: [name.upper() for name in {"box", "class", "depth", "edge", "flow", "mask"}],
+            lambda: list(dict.fromkeys(names)),
+            lambda: list(table),
+            lambda: ",".join(frozen),
+            lambda: str(with_sets) == text,
+        ),
+        "unordered": (
+            lambda: ["box" in names, "box" in {"box", "mask"}, "box" in table],
+            lambda: [len(names - {"box"}), names == frozen, 2 if names else 3],
+            lambda: sorted(names),
+            lambda: list(sizes),
+        ),
+    }
+    text = str(with_sets)
+
+    def call(x, use):
+        return x @ x, use()
+
+    def results(compile):
+        codes = (call.__code__.replace(co_qualname=f"call {n}") for n in range(len(uses[how])))
+        copies = (compile(type(call)(code, globals())) for code in codes)
+        pairs = (each(torch.eye(2), use) for each, use in zip(copies, uses[how], strict=True))
+        return [torch.tensor(list(str(value).encode())) for _, value in pairs]
+
+    compare(results)
 
 
 def warned():

@@ -69,6 +69,8 @@ class GraphFields:
             if "triton.knobs" in sys.modules and (on_gpu or config["cpu_backend"] == "triton"):
                 fields["triton_variables"] = self._triton_variables()
             fields["python"] = self._extensions.describe(gm, inputs, tracing)
+            if functions := self._extensions.called(gm):
+                fields["functions"] = functions
         except Exception as error:
             fields[UNDESCRIBED] = [str(error), uuid.uuid4().hex]
             what = "a graph" if tracing is None else "the trace of a graph"

@@ -5,7 +5,7 @@ there in three ways:
 
 - The graph holds it: a function that is allowed in the graph, or the class of a tensor.
 - It is registered: for an operator, as a decomposition, lowering or pattern, or in a setting.
-- It has replaced a function or a constant of the compiler.
+- It has replaced a function or a constant of the compiler, or a function's code or defaults.
 
 What a custom operator has registered counts only for graphs that reach that operator. Files that
 such code reads are in no key: see `reads`.
@@ -13,6 +13,7 @@ such code reads are in no key: see `reads`.
 
 import sys
 from collections.abc import Iterator, Sequence
+from types import FunctionType
 from typing import Any
 
 from hotstart.adapters import Hooks
@@ -24,7 +25,7 @@ from hotstart.adapters._torch.extensions.registries import (
 )
 from hotstart.adapters._torch.extensions.walk import GraphWalk
 from hotstart.adapters.kit.foreign import is_foreign, one_search
-from hotstart.adapters.kit.patches import Patches, watch_compiler
+from hotstart.adapters.kit.patches import Patches, as_programs, functions_in, watch_compiler
 
 _PUBLIC = ("torch", "torch._tensor", "torch.functional", "torch.nn.functional")
 
@@ -51,6 +52,7 @@ class Extensions:
                 found += self._registries.given(name, value)
             modules = (*map(sys.modules.get, _PUBLIC), *(each for _, each in compiler_modules()))
             others = [*self.held(gm, inputs, is_traced=is_traced), *self._patches.applied(modules)]
+        others += self._patches.in_functions("torch")
         general, by_operator = self._operators.divide(found)
 
         parts: dict[str, list[object]] = {}
@@ -63,6 +65,20 @@ class Extensions:
         with sys.modules["torch._subclasses.fake_tensor"].unset_fake_temporarily():
             digests = {name: GraphWalk.digest_of(values, rules) for name, values in parts.items()}
         return {name: f"#{digests[name].hex()[:32]}" for name in sorted(digests)}
+
+    def called(self, gm: Any) -> str | None:
+        """A digest of the code and defaults of those of torch's functions that are its nodes."""
+        modules = gm.modules() if gm is not None else ()
+        graphs = (each.graph for each in modules if isinstance(each, self._torch.fx.GraphModule))
+        targets = dict.fromkeys(node.target for graph in graphs for node in graph.nodes)
+        parts = [
+            (each.__code__, each.__defaults__, each.__kwdefaults__)
+            for target in targets
+            for each in functions_in(target)
+            if not is_foreign(each)
+        ]
+        with sys.modules["torch._subclasses.fake_tensor"].unset_fake_temporarily():
+            return f"#{GraphWalk.digest_of(parts, str).hex()[:32]}" if parts else None
 
     def held(
         self, gm: Any, inputs: Sequence[object], *, is_traced: bool
@@ -107,8 +123,18 @@ class Extensions:
         elif is_foreign(value):
             named = value if hasattr(value, "__qualname__") else type(value)
             yield str(named.__qualname__), value
+        else:
+            for function in filter(_has_other_code, functions_in(value)):
+                yield function.__qualname__, as_programs(function)
 
     def _layouts(self, results: object) -> str:
         leaves = self._torch.utils._pytree.tree_leaves(results)
         tensors = (leaf for leaf in leaves if isinstance(leaf, self._torch.Tensor))
         return repr([(t.dtype, t.shape, t.is_sparse or t.stride()) for t in tensors])
+
+
+def _has_other_code(function: FunctionType) -> bool:
+    """Whether a function of torch's has been given code from another file than its own."""
+    file = function.__code__.co_filename
+    is_torchs = str(function.__globals__.get("__name__")).partition(".")[0] == "torch"
+    return is_torchs and file != function.__globals__.get("__file__", file)

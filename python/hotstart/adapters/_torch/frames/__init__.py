@@ -64,6 +64,7 @@ class Frames:
     def __init__(self, hooks: Hooks, fields: GraphFields, graph_keys: GraphKeys) -> None:
         self._hooks = hooks
         self._backend = Backend(hooks, fields, graph_keys)
+        keys.attach(hooks)
         traces.attach(hooks)
         wrap = hooks.wrap_later
         wrap(_CONVERT, "_compile", self._compile, (*_FRAME, *_MORE))

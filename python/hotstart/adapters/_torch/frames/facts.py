@@ -10,7 +10,14 @@ import importlib
 import sys
 from abc import ABCMeta
 from collections.abc import Mapping
-from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    GeneratorType,
+    MappingProxyType,
+    MethodType,
+)
 from typing import Any, NamedTuple
 
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
@@ -66,6 +73,8 @@ class Check(NamedTuple):
 
 WHOLE = Check("WHOLE", {})
 """No guard of Dynamo's, but a check of all that the value holds."""
+KEYS = Check("KEYS", {})
+"""Nor is this. It checks a dict's literal keys, which have no sources, and their order."""
 
 
 class Read(NamedTuple):
@@ -118,6 +127,9 @@ class Answers:
         self._rules = sys.modules["torch._dynamo.trace_rules"]
         self.describer = Describer(frame.globals, vars(builtins), torch)
         self.describer.whole(frame.code)
+        for constant in frame.code.co_consts:
+            if type(constant) is frozenset:  # A stored copy could have another order.
+                self.describer.number(constant)
         self.globals = Globals(frame.globals, modules)
         self._scope = {"L": frame.locals, "G": self.globals}
         self._helpers = dict(self._guards._get_closure_vars())
@@ -169,6 +181,11 @@ class Answers:
             return _static_sizes(value, read.sizes)
         if check.kind in (WHOLE.kind, "DICT_VERSION", "EMPTY_NN_MODULE_HOOKS_DICT"):
             return self._exactly(value)
+        if check.kind == KEYS.kind:
+            is_literal = sys.modules["torch._dynamo.variables"].ConstantVariable.is_literal
+            is_dict = issubclass(type(value), dict)
+            keys = dict.keys(value) if is_dict else value if type(value) is MappingProxyType else ()
+            return [self.describer.whole(key) if is_literal(key) else () for key in keys]
         is_function = check.kind == "CLOSURE_MATCH" and type(value) is FunctionType
         if is_function or check.kind in ("DUPLICATE_INPUT", "TYPE_MATCH"):
             return None  # The glance has it.

@@ -7,15 +7,17 @@ from types import FunctionType
 from typing import Any
 
 import hotstart
+from hotstart.adapters import Hooks
 from hotstart.adapters._torch.backends import backend_settings
 from hotstart.adapters._torch.frames.facts import Frame
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
 from hotstart.adapters._torch.frames.values import Describer, code_digest, digest
 from hotstart.adapters._torch.inductor import CODECACHE
 from hotstart.adapters.kit.foreign import one_search
-from hotstart.adapters.kit.patches import Patches
+from hotstart.adapters.kit.patches import Functions, Patches
 
 _PATCHES = Patches()
+_FUNCTIONS = Functions("torch._dynamo")
 _SETTINGS = ("torch._dynamo.config", "torch.compiler.config")
 _PLACES = frozenset({"base_dir", "debug_dir_root", "job_id", "log_file_name"})
 _VARIABLES = ("PYTHONHASHSEED", "TORCHDYNAMO_", "TORCH_COMPILE_", "TORCH_DYNAMO_")
@@ -25,6 +27,10 @@ _OTHER_WORK = (
     *("enable_cpp_symbolic_shape_guards", "replay_record_enabled", "repro_after"),
     *("verify_correctness", "_dynamic_shapes_spec"),
 )
+
+
+def attach(hooks: Hooks) -> None:
+    hooks.when_each_imported(lambda name: name.startswith("torch._dynamo."), _FUNCTIONS.note)
 
 
 def is_wanted(compiler: Any, hooks: Any, options: dict[str, Any]) -> bool:
@@ -112,7 +118,8 @@ def _patches() -> list[tuple[str, object]]:
     """One that a trace runs keeps it from being stored, but an earlier trace knows of none."""
     names = sorted(name for name in list(sys.modules) if name.startswith("torch._dynamo."))
     with one_search():
-        return list(_PATCHES.applied(sys.modules[name] for name in names if name not in _SETTINGS))
+        modules = (sys.modules[name] for name in names if name not in _SETTINGS)
+        return [*_PATCHES.applied(modules), *_FUNCTIONS.changed()]
 
 
 def _state(torch: Any) -> object:

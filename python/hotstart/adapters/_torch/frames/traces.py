@@ -12,9 +12,19 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters._torch.frames.facts import WHOLE, Call, Check, Fact, Frame, Import, Read
+from hotstart.adapters._torch.frames import orders
+from hotstart.adapters._torch.frames.facts import (
+    KEYS,
+    WHOLE,
+    Call,
+    Check,
+    Fact,
+    Frame,
+    Import,
+    Read,
+)
 from hotstart.adapters._torch.frames.obstacles import ObstacleError
-from hotstart.adapters._torch.frames.values import MARK
+from hotstart.adapters._torch.frames.values import ADDRESS, MARK
 from hotstart.adapters.kit.foreign import is_foreign_module
 from hotstart.adapters.kit.scoped import set_variable
 
@@ -44,6 +54,7 @@ class Trace:
     checks: dict[Any, list[Check]] = field(default_factory=dict)
     """Those among the facts, for each source that is."""
     addresses: set[int] = field(default_factory=set)
+    sets: orders.Sets = field(default_factory=orders.Sets)
     inlined: dict[int, FunctionType] = field(default_factory=dict)
     modules: dict[str, str] = field(default_factory=dict)
     """By the globals that Dynamo has added for them. So are the next two."""
@@ -60,8 +71,9 @@ class Trace:
         self.obstacle = self.obstacle or ObstacleError(reason, detail)
 
     def enter(self, code: CodeType) -> None:
-        if "__subclasses__" in code.co_names:
-            self.refuse("it calls __subclasses__")
+        for name in ("__hash__", "__subclasses__"):
+            if name in code.co_names:
+                self.refuse(f"it calls {name}")
 
     def add(self, fact: Fact) -> None:
         self.facts.append(fact)
@@ -69,11 +81,11 @@ class Trace:
             self.refuse(f"it reads more than {_MOST_FACTS} values")
 
     def read(self, source: Any, create: Any = None) -> None:
-        """`create` is the function of a guard, or `WHOLE`."""
+        """`create` is the function of a guard, or `WHOLE` or `KEYS`."""
         if source is None or not source.name:
             return  # The process's state is in the key.
         is_new = source not in self.checks
-        check = create if create is None or create is WHOLE else check_of(create)
+        check = create if create is None or type(create) is Check else check_of(create)
         known = self.checks.setdefault(source, [])
         if check and check not in known:
             known.append(check)
@@ -155,6 +167,13 @@ def attach(hooks: Hooks) -> None:
         module, _, name = path.partition(":")
         hooks.wrap_later(f"torch.{module}", name, wrapper, parameters)
 
+    def on_read(noter: Any, variable: Any, reader: FrameType) -> None:
+        if (trace := _tracing()) is not None:
+            _run(hooks, trace, noter, variable, reader)
+
+    orders.watch(hooks, orders.SETS, "BaseSetVariable", functools.partial(on_read, _of_set))
+    orders.watch(hooks, orders.DICTS, "ConstDictVariable", functools.partial(on_read, _of_dict))
+    note("_dynamo.variables.constant:ConstantVariable.__init__", ("self",), _text, after=True)
     builder, lazy = "_dynamo.variables.builder:VariableBuilder", "_dynamo.variables.lazy"
     graph, translator = "_dynamo.output_graph:OutputGraph", "_dynamo.symbolic_convert"
     note("_guards:Source.make_guard", ("self", "fn"), Trace.read)
@@ -246,6 +265,32 @@ def _address(trace: Trace, result: Any, _builtin: Any, translator: Any) -> None:
     if not is_key and is_foreign_module(translator.f_globals.get("__name__")):
         trace.refuse("it uses id for more than a key", translator.f_code.co_qualname)
     trace.addresses.add(result.value)
+
+
+def _of_dict(trace: Trace, variable: Any, reader: FrameType) -> None:
+    if variable.source is not None and orders.uses_keys(variable, reader):
+        trace.read(_unless_made(variable.source), KEYS)
+
+
+def _of_set(trace: Trace, variable: Any, reader: FrameType) -> None:
+    is_by_chance = trace.sets.is_by_chance(variable, reader)
+    if is_by_chance:
+        trace.refuse("it uses the order of a set", reader.f_code.co_qualname)
+    elif is_by_chance is not None:
+        trace.read(_unless_made(variable.source), WHOLE)
+
+
+def _unless_made(source: Any) -> Any:
+    """As it writes its result, Dynamo gives a source to what the frame has made."""
+    root = source
+    while hasattr(root, "base"):
+        root = root.base
+    return None if type(root).__name__ == "TempLocalSource" else source
+
+
+def _text(trace: Trace, _result: None, constant: Any) -> None:
+    if type(constant.value) is str and constant.source is None and ADDRESS.search(constant.value):
+        trace.refuse("it makes a text that holds an address")
 
 
 def _inline(trace: Trace, _result: None, translator: Any) -> None:

@@ -35,12 +35,12 @@ from hotstart.adapters.kit.code import cells_of, library_named, nested
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
 
 PLAIN = frozenset({bool, bytes, complex, float, int, str, type(None), type(...), range})
+ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 MARK = "_dynamo_static_input_type"
 UNDESCRIBED = "it depends on an object that cannot be described"
 
 _MOST_OBJECTS = 50_000
 _IMMUTABLE_TYPE = 1 << 8
-_ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 # Python and Dynamo fill these in as they go, or put an address there.
 _BOOKKEEPING = frozenset(
     {"__annotations__", "__dict__", "__slotnames__", "__weakref__", "_abc_impl"}
@@ -206,7 +206,7 @@ class Describer:
         # Whatever else is written in C shows its content only so, as a number or a dtype does.
         native = next(base for base in kind.__mro__ if not isinstance(_repr_of(base), FunctionType))
         try:
-            return _ADDRESS.sub("", _repr_of(native)(value))
+            return ADDRESS.sub("", _repr_of(native)(value))
         except Exception:
             raise ObstacleError(UNDESCRIBED, kind.__name__) from None
 
@@ -286,7 +286,7 @@ def _hints(owner: Any) -> str:
     try:
         hints = vars(owner).get("__annotations__") if isinstance(owner, type) else None
         hints = owner.__annotations__ if type(owner) is FunctionType else hints
-        return _ADDRESS.sub("", repr(hints or {}))
+        return ADDRESS.sub("", repr(hints or {}))
     except Exception:  # They are evaluated on demand, since Python 3.14.
         return ""
 
@@ -304,15 +304,16 @@ def _members(items: Iterable[object]) -> list[bytes]:
     """A set's. Their order counts unless it differs by chance between processes."""
     members = list(items)
     digests = [digest(Describer().whole(each)) for each in members]
-    return digests if all(map(_has_fixed_hash, members)) else sorted(digests)
+    return digests if all(map(has_fixed_hash, members)) else sorted(digests)
 
 
-def _has_fixed_hash(value: Any) -> bool:
+def has_fixed_hash(value: Any) -> bool:
     if type(value) in (tuple, frozenset):
-        return all(map(_has_fixed_hash, value))
+        return all(map(has_fixed_hash, value))
     if type(value) in (str, bytes):
-        return os.environ.get("PYTHONHASHSEED", "").isdigit()
-    return type(value) in PLAIN
+        return os.environ.get("PYTHONHASHSEED", "").isdigit() and not sys.flags.ignore_environment
+    # The hashes of `...` and of a NaN are their addresses.
+    return type(value) in PLAIN and value is not ... and value == value
 
 
 def _repr_of(kind: type) -> Any:
