@@ -63,9 +63,12 @@ bool Effects::is_made(std::string end) const {
 std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
   std::string mark = name.path;
   mark.append({'\0', static_cast<char>(use), name.follow ? 'f' : 'n', name.overwrites ? 'o' : 'n'});
-  if (seen_.contains(mark)) return std::nullopt;
+  // What is there at the end says nothing of a name that came and went meanwhile.
+  const auto seen = seen_.find(mark);
+  const bool is_again = seen != seen_.end();
+  if (is_again && use != Use::list && !(seen->second && peek(name.path))) return std::nullopt;
   const Resolver::Way way = resolver_.resolve(name.path, name.follow, name.thread);
-  if (!way.is_transient) seen_.insert(std::move(mark));
+  if (!way.is_transient) seen_[mark] = false;
   auto descriptor = way.names_descriptor ? std::optional(way) : std::nullopt;
 
   // The loader's table differs on each host. The libraries that it leads to are recorded.
@@ -78,6 +81,10 @@ std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
   }
   const std::string path = way.is_transient ? shortened(way.end) : name.path;
   const auto found = name.follow ? peek(path) : peek_at_link(path);
+  if (!way.is_transient) seen_[mark] = !found;
+  if (is_again && found && use != Use::list && !way.is_transient && !changes_.contains(way.end)) {
+    throw Uncacheable(path + " appeared while it ran");
+  }
   if (way.is_transient || (found && found->is_directory() && use != Use::look)) {
     // From here on it is known by its end alone.
     for (const std::string& link : way.links) note_status(shortened(link), name);
@@ -132,7 +139,10 @@ void Effects::note_listing(const std::string& path, const std::string& end) {
       names.erase(std::string(file_name(changed)));
     }
   }
-  listings_.emplace(path, entry::listing_of({names.begin(), names.end()}));
+  const std::string listing = entry::listing_of({names.begin(), names.end()});
+  if (listings_.emplace(path, listing).first->second != listing) {
+    throw Uncacheable(path + " held other names while it ran");
+  }
 }
 
 std::optional<Effects::Change> Effects::prepare(const Name& name, Edit edit) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/os/file.hpp"
@@ -81,7 +82,8 @@ class Effects {
   bool is_compiler_;
   std::string directory_;
   Resolver resolver_;
-  std::unordered_set<std::string> seen_;
+  /// For each use of a name, whether nothing was there.
+  std::unordered_map<std::string, bool> seen_;
   /// The first change of each end.
   std::map<std::string, Change> changes_;
   std::unordered_set<std::string> made_;

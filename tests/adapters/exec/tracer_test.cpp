@@ -141,6 +141,19 @@ TEST_F(Traced, WhatIsMadeFromTheFoldersNameStaysInThatFolder) {
   EXPECT_TRUE(gives("cd other" + command, "OTHER_LIB\n"));
 }
 
+TEST_F(Traced, ANameThatComesAndGoesWhileItRunsIsAnObstacle) {
+  shell("mkdir d");
+  for (const std::string finds : {"test -e d/b", "test -n \"$(ls d)\""}) {
+    write("script", "finds() { " + finds + R"(; }
+      finds; :>first; until finds; do sleep .01; done; :>second; while finds; do sleep .01; done)");
+    EXPECT_TRUE(is_not_cached(R"(rm -f first second
+      await() { until test -e $1; do sleep .01; done; }
+      (await first; :>d/b; await second; rm d/b) &
+      $X -- sh script)",
+                              "while it ran"));
+  }
+}
+
 TEST_F(Traced, AStaticProgramAndItsThreadsAreSeen) {
   build(R"(pthread_t t; pthread_create(&t, 0, show_named, "hidden"); pthread_join(t, 0);)",
         "-static -pthread");
