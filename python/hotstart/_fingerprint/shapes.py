@@ -105,7 +105,8 @@ def _of_function(function: FunctionType) -> Shape:
     home, code = str(function.__globals__.get("__name__")), function.__code__
     if home.startswith("hotstart.") and hasattr(function, "__wrapped__"):
         return shape_of(function.__wrapped__)
-    name = f"{home} {code.co_firstlineno} {function.__qualname__}"
+    source = f"{code.co_filename.rpartition('/')[2]} {code.co_firstlineno} {code.co_qualname}"
+    name = f"{home} {function.__qualname__} {source if code.co_filename.endswith('.py') else ''}"
     if not function.__closure__ and home.partition(".")[0] in sys.stdlib_module_names:
         return Shape(name)  # Any library may mark it, as torch does `Enum.__new__`.
     # A generated one has no file that stands for its code, and lambdas may share a line.

@@ -168,6 +168,15 @@ EDITS = [
     ),
     Edit(
         "code",
+        "code object of one of Triton's own functions",
+        _kernel(
+            "x - 3",
+            before="tl.tensor.__sub__.__wrapped__.__code__ = tl.tensor.$value.__wrapped__.__code__",
+        ),
+        one_of("__sub__", "__mul__"),
+    ),
+    Edit(
+        "code",
         "text of one of Triton's own functions",
         _kernel(
             "tl.sigmoid(x)",

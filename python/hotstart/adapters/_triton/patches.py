@@ -36,5 +36,9 @@ _patches = Patches(_below_jit)
 
 def patches() -> dict[str, bytes]:
     """Key fields, by each one's place. Raises TypeError for one that cannot be described."""
-    applied = (*_patches.earlier("triton"), *_patches.applied(_compilers_in(sys.modules)))
+    applied = (
+        *_patches.earlier("triton"),
+        *_patches.in_functions("triton"),
+        *_patches.applied(_compilers_in(sys.modules)),
+    )
     return {place.removeprefix("triton."): describe(value) for place, value in applied}
