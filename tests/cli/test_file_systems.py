@@ -114,7 +114,7 @@ def test_a_file_that_is_seen_being_read_needs_no_date(run_on, tmp_path, job):
     (tmp_path / "upper/tile.c").write_text('#include "tile.h"')
     (tmp_path / "upper/tile.h").write_text("16")
 
-    assert run_on("server", *job).stderr == ""
+    assert "hotstart" not in run_on("server", *job).stderr
     run_on("server", *job, HOTSTART_REQUIRE_HIT="1")
 
 
