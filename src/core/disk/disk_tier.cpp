@@ -150,7 +150,7 @@ void DiskTier::commit(os::TemporaryFile& file, const ItemName& item, const std::
   } else if (const auto old = item.content ? os::link_status(path) : std::nullopt) {
     change.bytes -= static_cast<std::int64_t>(old->size);
   }
-  if (budget_.exceeded_by(ledger.total() += change)) make_room(ledger, item, change);
+  if (budget_.exceeded_by(ledger.total() + change)) make_room(ledger, item, change);
   ledger.announce(item.shard(), change);
   try {
     layout_.creating(path, [&] { file.publish(path); });

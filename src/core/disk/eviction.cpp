@@ -101,7 +101,7 @@ Item Evictor::take_worst() {
 
 std::vector<Evicted> Evictor::make_room(Ledger& ledger, const ItemName& coming,
                                         const Usage& change) {
-  const auto is_full = [&] { return budget_.exceeded_by(ledger.total() += change); };
+  const auto is_full = [&] { return budget_.exceeded_by(ledger.total() + change); };
   // The walk skips shards that are said to be empty, so one of those is checked each time.
   next_audit_ = (next_audit_ + 1) % kShards;
   if (ledger.of(next_audit_) == Usage{}) ledger.recount(next_audit_);

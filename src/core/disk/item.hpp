@@ -19,6 +19,7 @@ struct Usage {
     bytes += other.bytes;
     return *this;
   }
+  friend Usage operator+(Usage left, const Usage& right) noexcept { return left += right; }
   Usage operator-() const noexcept { return {-entries, -bytes}; }
 
   friend bool operator==(const Usage&, const Usage&) = default;

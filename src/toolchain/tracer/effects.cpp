@@ -60,9 +60,23 @@ bool Effects::is_made(std::string end) const {
   return false;
 }
 
-std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
+std::string Effects::mark_of(const Name& name, Use use) {
   std::string mark = name.path;
   mark.append({'\0', static_cast<char>(use), name.follow ? 'f' : 'n', name.overwrites ? 'o' : 'n'});
+  return mark;
+}
+
+// The loader's table differs on each host. The libraries that it leads to are recorded.
+// So do the locales, which only choose the language of a compiler's messages.
+bool Effects::is_input(const std::string& end, Use use) const {
+  const bool is_locale =
+      is_compiler_ && starts_with_any(end, {"/usr/lib/locale", "/usr/share/locale"});
+  return !is_locale && !is_of_kernel(end, use >= Use::read) && !is_made(end) &&
+         end != "/etc/ld.so.cache" && !end.ends_with(" (deleted)");
+}
+
+std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
+  const std::string mark = mark_of(name, use);
   // What is there at the end says nothing of a name that came and went meanwhile.
   const auto seen = seen_.find(mark);
   const bool is_again = seen != seen_.end();
@@ -71,14 +85,7 @@ std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
   if (!way.is_transient) seen_[mark] = false;
   auto descriptor = way.names_descriptor ? std::optional(way) : std::nullopt;
 
-  // The loader's table differs on each host. The libraries that it leads to are recorded.
-  // So do the locales, which only choose the language of a compiler's messages.
-  const bool is_locale =
-      is_compiler_ && starts_with_any(way.end, {"/usr/lib/locale", "/usr/share/locale"});
-  if (is_locale || is_of_kernel(way.end, use >= Use::read) || is_made(way.end) ||
-      way.end == "/etc/ld.so.cache" || way.end.ends_with(" (deleted)")) {
-    return descriptor;
-  }
+  if (!is_input(way.end, use)) return descriptor;
   const std::string path = way.is_transient ? shortened(way.end) : name.path;
   const auto found = name.follow ? peek(path) : peek_at_link(path);
   if (!way.is_transient) seen_[mark] = !found;

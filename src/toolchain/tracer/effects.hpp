@@ -72,6 +72,8 @@ class Effects {
     bool is_indifferent = true;
   };
 
+  static std::string mark_of(const Name& name, Use use);
+  [[nodiscard]] bool is_input(const std::string& end, Use use) const;
   [[nodiscard]] bool is_made(std::string end) const;
   void note_content(const std::string& path, const os::Status& file);
   void note_status(std::string path, const Name& name);
