@@ -34,7 +34,9 @@ def fact(match: re.Match[str], memo: dict[str, Any]) -> str | None:
     scope, names, once_imported = match.groups()
     if scope.partition(":")[0] not in sys.modules:
         return once_imported
-    namespace, sketch = _namespace(scope), memo.setdefault(__name__, Sketcher())
+    if __name__ not in memo:
+        memo[__name__] = Sketcher()
+    namespace, sketch = _namespace(scope), memo[__name__]
     now = {name: _digest_of(scope, namespace, name, sketch) for name in names.split(", ")}
     return _together(scope, now)
 
@@ -87,8 +89,6 @@ class Held:
         """Their names and values, once the compile has ended."""
         sketch = Sketcher()
         for scope, seen in sorted(self._seen.items()):
-            if not seen:
-                continue
             value = _together(scope, seen)
             name = f"what {scope} holds as {', '.join(sorted(seen))}"
             is_as_imported = scope.partition(":")[0] not in self._modules or all(

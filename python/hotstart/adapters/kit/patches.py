@@ -10,6 +10,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from hotstart._fingerprint.contents import PLAIN
 from hotstart._fingerprint.outline import namespaces
 from hotstart.adapters import Hooks
 from hotstart.adapters.kit.code import nested
@@ -17,7 +18,6 @@ from hotstart.adapters.kit.foreign import is_foreign
 from hotstart.adapters.kit.late_patches import EarlierModules
 from hotstart.adapters.kit.searches import Read, Searches
 
-_PLAIN = frozenset({bool, bytes, float, int, str, type(None)})
 _CONSTANT = re.compile("[A-Z][A-Z0-9_]+")
 _ABSENT = object()
 _HOLDERS = frozenset(
@@ -202,12 +202,12 @@ def _is_plain_table(name: str, value: Any) -> bool:
     if not _CONSTANT.fullmatch(name) or not issubclass(type(value), dict | list | MutableSet):
         return False
     parts = [*value, *(value.values() if isinstance(value, dict) else ())]
-    return bool(parts) and all(type(p) in _PLAIN or type(p).__name__ == "dtype" for p in parts)
+    return bool(parts) and all(type(p) in PLAIN or type(p).__name__ == "dtype" for p in parts)
 
 
 def _is_assigned(module: Any, name: str, original: object, value: Any) -> bool:
     """By the program, as opposed to Python, an adapter or the compiler itself."""
-    if type(value) in _PLAIN and type(value) is type(original) and value == original:
+    if type(value) in PLAIN and type(value) is type(original) and value == original:
         return False
     code = value.__func__ if type(value) in (classmethod, staticmethod) else value
     home = getattr(code, "__globals__", {}).get("__name__") or type(code).__module__
