@@ -225,6 +225,92 @@ SETTINGS = {
         "lib.mode = lib.N$value",
         "lib.tile()",
     ),
+    "a sentinel in an object": (
+        "class Mode: pass\nN16, N32, config = Mode(), Mode(), Mode()\n"
+        "def tile(): return 16 if config.mode is N16 else 32",
+        "lib.config.mode = lib.N$value",
+        "lib.tile()",
+    ),
+    "another module's sentinel": (
+        "import other\nother.N16, other.N32 = object(), object()\n"
+        "def tile(): return 16 if modes[0] is other.N16 else 32",
+        "lib.modes = [lib.other.N$value]",
+        "lib.tile()",
+    ),
+    "whether two tables are one": (
+        "defaults = {}\ndef tile(): return 16 if options is defaults else 32",
+        "lib.options = lib.defaults if $value == 16 else {}",
+        "lib.tile()",
+    ),
+    "which of two equal objects has a sentinel": (
+        "class Unit: pass\nA, B, first, second = (Unit() for _ in 'abcd')\n"
+        "def tile(): return 16 if first.mode is A and second.mode is B else 32",
+        "lib.first.mode, lib.second.mode = [lib.A, lib.B][:: 1 if $value == 16 else -1]",
+        "lib.tile()",
+    ),
+    "a sentinel beside a count of compiles": (
+        "class Mode: calls = 0\nN16, N32, config = Mode(), Mode(), Mode(); config.mode = N16\n"
+        "def count(): config.calls += 1\ndef tile(): return 16 if config.mode is N16 else 32",
+        "hotstart.jit_cache(persist=True)(lambda: str(lib.count()))()\n"
+        "lib.config.mode = lib.N$value",
+        "lib.tile()",
+    ),
+    "an object that it has kept": (
+        "import functools\nclass Config: pass\n@functools.cache\ndef config(): return Config()",
+        "lib.config().tile = $value",
+        "lib.config().tile",
+    ),
+    "an empty value in a defaultdict": (
+        "import collections\nknown = collections.defaultdict(list)",
+        "lib.known[$value]",
+        "next(iter(lib.known))",
+    ),
+    "a number that looks like an address": (
+        "def tile(): return MASK & 255",
+        "lib.MASK = 0x123456789A00 + $value",
+        "lib.tile()",
+    ),
+    "a text that looks like an address": (
+        "def tile(): return int(TEXT[-3:-1])",
+        "lib.TEXT = '<tile at 0x123456789a$value>'",
+        "lib.tile()",
+    ),
+    "a number that is named like a hash": (
+        "class Config: pass\nconfig = Config()",
+        "lib.config._hash = $value",
+        "lib.config._hash",
+    ),
+    "a logger's own level": (
+        "import logging\nlog = logging.getLogger('lib')",
+        "lib.log.setLevel($value)",
+        "lib.log.level",
+    ),
+    "the level of a logger's parent": (
+        "import logging\ndef tile(): return logging.getLogger('lib').getEffectiveLevel()",
+        "lib.logging.root.setLevel($value)",
+        "lib.tile()",
+    ),
+    "decimal's precision": (
+        "import decimal\ndef tile(): return len(str(decimal.Decimal(1) / 3)) - 2",
+        "lib.decimal.getcontext().prec = $value",
+        "lib.tile()",
+    ),
+    "what is registered with an abstract class": (
+        "import abc\nclass Wide(abc.ABC): pass\ndef tile(): return 16 << isinstance(1, Wide)",
+        "if $value == 32: lib.Wide.register(int)",
+        "lib.tile()",
+    ),
+    "a class in the program's table": (
+        "class Tiler: pass",
+        "KINDS = [lib.Tiler]; lib.Tiler.size = $value",
+        "KINDS[0].size",
+    ),
+    "the subclasses of a class that the program passes on": (
+        "class Base: pass",
+        "class Own(lib.Base): tile = int(os.environ['TILE'])\n"
+        "def first(kind): return kind.__subclasses__()[0]",
+        "first(lib.Base).tile",
+    ),
     "a weak reference": (
         "import weakref\nclass Config: pass\nall = weakref.WeakValueDictionary()",
         "lib.all['a'] = config = lib.Config(); config.tile = $value",
@@ -278,11 +364,44 @@ def test_a_library_that_the_compile_imports_may_have_been_changed_in_another_pro
     ]
 
 
+def test_a_sentinel_counts_while_a_module_that_the_compile_imports_is_absent(project):
+    def run(before):
+        project.program("__import__('lib').tile()", before)
+        return project.run()
+
+    code = """
+        N16, N32 = object(), object()
+        modes = [N16]
+        def tile():
+            from lib import sizes
+            return sizes.ALL[modes[0] is N32]
+    """
+    project.write(library(code, **{"lib/sizes": "ALL = [16, 32]"}))
+    changed = IMPORT + "lib.modes[0] = lib.N32"
+    assert [run(""), run(IMPORT), run(changed), run(""), run(changed)] == [
+        *("16 1", "16 0", "32 1", "16 0", "32 0")
+    ]
+
+
+def test_a_library_that_lists_subclasses_is_not_stored(project):
+    project.write(library("class Base: pass\ndef tile(): return Base.__subclasses__()[0].size"))
+    project.program("lib.tile()", IMPORT + "class Own(lib.Base): size = os.environ['TILE']")
+    assert [project.run(TILE=size, warns=True) for size in ("16", "32")] == ["16 1", "32 1"]
+    assert "tile asks for a class's subclasses" in project.errors
+
+
+def test_the_level_of_logging_costs_no_hit_unless_it_is_asked_for(project):
+    project.write(library("import logging\nlog = logging.getLogger('lib')"))
+    project.program("lib.log.debug('')", IMPORT + "lib.logging.root.setLevel(os.environ['LEVEL'])")
+    assert [project.run(LEVEL=level) for level in ("INFO", "ERROR")] == ["None 1", "None 0"]
+
+
 def test_a_cycle_through_sets_and_a_kept_hash_cost_no_hit(project):
     code = """
         class Node:
             def __init__(self, name):
                 self.name, self._hash = name, hash(name)
+            def __hash__(self): return self._hash
         nodes = {Node(str(n)) for n in range(50)}
         for node in nodes:
             node.others = nodes - {node}
@@ -317,11 +436,11 @@ def test_what_compiles_change_and_an_address_cost_no_hit(project, before):
     code = """
         import collections, os
         asked = collections.defaultdict(set)
-        asked[os.getpid()]
         calls, by_id = 0, {id(os): 1}
         def tile():
             global calls
             calls += 1
+            asked[os.getpid()]
             return 16 + 0 * len(by_id) * len(asked)
     """
     project.write(library(code))

@@ -1,11 +1,16 @@
 """What libraries leave to chance, and which therefore differs between two equal processes."""
 
+import ctypes
+import mmap
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Collection
+from types import FunctionType
 
-# An object's own `hash()`, kept for later.
-_KEPT_HASH = re.compile(r"_(m|cached_)?hash(_?(code|value|cache))?")
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
+_mincore = ctypes.PyDLL(None).mincore
+_mincore.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p
 # All that is not listed below counts, so what is missing here costs hits and is never wrong.
 # These tables' order is that of hashes or of imports. They are by module.
 _UNORDERED = {
@@ -40,6 +45,8 @@ _RANDOM = {
     "unique_id": "numba",
     "unique_name": "numba",
 }
+ONLY_KEEP_WORK = frozenset({"jax", "sympy"})
+"""The objects in their memos follow from the arguments alone, and differ with what has run."""
 
 
 class InAnyOrder:
@@ -64,5 +71,24 @@ def as_held(packages: Collection[str], name: str, value: object) -> object:
     """What counts of a value that a module, class or object of those packages has by that name."""
     if name in _OF_EACH_CLASS and issubclass(type(value), dict):
         return InAnyOrder(value)
-    is_hash = (value is None or type(value) is int) and _KEPT_HASH.fullmatch(name)
-    return None if is_hash or _RANDOM.get(name) in packages else value
+    if type(value) is defaultdict and "sympy" in packages:  # Each deduction adds empty rows.
+        return InAnyOrder([row for row in value.items() if row[1] != set()])
+    return None if _RANDOM.get(name) in packages else value
+
+
+def is_kept_hash(kind: type, name: str, value: object) -> bool:
+    """Whether an object of that class has its own `hash()` in that attribute, for later."""
+    if "hash" not in name or not (value is None or type(value) is int):
+        return False
+    methods = (vars(base).get("__hash__") for base in kind.__mro__)
+    return any(type(each) is FunctionType and name in each.__code__.co_names for each in methods)
+
+
+def is_address(number: int) -> bool:
+    """Whether this process has memory there, as it has at what `id` gives."""
+    page = number - number % mmap.PAGESIZE
+    return number < 1 << 57 and _mincore(page, 1, ctypes.create_string_buffer(1)) == 0
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub(lambda match: "" if is_address(int(match[0], 16)) else match[0], text)

@@ -19,9 +19,9 @@ from pathlib import PurePath
 from types import FunctionType, WrapperDescriptorType
 from typing import Any
 
+from hotstart._fingerprint.chance import without_addresses
 from hotstart._fingerprint.graphs import Shape
 
-ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 PLAIN = frozenset({bool, bytes, float, int, str, type(None)})
 CONTAINERS = (dict, list, set, frozenset, tuple)
 # So many plain items are data, and are digested in one piece.
@@ -68,9 +68,8 @@ def contents_of(value: Any) -> Shape:
 def _of_table(table: Any) -> Shape:
     kind = type(table)
     items = list(OrderedDict.items(table) if issubclass(kind, OrderedDict) else dict.items(table))
-    if kind is defaultdict:  # To read a key that it lacks adds an empty value.
-        items = [(k, v) for k, v in items if type(v) not in CONTAINERS or v]
-        items.append((None, table.default_factory))
+    if issubclass(kind, defaultdict):
+        items.append((None, vars(defaultdict)["default_factory"].__get__(table)))
     return _of_items("dict", [part for item in items for part in item], True)
 
 
@@ -111,7 +110,7 @@ def _of_native(value: Any, *, has_content: bool) -> Shape:
     kind = type(value)
     shows = (vars(base).get("__repr__") for base in kind.__mro__[:-1])
     show = next((each for each in shows if type(each) is WrapperDescriptorType), None)
-    label = ADDRESS.sub("", show(value)) if show else ""
+    label = without_addresses(show(value)) if show else ""
     if has_content and type(getattr(kind, "__buffer__", None)) is not FunctionType:
         with contextlib.suppress(BufferError, TypeError, ValueError):
             label += _digest(memoryview(value).tobytes())

@@ -18,9 +18,9 @@ class Digests:
     """Gives each value's as it first saw it, and the same wherever a cycle is entered."""
 
     def __init__(self, shape_of: Callable[[Any], Shape]) -> None:
+        """`shape_of` must keep its argument alive, since values are known by their ids."""
         self._shape_of = shape_of
         self._known: dict[int, str] = {}
-        self._alive: list[object] = []
 
     def __call__(self, value: object) -> str:
         if id(value) not in self._known:
@@ -42,7 +42,6 @@ class Digests:
                     while starts[-1] > positions[identity]:
                         starts.pop()
                     continue
-                self._alive.append(part)
                 shape = self._shape_of(part)
                 if not shape.parts:
                     known[identity] = _hashed(shape.label)

@@ -8,12 +8,12 @@ stops at modules. So it is quick enough for all of torch's compiler, and never f
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from hotstart._fingerprint.chance import InAnyOrder, as_held, unordered_tables
 from hotstart._fingerprint.graphs import Digests, Shape
 from hotstart._fingerprint.scopes import globals_of
-from hotstart._fingerprint.shapes import is_added_by_python, shape_of
+from hotstart._fingerprint.shapes import Classes, has_identity, is_added_by_python, shape_of
 
 Outline = dict[str, str]
 """A digest for each place, such as `module.Class.name`."""
@@ -29,10 +29,11 @@ def namespaces(module: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
     yield name, globals_of(module)
 
 
-def outline(modules: Iterable[object], *, opens_classes: bool = True) -> Outline:
-    sketch = Sketcher(opens_classes=opens_classes)
+def outline(modules: Iterable[object]) -> Outline:
+    """A class counts by its name where it is held, and by its members in its own module."""
+    sketch = Sketcher(Classes.NAME)
     return {
-        f"{place}.{name}": sketch(place, name, value)
+        f"{place}.{name}": sketch(place, name, value).digest
         for module in modules
         for place, names in namespaces(module)
         for name, value in list(names.items())
@@ -46,26 +47,51 @@ def is_outlined(place: str, name: str, value: object) -> bool:
 
 
 class Sketcher:
-    """It remembers each digest, and so gives a value's as it first saw it."""
+    """It remembers each value as it first saw it."""
 
-    def __init__(self, *, opens_classes: bool = True) -> None:
-        """Unless it opens them, a class counts by its name alone."""
+    def __init__(self, classes: Classes = Classes.MEMBERS) -> None:
+        self.classes = classes
         tables: dict[int, InAnyOrder] = {}
         self._unordered, self._loaded = tables, 0
         met: list[object] = []
         self.modules = met
         """Those that it has come to, and known by their names alone."""
+        shapes: dict[int, Shape] = {}
+        alive: list[object] = []
 
         def shape(value: object) -> Shape:
-            if issubclass(type(value), ModuleType):
-                met.append(value)
-            return shape_of(tables.get(id(value), value), opens_classes=opens_classes)
+            if id(value) not in shapes:
+                if issubclass(type(value), ModuleType):
+                    met.append(value)
+                alive.append(value)
+                shapes[id(value)] = shape_of(tables.get(id(value), value), classes)
+            return shapes[id(value)]
 
-        self._digests = Digests(shape)
+        def marked(value: object) -> Shape:
+            label, parts, is_ordered = shape(value)
+            return Shape(f"{label} {has_identity(value) and id(value)}", parts, is_ordered)
 
-    def __call__(self, place: str, name: str, value: object) -> str:
+        self.shape_of, self.digest_of, self.mark_of = shape, Digests(shape), Digests(marked)
+
+    def __call__(self, place: str, name: str, value: object) -> "Sight":
         """Of what the module or class at `place` holds by that name."""
         if self._loaded != len(sys.modules):
             self._loaded = len(sys.modules)
             self._unordered |= unordered_tables()
-        return self._digests(as_held([place.partition(".")[0].partition(":")[0]], name, value))
+        return Sight(self, as_held([place.partition(".")[0].partition(":")[0]], name, value))
+
+
+class Sight(NamedTuple):
+    """A value as it was when its digest or its mark was first asked for."""
+
+    sketcher: Sketcher
+    value: object
+
+    @property
+    def digest(self) -> str:
+        return self.sketcher.digest_of(self.value)
+
+    @property
+    def mark(self) -> str:
+        """A digest for this process alone, which also tells equal objects apart."""
+        return self.sketcher.mark_of(self.value)

@@ -1,6 +1,8 @@
 """What an outline sees of one value: a label that is the same in every process, and its parts."""
 
+import _abc  # type: ignore[import-not-found]
 import contextlib
+import enum
 import functools
 import hashlib
 import logging
@@ -18,17 +20,34 @@ from types import (
 )
 from typing import Any
 
-from hotstart._fingerprint.chance import InAnyOrder, as_held
-from hotstart._fingerprint.contents import ADDRESS, CONTAINERS, PLAIN, contents_of
+from hotstart._fingerprint.chance import (
+    ONLY_KEEP_WORK,
+    InAnyOrder,
+    as_held,
+    is_address,
+    is_kept_hash,
+    without_addresses,
+)
+from hotstart._fingerprint.contents import CONTAINERS, PLAIN, contents_of
 from hotstart._fingerprint.graphs import Shape
 from hotstart._fingerprint.kept import MEMOIZED, kept_by
-from hotstart._fingerprint.scopes import cells_of, globals_of
+from hotstart._fingerprint.scopes import cells_of, globals_of, package_of
 
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
 # What their kernels and operators hold, but for a name and a function, is filled in by use.
 _COMPILERS = frozenset({"jax", "jaxlib", "numba", "torch", "triton"})
+_VALUES = PLAIN | {CodeType, InAnyOrder, MethodType, complex, frozenset, range, tuple}
 _NAMES = ("__qualname__", "__name__", "_name", "_qualified_op_name")
 _PLAIN_BY_PYTHON = re.compile("__(cached|doc|file|firstlineno|module|name|package|qualname)__")
+
+
+class Classes(enum.Enum):
+    """How much of a class counts."""
+
+    NAME = enum.auto()
+    MEMBERS = enum.auto()
+    SUBCLASSES = enum.auto()
+    """Its members too."""
 
 
 def is_added_by_python(name: str, value: object) -> bool:
@@ -38,14 +57,18 @@ def is_added_by_python(name: str, value: object) -> bool:
     return bool(_PLAIN_BY_PYTHON.match(name)) if type(value) in PLAIN else not callable(value)
 
 
-def shape_of(value: Any, *, opens_classes: bool = True) -> Shape:
+def has_identity(value: object) -> bool:
+    """Whether code may rely on its being another object than an equal one."""
+    return type(value) not in _VALUES
+
+
+def shape_of(value: Any, classes: Classes = Classes.MEMBERS) -> Shape:
     kind = type(value)
     if kind is str:
-        text = ADDRESS.sub("", value) if " at 0x" in value and "<" in value else value
+        text = without_addresses(value) if " at 0x" in value else value
         return Shape(repr(_portable(text) if "/" in text else text))
     if kind is int:
-        is_address = 1 << 40 < value < 1 << 48 and value % 8 == 0 and _is_uneven(value)
-        return Shape("an address" if is_address else hex(value))  # As `id` gives it.
+        return Shape("an address" if value > 1 << 40 and is_address(value) else hex(value))
     if kind in PLAIN:
         return Shape(repr(value))
     try:
@@ -53,8 +76,10 @@ def shape_of(value: Any, *, opens_classes: bool = True) -> Shape:
             return _of_the_process(value) or contents_of(value)
         if issubclass(kind, type):
             name = f"class {value.__module__}.{value.__qualname__}"
-            is_open = opens_classes and _package_of(value) not in sys.stdlib_module_names
-            return _of_class(name, value) if is_open and _is_pythons(value) else Shape(name)
+            is_open = _package_of(value) not in sys.stdlib_module_names and _is_pythons(value)
+            if classes is Classes.NAME or not is_open:
+                return Shape(name)
+            return _of_class(name, value, with_subclasses=classes is Classes.SUBCLASSES)
         return _of_the_process(value) or _of_code(value) or _of_object(value)
     except Exception:  # It cannot be read, and so is like no other.
         return Shape(f"unreadable {kind.__qualname__} {os.urandom(8).hex()}")
@@ -69,7 +94,7 @@ def _of_the_process(value: Any) -> Shape | None:
         is_imported = "__file__" in globals_of(value) or name in sys.modules
         return Shape(f"module {name}") if is_imported or kind is not ModuleType else None
     if issubclass(kind, logging.Logger):
-        return Shape(f"logger {value.name}")
+        return Shape(f"logger {value.name} {value.level} {value.disabled}")
     if kind is dict and value.get("__spec__") is not None:
         return Shape(f"the globals of {value.get('__name__')}")
     # All that Numba has compiled so far, which a stencil or a ufunc refers to.
@@ -89,10 +114,11 @@ def _of_code(value: Any) -> Shape | None:
     if kind is property:
         return Shape("property", (value.fget,))
     if kind is functools.partial:
-        return Shape("partial", (value.func, value.args, value.keywords, _attributes(value)))
+        attributes = tuple(_attributes(value).items())
+        return Shape("partial", (value.func, value.args, value.keywords, attributes))
     if kind in MEMOIZED:
-        # A setting may be read once and kept. Other results are work that is not done again.
-        kept = [row[:2] for row in kept_by(value).values() if type(row.result) in PLAIN]
+        is_work = _home_of(value.__wrapped__) in ONLY_KEEP_WORK
+        kept = [r[:2] for r in kept_by(value).values() if not is_work or type(r.result) in PLAIN]
         return Shape("memoized", (value.__wrapped__, InAnyOrder(kept)))
     if callable(value) and _package_of(kind) in _COMPILERS:
         state = _attributes(value)
@@ -130,8 +156,9 @@ def _of_object(value: Any) -> Shape:
     if label == "path":
         attributes = []  # They are filled in by use.
     packages = set(map(_package_of, kind.__mro__))
-    own = [part for name, each in attributes for part in (name, as_held(packages, name, each))]
-    return Shape(label, (kind, own, parts if is_ordered else InAnyOrder(parts)))
+    counted = (row for row in attributes if not is_kept_hash(kind, *row))
+    own = tuple(part for name, each in counted for part in (name, as_held(packages, name, each)))
+    return Shape(label, (kind, own, tuple(parts) if is_ordered else InAnyOrder(parts)))
 
 
 def _attributes(value: object) -> dict[str, Any]:
@@ -153,7 +180,7 @@ def _slots_of(kind: type) -> list[Any]:
 _classes: dict[int, tuple[type, list[object], str, list[object]]] = {}
 
 
-def _of_class(name: str, kind: type) -> Shape:
+def _of_class(name: str, kind: type, *, with_subclasses: bool) -> Shape:
     held = dict(vars(kind))
     known = _classes.get(id(kind))
     if not (
@@ -168,7 +195,12 @@ def _of_class(name: str, kind: type) -> Shape:
         members = [v for v in rows.values() if type(v) not in PLAIN]
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         known = _classes[id(kind)] = kind, list(held.values()), digest, members
-    return Shape(f"{name} {known[2]}", [type(kind), *kind.__bases__, *filter(_has_parts, known[3])])
+    parts = [type(kind), *kind.__bases__, *filter(_has_parts, known[3])]
+    if "_abc_impl" in held:  # Those that were given to its `register`.
+        parts.append(InAnyOrder([each() for each in _abc._get_dump(kind)[0]]))
+    if with_subclasses:
+        parts.append(tuple(type.__subclasses__(kind)))
+    return Shape(f"{name} {known[2]}", parts)
 
 
 def _has_parts(member: Any) -> bool:
@@ -186,6 +218,10 @@ def _package_of(kind: type) -> str:
     return str(kind.__module__).partition(".")[0]
 
 
+def _home_of(function: Any) -> str:
+    return package_of(function.__globals__) if type(function) is FunctionType else ""
+
+
 def _portable(text: str) -> str:
     """Without the places of the environment, and of this host's home and temporary files."""
     text = _ENVIRONMENT.sub(_as_environment, text)
@@ -198,7 +234,3 @@ def _portable(text: str) -> str:
 def _as_environment(match: re.Match[str]) -> str:
     is_own = match[0] == sys.prefix or any(map(match[0].endswith, filter(None, map(str, sys.path))))
     return "<environment>" if is_own else match[0]
-
-
-def _is_uneven(number: int) -> bool:
-    return number % 10**6 != 0 and number % (1 << 20) != 0

@@ -243,6 +243,8 @@ class Walk(ValueHasher):
         library = self._library_of_module(cls.__module__)
         if cls.__flags__ & _IMMUTABLE_TYPE or (library is not None and has_its_name(cls)):
             self._add_all("library class", (cls.__module__, cls.__qualname__, library))
+            if cls is not object and cls is not type:  # Every class leads to those.
+                self._unread.append(("__subclasses__", IfPossible(tuple(type.__subclasses__(cls)))))
             return
         self._add_all("class", (cls.__name__, cls.__qualname__, library, type(cls), cls.__bases__))
         members = members_of(cls)

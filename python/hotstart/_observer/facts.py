@@ -50,17 +50,16 @@ def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
     if name.startswith(MODULE):
         return _module(name.removeprefix(MODULE))
     if name.startswith(SETTINGS):
-        from hotstart._observer import native_settings
+        from hotstart._observer import settings
 
-        return native_settings.of(name.removeprefix(SETTINGS))
+        return settings.of(name.removeprefix(SETTINGS))
     if name.startswith(PLACE):
         home = home_of(name.removeprefix(PLACE))
         return home and os.path.realpath(home)
     if name.startswith("what "):
-        from hotstart._observer import held
+        from hotstart._observer import held_facts
 
-        match = held.FACT.fullmatch(name)
-        return match and held.fact(match, {} if memo is None else memo)
+        return held_facts.fact(name, {} if memo is None else memo)
     if match := _BESIDE.fullmatch(name):
         word, package, rest = match.groups()
         home = home_of(package)

@@ -13,12 +13,13 @@ from typing import Any
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.scopes import nested, package_of
-from hotstart._observer import facts, modules, native_settings
+from hotstart._observer import facts, modules, settings
 from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
 
 _Use = tuple[CodeType, modules.Namespace]
+_SUBCLASSES = "__subclasses__"
 _WRAPPERS = (*MEMOIZED, classmethod, staticmethod)
 
 
@@ -41,10 +42,12 @@ class UsedCode:
         # By id, since equal code in two modules has different globals.
         self._ran: dict[int, _Use] = {}
         self._searched: set[str] = set()
-        self._held = Held(counts)
-        self._settings = {p: native_settings.of(p) for p in filter(counts, native_settings.READERS)}
+        wanted = (p for p in settings.READERS if counts(p) or modules.is_standard(p))
+        self._settings = {package: settings.of(package) for package in wanted}
         functions = [each for each in self._reached if type(each) is FunctionType]
         self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
+        lists = any(_SUBCLASSES in code.co_names for code, _ in self._described.values())
+        self._held = Held(counts, with_subclasses=lists)
 
     def begin(self, *, follows_calls: bool) -> bool:
         """Notes what libraries hold, before any code has run. Returns whether to follow calls.
@@ -61,6 +64,9 @@ class UsedCode:
             is_seen_later = follows_calls and modules.is_library(package_of(namespace))
             if self._counts(str(namespace.get("__name__"))) and not is_seen_later:
                 self._held.note(code, namespace, is_unkeyed=False)
+        for kind in self._reached:
+            if isinstance(kind, type):
+                self._held.note_class(kind)
         return follows_calls
 
     def note_call(self, frame: FrameType) -> None:
@@ -110,17 +116,24 @@ class UsedCode:
                 inputs.variable(name)
         packages = self._packages(zip(used, named, strict=True), self._described, inputs)
         self._add_modules(packages, inputs)
-        for package in packages & self._settings.keys():
-            if (settings := self._settings[package]) is None:
-                inputs.refuse(f"{facts.SETTINGS}{package} cannot be read")
-            else:
-                inputs.add(facts.FACT, facts.SETTINGS + package, settings.encode())
+        self._add_settings(packages, [code for code, _ in used], inputs)
         # Any of them may be a memoized helper, whose result a later compile takes.
         inputs.callers = [code for code, _ in used if id(code) in self._described]
         for name, value in self._held.facts():
             inputs.add(facts.FACT, name, value.encode())
         inputs.callers = ()
         return packages
+
+    def _add_settings(self, packages: set[str], used: list[CodeType], inputs: Inputs) -> None:
+        standard = {p for code in used for p in settings.standard_ones_for(code.co_names)}
+        for package in sorted((packages | standard) & self._settings.keys()):
+            if (digest := self._settings[package]) is None:
+                inputs.refuse(f"{facts.SETTINGS}{package} cannot be read")
+            else:
+                inputs.add(facts.FACT, facts.SETTINGS + package, digest.encode())
+        for code in used:
+            if _SUBCLASSES in code.co_names and id(code) not in self._described:
+                inputs.refuse(f"{code.co_qualname} asks for a class's subclasses")
 
     def _inherit(self, used: list[_Use], values: Iterable[object], inputs: Inputs) -> None:
         """A memo gives what an earlier call read. So may a framework, for any function."""

@@ -85,4 +85,4 @@ def main() -> None:
 def _outline(names: Iterable[str]) -> Outline:
     # A module of another class holds settings, which are in the key as such.
     modules = (each for each in map(sys.modules.get, names) if type(each) is ModuleType)
-    return outline(modules, opens_classes=False)
+    return outline(modules)
