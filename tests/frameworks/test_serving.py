@@ -67,6 +67,17 @@ def test_a_patch_of_one_of_vllms_passes_is_in_the_key(new_machine, host_like):
     assert not is_close(edited.results[0]["actual"], edited.results[0]["expected"])
 
 
+def test_a_change_to_a_table_in_another_module_of_vllm_is_in_the_key(new_machine, host_like):
+    first = new_machine(VLLM)
+    cold = first.run(arguments=["Qwen3"], PLUGIN_DTYPE="int8").check()
+
+    same = host_like(first).run(arguments=["Qwen3"], PLUGIN_DTYPE="int8").check()
+    edited = host_like(first).run(arguments=["Qwen3"], PLUGIN_DTYPE="int16").check()
+
+    assert same.compiles == []
+    assert edited.compiles.count("graph") == cold.compiles.count("graph")
+
+
 def test_sglang_compiles_nothing_on_a_new_host_unless_it_starts_from_other_sizes(
     new_machine, host_like
 ):

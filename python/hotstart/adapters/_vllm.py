@@ -1,7 +1,8 @@
 """Lets the graphs that vLLM compiles have a key. See docs/reference/vllm.md.
 
 Its passes and its patches of torch lead to most of vLLM, and to the compile in hand. So its code
-counts by its build, and by the settings for which vLLM itself would compile again.
+counts by its build, by the settings for which vLLM itself would compile again, and by what has been
+changed in its modules since their import.
 
 Nothing is stored here. vLLM's own artifacts have lost their guards, and stay on their host.
 """
@@ -9,24 +10,25 @@ Nothing is stored here. vLLM's own artifacts have lost their guards, and stay on
 import contextvars
 import functools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from types import FunctionType, MethodType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters.kit.code import STANDARD, cells_of, library_named, library_of, package_of
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
+from hotstart.adapters.kit.patches import Patches, watch_compiler
 from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.stand_ins import add_stand_ins
+from hotstart.adapters.kit.tables import is_never_written
 
 _BACKENDS = "vllm.compilation.backends"
 _CACHING = "vllm.compilation.caching"
 # What their closures hold is vLLM's record of the compile in hand.
 _DRIVERS = (_BACKENDS, "vllm.compilation.compiler_interface")
-_BELOW_DYNAMO = ("vllm.compilation.passes.", "vllm.ir.", "vllm.kernels.")
 _CACHED_FUNCTION: Any = type(functools.cache(len))
 
-_compiling_for = contextvars.ContextVar[object]("hotstart.vllm.config", default=None)
+_in_hand = contextvars.ContextVar[object]("hotstart.vllm.surroundings", default=None)
 
 
 def attach(hooks: Hooks) -> None:
@@ -35,12 +37,13 @@ def attach(hooks: Hooks) -> None:
 
 def _attach(hooks: Hooks) -> None:
     build = library_named("vllm")
-    if not build:  # It is the user's own code, and may have been edited.
+    if not build or not hooks.saw_import_of("vllm"):  # It may have been edited or patched unseen.
         return
+    watch_compiler(hooks, "vllm", _is_vllms, is_never_written)
     surroundings = _Surroundings()
 
     def compile_graph(original: Original, backend: Any, *args: Any, **kwargs: Any) -> Any:
-        with set_variable(_compiling_for, _describe(backend.vllm_config)):
+        with set_variable(_in_hand, (_describe(backend.vllm_config), _changes())):
             return original(backend, *args, **kwargs)
 
     def stand_in(value: Any) -> object:
@@ -51,7 +54,8 @@ def _attach(hooks: Hooks) -> None:
             return module, value.__code__, defaults, held, build, surroundings
         if issubclass(type(value), type) and str(value.__module__).startswith("vllm."):
             name = value.__module__, value.__qualname__
-            return name, list(_patches_in(vars(value))), value.__bases__, build, surroundings
+            foreign = [list(_foreign_parts(each, set())) for each in vars(value).values()]
+            return name, list(filter(None, foreign)), value.__bases__, build, surroundings
         if type(value).__module__ == "vllm.ir.op":
             # An operator keeps the traceback of its import, which has the program's path.
             return type(value), {n: v for n, v in vars(value).items() if n != "_registration_stack"}
@@ -68,12 +72,10 @@ class _Surroundings:
     def __hotstart_key__(self) -> object:
         from vllm import config, envs  # type: ignore[import-not-found]
 
-        settings = _compiling_for.get()
-        if settings is None:
-            current = config.get_current_vllm_config_or_none()
-            settings = envs.compile_factors() if current is None else _describe(current)
-        modules = sorted(name for name in list(sys.modules) if f"{name}.".startswith(_BELOW_DYNAMO))
-        return settings, [each for name in modules for each in _patches_in(vars(sys.modules[name]))]
+        if (known := _in_hand.get()) is not None:
+            return known
+        current = config.get_current_vllm_config_or_none()
+        return envs.compile_factors() if current is None else _describe(current), _changes()
 
 
 def _describe(config: Any) -> object:
@@ -85,15 +87,31 @@ def _describe(config: Any) -> object:
     return variables, settings, parallel.rank, parallel.data_parallel_index
 
 
-def _patches_in(namespace: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
-    """The code there that is not vLLM's, also in the classes that a module defines."""
-    for name, member in list(namespace.items()):
-        if issubclass(type(member), type) and member.__module__ == namespace.get("__name__"):
-            parts: list[object] = list(_patches_in(vars(member)))
-        else:
-            parts = list(_foreign_parts(member, set()))
-        if parts:
-            yield name, parts
+class _Patches(Patches):
+    def is_foreign_code(self, value: Any, *, is_new: bool) -> bool:
+        """Its modules import much of other libraries."""
+        return is_new and callable(value) and bool(list(_foreign_parts(value, set())))
+
+
+_patches = _Patches()
+
+
+def _is_vllms(module: str) -> bool:
+    return module.partition(".")[0] == "vllm"
+
+
+def _changes() -> list[object]:
+    """By their places. A plugin's code is not read, and so is told apart from the rest."""
+    modules = [sys.modules[name] for name in sorted(filter(_is_vllms, list(sys.modules)))]
+    found = [*_patches.applied(modules), *_patches.in_functions("vllm")]
+    found += ((f"platform.{n}", v) for n, v in vars(_platform()).items())
+    return [(place, list(_foreign_parts(value, set())) or value) for place, value in found]
+
+
+def _platform() -> object:
+    from vllm.platforms import current_platform  # type: ignore[import-not-found]
+
+    return current_platform
 
 
 def _foreign_parts(value: Any, seen: set[int]) -> Iterator[object]:
@@ -130,8 +148,12 @@ def _foreign_parts(value: Any, seen: set[int]) -> Iterator[object]:
         if package != "vllm" and is_foreign_module(module):
             library = library_named(package)
             # An extension's type may name a module that does not exist, and so seem the user's.
-            if callable(value) or (library is None and module in sys.modules):
-                yield (library, module) if library else value
+            if library and callable(value):
+                named = value if issubclass(kind, type) else kind
+                settings = list(filter(_is_data, getattr(value, "__dict__", {}).items()))
+                yield library, module, named.__qualname__, settings
+            elif library is None and (callable(value) or module in sys.modules):
+                yield value
     for each in inner:
         yield from _foreign_parts(each, seen)
 

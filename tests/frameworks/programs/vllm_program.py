@@ -26,6 +26,7 @@ from vllm.engine.arg_utils import EngineArgs
 from vllm.forward_context import set_forward_context
 from vllm.model_executor.model_loader import get_model
 from vllm.platforms.cpu import CpuPlatform
+from vllm.utils.torch_utils import STR_DTYPE_TO_TORCH_DTYPE
 from vllm.v1.attention.backends.cpu_attn import CPUAttentionBackendImpl
 
 import torch_spy  # isort: skip
@@ -49,6 +50,9 @@ if "PLUGIN_EPSILON" in os.environ:
         graph.eliminate_dead_code()
 
     PostCleanupPass.__call__ = PostCleanupPass.time_and_log(change_epsilon)
+
+if "PLUGIN_DTYPE" in os.environ:
+    STR_DTYPE_TO_TORCH_DTYPE["fp8"] = getattr(torch, os.environ["PLUGIN_DTYPE"])
 
 AutoConfig.for_model(
     sys.argv[1].lower(),

@@ -5,7 +5,7 @@ import itertools
 import operator
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSet
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -17,8 +17,8 @@ from hotstart.adapters.kit.code import nested
 from hotstart.adapters.kit.foreign import is_foreign
 from hotstart.adapters.kit.late_patches import EarlierModules
 from hotstart.adapters.kit.searches import Read, Searches
+from hotstart.adapters.kit.tables import IsConstant, Table, has_plain_constants, is_table
 
-_CONSTANT = re.compile("[A-Z][A-Z0-9_]+")
 _ABSENT = object()
 _HOLDERS = frozenset(
     {FunctionType, classmethod, property, staticmethod, type(functools.cache(len))}
@@ -32,7 +32,12 @@ _earlier: dict[str, list[EarlierModules]] = {}
 _functions: dict[str, "Functions"] = {}
 
 
-def watch_compiler(hooks: Hooks, package: str, is_wanted: Callable[[str], bool]) -> None:
+def watch_compiler(
+    hooks: Hooks,
+    package: str,
+    is_wanted: Callable[[str], bool],
+    is_constant: IsConstant = has_plain_constants,
+) -> None:
     """Notes what those modules of the package hold, so that `Patches` can tell what changes."""
     known = [name for name in list(sys.modules) if is_wanted(name) and name not in _originals]
     if known and not hooks.saw_import_of(package):
@@ -40,16 +45,18 @@ def watch_compiler(hooks: Hooks, package: str, is_wanted: Callable[[str], bool])
     functions = _functions.setdefault(package, Functions(package))
 
     def note(module: Any) -> None:
-        _note_originals(module)
+        _note_originals(module, is_constant)
         functions.note(module)
 
     hooks.when_each_imported(is_wanted, note)
 
 
-def _note_originals(module: Any) -> None:
+def _note_originals(module: Any, is_constant: IsConstant) -> None:
     for place, held in namespaces(module):
-        names = {n: _Items(v) if _is_plain_table(n, v) else v for n, v in list(held.items())}
-        _originals.setdefault(place, names)
+        names = dict(held)
+        tables = ((n, v) for n, v in names.items() if is_table(v) and not n.startswith("__"))
+        constants = {n: Table(v) for n, v in tables if is_constant(module, n, v)}
+        _originals.setdefault(place, names | constants)
 
 
 class Patches:
@@ -63,7 +70,7 @@ class Patches:
         seen: set[tuple[str, int]] = set()
         for module in modules:
             for place, value in self._replaced_in(module):
-                if type(value) is _Items and not (value := value.changed()):
+                if type(value) is Table and not (value := value.changed()):
                     continue
                 # Modules import it by name, and which of them are loaded depends on what was a hit.
                 if (identity := (place.rpartition(".")[2], id(value))) not in seen:
@@ -79,7 +86,7 @@ class Patches:
         for modules in _earlier.get(package, ()):
             for place, digest in modules.changes.items():
                 owner, _, name = place.rpartition(".")
-                if not self._is_foreign_code(_originals.get(owner, {}).get(name)):
+                if not self.is_foreign_code(_originals.get(owner, {}).get(name), is_new=False):
                     yield place, digest
 
     def _search(self, module: Any, read: Read) -> Iterator[tuple[str, object]]:
@@ -90,14 +97,15 @@ class Patches:
             for name, value in names.items():
                 # A module gains its submodules, but a class's new name can hide a base's.
                 original = originals.get(name, _ABSENT if is_class else value)
-                if type(original) is _Items and original.table is value:
+                if type(original) is Table and original.table is value:
                     yield f"{place}.{name}", original
-                elif self._is_foreign_code(value) or (
+                elif self.is_foreign_code(value, is_new=original is not value) or (
                     original is not value and _is_assigned(module, name, original, value)
                 ):
                     yield f"{place}.{name}", value
 
-    def _is_foreign_code(self, value: Any) -> bool:
+    def is_foreign_code(self, value: Any, *, is_new: bool) -> bool:
+        """That counts under any name. `is_new` says that it has come since the import."""
         is_code = callable(value) or type(value) in (classmethod, property)
         return is_code and is_foreign(self._unwrap(value))
 
@@ -178,31 +186,6 @@ def _flat(table: dict[str, Any]) -> list[object]:
 
 def _are_same(these: list[object], those: list[object]) -> bool:
     return len(these) == len(those) and all(map(operator.is_, these, those))
-
-
-class _Items:
-    """A constant that can be changed in place."""
-
-    def __init__(self, table: Any) -> None:
-        self.table = table
-        self._original = _items(table)
-
-    def changed(self) -> list[object] | None:
-        now = _items(self.table)
-        return None if now == self._original else [len(now), *now]
-
-
-def _items(table: Any) -> list[object]:
-    if isinstance(table, Mapping):
-        return list(table.items())
-    return sorted(table, key=repr) if type(table) is set else list(table)
-
-
-def _is_plain_table(name: str, value: Any) -> bool:
-    if not _CONSTANT.fullmatch(name) or not issubclass(type(value), dict | list | MutableSet):
-        return False
-    parts = [*value, *(value.values() if isinstance(value, dict) else ())]
-    return bool(parts) and all(type(p) in PLAIN or type(p).__name__ == "dtype" for p in parts)
 
 
 def _is_assigned(module: Any, name: str, original: object, value: Any) -> bool:
