@@ -16,6 +16,7 @@
 #include "base/os/process.hpp"
 #include "core/key/file_digest.hpp"
 #include "hotstart/detail/build_id.hpp"
+#include "toolchain/mentions.hpp"
 #include "toolchain/toolchain.hpp"
 #include "toolchain/words.hpp"
 
@@ -27,6 +28,17 @@ using toolchain::is_one_of;
 
 constexpr std::string_view kSeparators = "=:,;!()[]{}<>|&\"'`\t\n";
 constexpr std::size_t kLongestScript = 64 << 10;
+/// To go through more names would delay a job's start by seconds.
+constexpr std::size_t kMostNames = 500'000;
+
+/// A project's logs and results lie among these, and change with each job.
+bool is_source(const fs::path& path) {
+  return is_one_of(
+      path.extension().native(),
+      {".py",  ".pyx", ".pxd", ".so",  ".c",    ".cc",  ".cpp",   ".cxx",    ".cu",  ".cuh",
+       ".cl",  ".h",   ".hh",  ".hpp", ".hxx",  ".hip", ".inc",   ".inl",    ".ipp", ".tcc",
+       ".def", ".ptx", ".ll",  ".bc",  ".mlir", ".j2",  ".jinja", ".jinja2", ".in",  ".tpl"});
+}
 
 /// Of the first paragraph of a file, the lines that give one of `names`, or the first without any.
 std::string facts_in(const fs::path& path, std::initializer_list<std::string_view> names = {}) {
@@ -39,9 +51,13 @@ std::string facts_in(const fs::path& path, std::initializer_list<std::string_vie
   return facts;
 }
 
+std::string content_of(const fs::path& path) {
+  return std::string(wire::bytes_of(key::state_of(File(path)).digest));
+}
+
 /// A toolkit has gigabytes, which each new container would have to read. So a binary that has a
 /// build id is known by that.
-std::string content_of(const fs::path& path, std::uint64_t size) {
+std::string identity_of(const fs::path& path, std::uint64_t size) {
   if (const std::string id = detail::build_id_of(path); !id.empty()) {
     return fmt::format("{} {}", size, id);
   }
@@ -53,7 +69,7 @@ std::string content_of(const fs::path& path, std::uint64_t size) {
       return std::to_string(checksum(rest).low);
     }
   }
-  return std::string(wire::bytes_of(key::state_of(File(path)).digest));
+  return content_of(path);
 }
 
 /// The programs of several places, of which each is read once.
@@ -72,10 +88,31 @@ class Survey {
     }
     places_[place].insert(known->second.begin(), known->second.end());
     if (real.filename() != "bin") return;
+    if (!is_system(real)) add_sources(place, real.parent_path() / "include");
     for (const char* const libraries : {"lib", "lib64"}) {
       const fs::path beside = real.parent_path() / libraries;
       if (!fs::equivalent(beside, real, absent)) add_directory(place, beside);
     }
+  }
+
+  /// The sources and headers below `directory`. Where it is does not count.
+  void add_sources(const std::string& place, const fs::path& directory) {
+    std::error_code absent;
+    const fs::path real = fs::canonical(directory, absent);
+    if (absent || real == root_ / "usr/include") return;
+    if (const std::string& digest = digest_of_tree(real, real.filename() == "include");
+        !digest.empty()) {
+      places_[place].emplace("sources " + digest, "");
+    }
+  }
+
+  /// What the text of a script or of a settings file names.
+  void add_named_in(const std::string& place, const std::string& path) {
+    os::attempt([&] {
+      if (!os::status(path).value_or(os::Status{}).is_file()) return;
+      const std::string text = os::read_file(path, kLongestScript).value();
+      if (text.find('\0') == std::string::npos) add_named(place, text);
+    });
   }
 
   /// The programs, and the prefixes of some, that `text` names. With `only_in_bin`, a program
@@ -83,7 +120,11 @@ class Survey {
   void add_named(const std::string& place, std::string text, bool only_in_bin = false) {
     std::ranges::replace_if(
         text, [](char c) { return kSeparators.find(c) != std::string::npos; }, ' ');
-    for (const std::string& word : pieces_of(text, ' ')) {
+    const toolchain::Words words = pieces_of(text, ' ');
+    for (const std::string& directory : toolchain::include_directories(words)) {
+      add_sources(place, directory);
+    }
+    for (const std::string& word : words) {
       const bool is_path = word.find('/') != std::string::npos;
       if (is_path && word != "/" && word != "//") add_directory(place, fs::path(word) / "bin");
       if (!is_path && !is_toolchain_name(word)) continue;
@@ -123,13 +164,41 @@ class Survey {
            name.starts_with("usr/lib/aarch64-") || is_one_of(name, {"usr/lib", "usr/lib64"});
   }
 
+  /// Empty if it has no sources. Each directory is read once, which also ends a cycle of links.
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as a path is long.
+  const std::string& digest_of_tree(const fs::path& real, bool takes_all) {
+    const auto [known, is_new] = trees_.try_emplace({real, takes_all});
+    std::vector<std::string> names = is_new ? names_in(real) : std::vector<std::string>();
+    if ((names_ += names.size()) > kMostNames) return known->second = os::random_name();
+    std::ranges::sort(names);
+    std::string all;
+    for (const std::string& name : names) {
+      // An environment's packages count by their versions.
+      if (name.starts_with('.') || is_one_of(name, {"__pycache__", "site-packages"})) continue;
+      std::string digest;
+      const bool is_read = os::attempt([&] {
+        const os::Status status = os::status(real / name).value_or(os::Status{});
+        if (status.is_directory()) {
+          digest = digest_of_tree(fs::canonical(real / name), takes_all || name == "include");
+        } else if (status.is_file() && (takes_all || is_source(name))) {
+          digest = name.ends_with(".so") ? identity_of(real / name, status.size)
+                                         : content_of(real / name);
+        }
+      });
+      if (!is_read) digest = "unreadable on " + os::host_name();
+      if (!digest.empty()) all += name + '/' + digest;
+    }
+    if (!all.empty()) known->second = wire::hex(wire::bytes_of(checksum(all)));
+    return known->second;
+  }
+
   static void add_to(Contents& contents, const fs::path& path) {
     const std::string name = path.filename();
     const bool is_read = os::attempt([&] {
       const os::Status status = os::status(path).value_or(os::Status{});
       if (!status.is_file()) return;
       if ((status.mode & 0111) == 0 && name.find(".so") == std::string::npos) return;
-      contents.emplace(name, content_of(path, status.size));
+      contents.emplace(name, identity_of(path, status.size));
     });
     // It may still be run.
     if (!is_read) contents.emplace(name, "unreadable on " + os::host_name());
@@ -138,6 +207,8 @@ class Survey {
   fs::path root_;
   std::map<fs::path, Contents> directories_;
   std::map<std::string, Contents> places_;
+  std::map<std::pair<fs::path, bool>, std::string> trees_;
+  std::size_t names_ = 0;
 };
 
 }  // namespace
@@ -198,17 +269,20 @@ std::vector<std::string> reachable_programs(const std::vector<std::string>& comm
       for (const std::string& directory : pieces_of(value, ':')) {
         survey.add_directory(name, directory);
       }
+    } else if (is_one_of(name, {"CPATH", "PYTHONPATH"}) || name.ends_with("_INCLUDE_PATH")) {
+      for (const std::string& directory : pieces_of(value, ':'))
+        survey.add_sources(name, directory);
     } else if (!is_one_of(name, {"_", "HOME", "OLDPWD", "PWD", "SHELL"})) {
       survey.add_named(name, value);
+      if (!toolchain::is_virtual(value)) survey.add_named_in(name, value);
     }
   }
   for (const std::string& word : command) {
     survey.add_named("command", word, &word == command.data());
-    os::attempt([&] {
-      if (!os::status(word).value_or(os::Status{}).is_file()) return;
-      const std::string script = os::read_file(word, kLongestScript).value();
-      if (script.find('\0') == std::string::npos) survey.add_named("command", script);
-    });
+    survey.add_named_in("command", word.starts_with('-') ? word.substr(word.find('=') + 1) : word);
+  }
+  for (const std::string& directory : editable_sources(command.at(0))) {
+    survey.add_sources("editable installs", directory);
   }
   survey.add_directory("/usr/local", root / "usr/local/bin");
   for (const std::string parent : {"opt/", "usr/local/"}) {

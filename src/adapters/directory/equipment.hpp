@@ -13,9 +13,10 @@ namespace hotstart::directory {
 /// `root` is where /proc and /sys are.
 std::vector<std::string> device_models(const std::filesystem::path& root = "/");
 
-/// A digest of the programs and libraries in each of these places: the search paths, what a
-/// variable, `command` or a script among its words names, and the usual prefixes below `root`. Each
-/// follows the name of its variable or prefix; where a variable leads does not count.
+/// A digest of the programs, libraries, headers and sources in each of these places: the search
+/// paths, what a variable, `command` or a text file that one of those names leads to, editable
+/// installs, and the usual prefixes below `root`. Each follows the name of its variable or prefix;
+/// where a variable leads does not count.
 std::vector<std::string> reachable_programs(const std::vector<std::string>& command,
                                             const std::filesystem::path& root = "/");
 

@@ -20,28 +20,35 @@ namespace {
 using Names = std::set<std::string>;
 
 constexpr std::size_t kLongestFirstLine = 256;
+/// torch gives its checkpoints the same suffix.
+constexpr std::size_t kLongestPathFile = 64 << 10;
 /// All of a system's packages would set hosts apart that differ only in an editor.
 constexpr auto kToolchainWords = std::to_array<std::string_view>(
     {"binutils", "clang", "cuda", "cudnn", "g++", "gcc", "hip", "libstdc++", "llvm", "LLVM", "mesa",
      "neuron", "nvcc", "nvidia", "nvrtc", "opencl", "pocl", "ptxas", "rocm"});
 
-void add_distributions(const std::filesystem::path& directory, Names& packages) {
-  for (const std::string& name : names_in(directory)) {
-    if (name.ends_with(".dist-info") || name.ends_with(".egg-info")) packages.insert(name);
-  }
-}
-
-void add_environment(const std::filesystem::path& prefix, Names& packages) {
+void add_environment(const std::filesystem::path& prefix, Names& directories) {
   for (const char* const libraries : {"lib", "lib64", "local/lib"}) {
     for (const std::string& python : names_in(prefix / libraries)) {
       if (!python.starts_with("python3")) continue;
-      add_distributions(prefix / libraries / python / "site-packages", packages);
-      add_distributions(prefix / libraries / python / "dist-packages", packages);
+      directories.insert(prefix / libraries / python / "site-packages");
+      directories.insert(prefix / libraries / python / "dist-packages");
     }
   }
-  for (const std::string& name : names_in(prefix / "conda-meta")) {
-    if (name.ends_with(".json")) packages.insert(name);
+  directories.insert(prefix / "conda-meta");
+}
+
+/// The directory that the `direct_url.json` of an editable install names.
+std::optional<std::string> project_of(const std::string& json) {
+  constexpr std::string_view kScheme = "\"file://";
+  const std::size_t start = json.find(kScheme);
+  if (start == std::string::npos || json.find("\"editable\"") == std::string::npos) return {};
+  std::string path;
+  for (std::size_t i = start + kScheme.size(); json.at(i) != '"'; i += json[i] == '%' ? 3 : 1) {
+    path +=
+        json[i] == '%' ? static_cast<char>(std::stoi(json.substr(i + 1, 2), nullptr, 16)) : json[i];
   }
+  return path;
 }
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
@@ -98,7 +105,8 @@ void add_prefixes_of(const std::string& python, Names& prefixes) {
   }
 }
 
-void add_python_packages(const std::string& program, Names& packages) {
+/// Where the packages of Python and conda are recorded.
+Names package_directories(const std::string& program) {
   Names prefixes;
   std::optional<std::string> python;
   os::attempt([&] { python = python_of(program); });
@@ -112,11 +120,10 @@ void add_python_packages(const std::string& program, Names& packages) {
     if (const auto prefix = os::environment(variable)) prefixes.insert(*prefix);
   }
   if (const auto home = os::home_directory()) prefixes.insert(*home / ".local");
-  for (const std::string& prefix : prefixes) add_environment(prefix, packages);
-
-  for (const std::string& directory : pieces_of(os::environment("PYTHONPATH").value_or(""), ':')) {
-    add_distributions(directory, packages);
-  }
+  const auto path = pieces_of(os::environment("PYTHONPATH").value_or(""), ':');
+  Names directories(path.begin(), path.end());
+  for (const std::string& prefix : prefixes) add_environment(prefix, directories);
+  return directories;
 }
 
 void add_system_packages(Names& packages) {
@@ -154,9 +161,39 @@ bool is_toolchain_name(std::string_view name) {
                              [&](auto word) { return name.find(word) != std::string_view::npos; });
 }
 
+std::vector<std::string> editable_sources(const std::string& program) {
+  Names sources;
+  for (const std::filesystem::path directory : package_directories(program)) {
+    for (const std::string& name : names_in(directory)) {
+      os::attempt([&] {
+        if (name.ends_with(".dist-info")) {
+          const auto json = os::read_file(directory / name / "direct_url.json");
+          if (auto project = project_of(json.value_or(""))) sources.insert(std::move(*project));
+        }
+        if (!name.ends_with(".pth") || os::status(directory / name).value().size > kLongestPathFile)
+          return;
+        for (const std::string& line : pieces_of(os::read_file(directory / name).value(), '\n')) {
+          // One that stays inside, or leads to another environment, is of installed packages.
+          if (line.starts_with("..") || (line.starts_with('/') && !line.ends_with("-packages"))) {
+            sources.insert(directory / line);
+          }
+        }
+      });
+    }
+  }
+  return {sources.begin(), sources.end()};
+}
+
 std::vector<std::string> installed_packages(const std::string& program) {
   Names packages;
-  add_python_packages(program, packages);
+  for (const std::string& directory : package_directories(program)) {
+    for (const std::string& name : names_in(directory)) {
+      if (name.ends_with(".dist-info") || name.ends_with(".egg-info") ||
+          (name.ends_with(".json") && directory.ends_with("/conda-meta"))) {
+        packages.insert(name);
+      }
+    }
+  }
   os::attempt([&] { add_system_packages(packages); });
   os::attempt([&] { add_drivers(packages); });
   return {packages.begin(), packages.end()};

@@ -19,4 +19,7 @@ bool is_toolchain_name(std::string_view name);
 /// driver. Where they are installed does not count. What cannot be read is left out.
 std::vector<std::string> installed_packages(const std::string& program);
 
+/// The directories from which those environments import what no version stands for.
+std::vector<std::string> editable_sources(const std::string& program);
+
 }  // namespace hotstart::directory

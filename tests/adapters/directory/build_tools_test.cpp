@@ -91,6 +91,36 @@ TEST_F(BuildTools, AnOutputThatAKilledCompilerRewroteIsNotSealed) {
   EXPECT_EQ(on_new_host("./job"), "old\n1\n");
 }
 
+// The tool's own key is only its file's name.
+TEST_F(BuildTools, AHostWithAnotherHeaderOrSourceOrCompilerCompilesForItself) {
+  write("k.c", "#include <value.h>\nVALUE\n");
+  write_script("tool",
+               "test -e $TOOL/out || { sh command > $TOOL/tmp; mv $TOOL/tmp $TOOL/out; }\n"
+               "cat $TOOL/out");
+  const std::string site = "env/lib/python3.12/site-packages/";
+  write(site + "a-1.dist-info/direct_url.json",
+        R"({"dir_info": {"editable": true}, "url": "file://)" + path("an%20edit") + "\"}");
+  write(site + "b.pth", "import os\n" + path("listed") + '\n');
+  write("settings.toml", "compiler = \"" + path("tarball/bin/translate") + "\"\n");
+  set_variable("PYTHONPATH", path("modules"));
+  set_variable("CPATH", path("headers"));
+  set_variable("CFLAGS", "-O2 -I" + path("flagged"));
+  set_variable("TOOL_SETTINGS", path("settings.toml"));
+  for (const std::string file :
+       {"env/include/sub/value", "headers/value.h", "flagged/value.cuh", "an edit/a/kernel.py",
+        "listed/b/kernel.cu", "modules/c.py", "tarball/bin/translate"}) {
+    write("command", "tail -n 1 '" + file + "'");
+    for (const std::string version : {"1", "2"}) {
+      write_script(file, file + version);
+      EXPECT_THAT(on_new_host("./tool"), ::testing::StartsWith(file + version));
+    }
+  }
+  write("an edit/train.log", "");
+  write("an edit/.git/hook.py", "");
+  write("command", "echo compiled again");
+  EXPECT_THAT(on_new_host("./tool"), ::testing::StartsWith("tarball"));
+}
+
 TEST_F(BuildTools, NeitherBuildsAgainWhatThisHostBuilt) {
   for (const std::string tool : {"./with_make", "./with_ninja"}) {
     on_same_host(tool);
