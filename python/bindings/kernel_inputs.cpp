@@ -63,22 +63,28 @@ class Kernel {
     return to_str(without_gil([&] { return inputs_.find_headers(); }));
   }
 
-  // The files, the absent paths and the values, for a result with those members.
+  [[nodiscard]] nb::object question() const { return to_str(inputs_.question()); }
+
+  // The files, the absent paths, those with something else, and the values, for a result with those
+  // members.
   nb::tuple conditions(const nb::list& members) {
     for (const nb::handle each : members) inputs_.note_output(view_of(nb::cast<nb::bytes>(each)));
     Files files;
     inputs_.record(files);
     nb::list present;
     nb::list absent;
+    nb::list others;
     nb::dict values;
     for (const auto& [kind, name, text] : detail::Access::dependencies(files)) {
       if (kind == detail::ConditionKind::value) {
         values[to_str(name)] = to_str(text);
+      } else if (kind == detail::ConditionKind::status) {
+        others.append(to_str(name));
       } else {
         (kind == detail::ConditionKind::absence ? absent : present).append(to_str(name));
       }
     }
-    return nb::make_tuple(present, absent, values);
+    return nb::make_tuple(present, absent, others, values);
   }
 
  private:
@@ -98,6 +104,7 @@ void bind_kernel_inputs(nb::module_& module) {
       .def("key", &Kernel::key)
       .def("for_lookup", &Kernel::for_lookup)
       .def("find_headers", &Kernel::find_headers)
+      .def("question", &Kernel::question)
       .def("conditions", &Kernel::conditions);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "toolchain/mentions.hpp"
+#include "toolchain/roots.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -67,8 +68,11 @@ std::set<std::string> assembled_by(std::string_view text) {
 void add_assembled(std::set<std::string> names, const Words& arguments, Words directories,
                    Inputs& inputs) {
   append(directories, assembler_directories(arguments));
+  const auto scan = [&](const std::string& path) {
+    scan_file(path, [&](std::string_view text) { names.merge(assembled_by(text)); });
+  };
   for (const std::string& path : unpreprocessed_sources(arguments)) {
-    names.merge(assembled_by(read_source(path)));
+    if (peek(path).value_or(os::Status{}).is_file()) scan(path);
   }
   for (std::set<std::string> followed; !names.empty();) {
     const Mention mention{std::move(names.extract(names.begin()).value()), "."};
@@ -77,7 +81,7 @@ void add_assembled(std::set<std::string> names, const Words& arguments, Words di
     for (const std::string& place : mention.places(directories, inputs)) {
       if (mention.name.empty() || !inputs.look(place)) continue;
       found = true;
-      names.merge(assembled_by(read_source(place)));
+      scan(place);
     }
     if (!found) {
       throw Uncacheable(

@@ -128,6 +128,10 @@ std::vector<Tokens> directives_in(std::string_view text) {
   return directives;
 }
 
+bool is_identifier(std::string_view token) {
+  return is_word_character(token[0]) && !is_digit(token[0]);
+}
+
 bool has_word(std::string_view text, std::string_view word) {
   for (std::size_t at = 0; (at = find_text(text, word, at)) != kNowhere; ++at) {
     const std::size_t end = at + word.size();

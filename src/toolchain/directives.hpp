@@ -25,6 +25,9 @@ Tokens tokenize(std::string_view text);
 /// takes the compiler's own lexer, and one too many does no harm.
 std::vector<Tokens> directives_in(std::string_view text);
 
+/// Whether the token could be a macro's name.
+bool is_identifier(std::string_view token);
+
 /// Whether `text` has `word` with no letter, digit or underscore next to it.
 bool has_word(std::string_view text, std::string_view word);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -72,6 +73,40 @@ os::Outcome ask(Words command, const Words& question) {
   return answer;
 }
 
+/// The `#define` lines that come from no file. With `-P` among the options, that is all of them.
+std::string predefined_by(const Words& command) {
+  std::string lines;
+  bool is_in_file = false;
+  for (const auto& line : split(ask(without_outputs(command), {"-E", "-dD", "-w"}).out, "\n")) {
+    if (line.starts_with("# ")) is_in_file = line.find(" \"<") == std::string::npos;
+    if (!is_in_file && line.starts_with("#define ")) lines += line + '\n';
+  }
+  return lines;
+}
+
+/// Whether it is a part of gcc, LLVM, binutils or CUDA that reads only what its arguments lead to.
+bool is_known_tool(const std::string& path) {
+  const std::string_view name = file_name(path);
+  const std::string_view tool = ProgramName(name).tool;
+  return os::read_file(path, 4) == "\177ELF" &&
+         (is_compiler_named(name) || tool.starts_with("ld.") ||
+          starts_with_any(name, {"cc1", "lto1", "clang-offload-", "clang-linker-wrapper"}) ||
+          is_one_of(tool, {"as", "ld", "lld", "collect", "objcopy", "cicc", "cudafe++", "fatbinary",
+                           "nvlink", "bin2c"}));
+}
+
+/// A plugin that the step loads, other than the compiler's own for link-time optimisation.
+std::optional<std::string> plugin_of(const Words& step) {
+  for (std::string& plugin : option_values(step, {"-fplugin=", "-fpass-plugin=", "-load",
+                                                  "--load-pass-plugin", "-plugin", "--plugin"})) {
+    if (!plugin.starts_with('-') &&
+        !is_one_of(file_name(plugin), {"liblto_plugin.so", "LLVMgold.so"})) {
+      return std::move(plugin);
+    }
+  }
+  return std::nullopt;
+}
+
 /// The commands that nvcc would run, and the variables that it would set for them.
 struct NvccPlan {
   std::map<std::string, std::string> variables;
@@ -123,7 +158,7 @@ class Inquiry {
   }
 
   /// `-M` prints the files that the preprocessor reads, and `-v` where it looks for them.
-  void ask_for_headers(Words command) {
+  void ask_for_headers(const Words& command) {
     const os::Outcome answer = ask(without_outputs(command), {"-M", "-v", "-w"});
     Words directories;
     bool in_list = false;
@@ -138,8 +173,9 @@ class Inquiry {
     if (read.empty() && !directories.empty()) {
       throw Uncacheable(command[0] + " -M printed no list of headers; an option may divert it");
     }
-    append(command, macros_);
-    add_headers(read, directories, command, inputs_);
+    Words arguments = command;
+    append(arguments, macros_);
+    add_headers(read, directories, arguments, inputs_, [&] { return predefined_by(command); });
   }
 
   /// nvcc's own `-M` leaves out the headers of all architectures but one. So each of its runs of
@@ -155,7 +191,9 @@ class Inquiry {
   std::string add_tool(const std::string& name) {
     const auto path = os::find_program(name, path_);
     if (!path) throw Uncacheable("cannot find " + name + ", which the compiler runs");
-    if (tools_.insert(*path).second) add_program(*path, inputs_);
+    if (!tools_.insert(*path).second) return *path;
+    add_program(*path, inputs_);
+    if (!is_known_tool(*path)) inputs_.unknown_reader = *path;
     return *path;
   }
 
@@ -164,6 +202,7 @@ class Inquiry {
     const Words step = expand_response_files(given, response_files);
     for (const std::string& path : response_files) inputs_.add_file(path);
     add_tool(step[0]);
+    if (auto plugin = plugin_of(step)) inputs_.unknown_reader = std::move(*plugin);
     for (std::size_t i = 1; i < step.size(); ++i) {
       // The values of these are names, not files to read.
       if (starts_with_any(step[i - 1], {"-dumpbase", "-main-file-name", "-soname"})) continue;
@@ -194,6 +233,8 @@ class Inquiry {
     } else if (!std::exchange(knows_host_compiler_, true)) {
       ask_for_steps({step[0], "-c", "-x", "c++", "/dev/null"});
     }
+    if (auto plugin = plugin_of(step)) inputs_.unknown_reader = std::move(*plugin);
+    if (contains(step, "-wrapper")) inputs_.unknown_reader = "the program of -wrapper";
   }
 
   /// collect2 runs the linker, and the link-time optimiser runs the back end and the assembler.
@@ -249,6 +290,8 @@ std::string preprocess(Driver driver, const Words& command) {
 void add_driver_inputs(Driver driver, const Words& command, Inputs& inputs) {
   check_options(command);
   Inquiry inquiry(inputs);
+  if (!is_known_tool(std::filesystem::canonical(command[0]))) inputs.unknown_reader = command[0];
+  if (const auto preload = users_preload()) inputs.unknown_reader = *preload;
   if (driver == Driver::nvcc) {
     inquiry.ask_nvcc(command);
   } else {

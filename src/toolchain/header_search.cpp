@@ -43,6 +43,17 @@ Inputs HeaderSearch::finish() {
   return std::move(inputs_);
 }
 
+std::string HeaderSearch::question() const {
+  std::set<std::string> names = mentions_.identifiers();
+  for (const std::string& line : defined_by(options_)) {
+    if (const Tokens tokens = tokenize(line); tokens.size() > 2) names.erase(tokens[2].text);
+  }
+  std::string text;
+  for (const std::string& name : names)
+    text += "#ifdef " + name + "\n#error " + name + "\n#endif\n";
+  return text;
+}
+
 void HeaderSearch::follow(const Mention& mention) {
   // NVRTC's front end tries this suffix on a name that has none.
   if (file_name(mention.name).find('.') == std::string_view::npos) {

@@ -29,6 +29,11 @@ class HeaderSearch {
   /// Follows all that was added.
   Inputs finish();
 
+  /// After `finish`: a source that the compiler must accept, with the same options, for that answer
+  /// to be complete. It asks whether the compiler has macros of its own that change a header's
+  /// name. Empty if there is nothing to ask.
+  [[nodiscard]] std::string question() const;
+
   /// Whether any text could put a header's path into the result.
   [[nodiscard]] bool sees_file_names() const noexcept { return sees_file_names_; }
   /// Changes with the content of the files that were found. 0 if there are none.

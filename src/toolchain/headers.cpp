@@ -19,9 +19,9 @@ struct Scan {
   explicit Scan(const Words& arguments) : mentions(arguments), clock(arguments) {}
 
   void add_file(const std::string& path) {
-    const std::string text = read_source(path);
     // A wrapper's arguments name programs and libraries too, whose strings are no directives.
-    if (text.starts_with("\177ELF") || text.starts_with("!<arch>\n")) return;
+    if (starts_with_any(os::read_file(path, 8).value_or(""), {"\177ELF", "!<arch>\n"})) return;
+    const std::string text = read_source(path);
     clock.check(path, text);
     mentions.add_text(path, text);
     assembled.merge(assembled_by(text));
@@ -59,7 +59,7 @@ class Replay {
     }
     for (std::size_t i = 0; i < tried; ++i) {
       inputs_.look(places[i]);
-      inputs_.add_file(places[i] + ".gch");
+      inputs_.look(places[i] + ".gch");
       inputs_.add_file(places[i] + ".pch");
     }
   }
@@ -97,7 +97,7 @@ Words names_of(const std::string& path, const Words& directories) {
 }  // namespace
 
 void add_headers(const Words& read, const Words& directories, const Words& arguments,
-                 Inputs& inputs) {
+                 Inputs& inputs, const std::function<std::string()>& predefined) {
   const std::set<std::string> files(read.begin(), read.end());
   Replay replay(directories, inputs);
   Scan scan(arguments);
@@ -106,6 +106,10 @@ void add_headers(const Words& read, const Words& directories, const Words& argum
     scan.add_file(path);
   }
   scan.mentions.expand_tests();
+  if (!scan.mentions.identifiers().empty()) {
+    scan.mentions.add_text("", predefined ? predefined() : "#define linux 1\n#define unix 1\n");
+    scan.mentions.expand_tests();
+  }
   try {
     scan.mentions.expand_includes();
   } catch (const Uncacheable&) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/entry/conditions.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -36,7 +37,8 @@ bool names_one_of(const std::string& path, const Words& others) {
 
 std::string read_source(const std::string& path) {
   const auto status = peek(path);
-  if (!status || !status->is_file() || status->size > kLargestSource) return {};
+  if (!status || !status->is_file()) return {};
+  if (status->size > kLargestSource) throw Uncacheable(path + " is too large to be searched");
   return os::read_file(path).value_or("");
 }
 
@@ -49,7 +51,11 @@ bool Inputs::add_file(const std::string& path) {
 
 bool Inputs::look(const std::string& path) {
   if (add_file(path)) return true;
-  if (path.empty() || !is_absent(path)) return false;
+  if (path.empty()) return false;
+  if (!is_absent(path)) {
+    if (!is_virtual(path)) statuses.emplace(path, entry::status_of(path));
+    return false;
+  }
   // One missing directory stands for every file that was looked for below it.
   std::string missing = path;
   for (std::string parent; (parent = directory_of(missing)) != missing && is_absent(parent);) {

@@ -20,7 +20,7 @@ std::optional<os::Status> peek(const std::string& path);
 /// Whether something is at `path`, and one of `others` is that under any spelling.
 bool names_one_of(const std::string& path, const Words& others);
 
-/// The text at `path`. Empty if that is no file, or so large that it must be data, as for #embed.
+/// The text at `path`. Empty if that is no file. Throws Uncacheable if it is very large.
 std::string read_source(const std::string& path);
 
 /// The files that a compile reads, and the places where a new file would change its result.
@@ -28,7 +28,7 @@ std::string read_source(const std::string& path);
 struct Inputs {
   std::set<std::string> present;
   std::set<std::string> absent;
-  /// What a tracer saw at these paths, which the command may have changed since. See
+  /// What was seen at these paths, which the command may have changed since. See
   /// entry::status_of and entry::listing_of.
   std::map<std::string, std::string> statuses;
   std::map<std::string, std::string> listings;
@@ -36,10 +36,12 @@ struct Inputs {
   std::map<std::string, std::string> contents;
   /// Absolute paths that the text of a source or a header names.
   Words spelled_out;
+  /// A plugin or a wrapper that may read more than these, if the compile has one and is not traced.
+  std::string unknown_reader;
 
   /// Records `path` if it is a file, and returns whether it is.
   bool add_file(const std::string& path);
-  /// Records the file at `path`, or else its absence. Returns whether there is one.
+  /// Records the file at `path`, or else what is there instead. Returns whether there is one.
   bool look(const std::string& path);
   /// Looks for any of `names` in each directory in turn, and returns the first that is there.
   std::optional<std::string> search(const Words& directories, const Words& names);

@@ -88,9 +88,7 @@ void append_part(Tokens& tokens, Tokens part, bool spaced, bool pasted) {
 /// for a call of `__has_include`.
 class Macros::Search {
  public:
-  /// Unless it is `strict`, it passes over what it cannot follow, short of endless expansions.
-  Search(const Macros& macros, TokenSpan directive, bool strict)
-      : macros_(macros), directive_(directive), strict_(strict) {}
+  Search(Macros& macros, TokenSpan directive) : macros_(macros), directive_(directive) {}
 
   Names run(TokenSpan start) && {
     add_calls(start);
@@ -107,10 +105,6 @@ class Macros::Search {
   [[noreturn]] void refuse(const std::string& reason) const {
     throw Uncacheable("cannot tell which header '" + spelling(directive_) +
                       "' asks for: " + reason);
-  }
-
-  void give_up(const std::string& reason) const {
-    if (strict_) refuse(reason);
   }
 
   /// Every copy of tokens is counted, which bounds both time and memory.
@@ -131,7 +125,7 @@ class Macros::Search {
       if (!macros_.tests_.contains(name) || follows_defined(tokens.first(at))) continue;
       const std::size_t size = group_size(tokens.subspan(at + 1));
       if (size == 0 && (is_builtin_test(name) || !stands_alone(name))) {
-        give_up(name + " is used without its argument");
+        refuse(name + " is used without its argument");
       } else {
         add_call(tokens.subspan(at, size + 1));
       }
@@ -159,7 +153,10 @@ class Macros::Search {
 
   void expand(TokenSpan call, std::size_t at) {
     const Token& name = call[at];
-    if (at > 0 && may_be_predefined(name.text)) give_up("only the compiler knows " + name.text);
+    if (at > 0 && may_be_predefined(name.text)) refuse("only the compiler knows " + name.text);
+    if (is_identifier(name.text) && !is_builtin_test(name.text)) {
+      macros_.identifiers_.insert(name.text);
+    }
     const auto found = macros_.definitions_.find(name.text);
     if (name.final || found == macros_.definitions_.end()) return;
     for (const Definition& definition : found->second) {
@@ -216,19 +213,15 @@ class Macros::Search {
     return result;
   }
 
-  const Macros& macros_;
+  Macros& macros_;
   TokenSpan directive_;
-  bool strict_;
   std::set<Tokens> calls_;
   std::vector<const Tokens*> pending_;
   std::size_t expanded_bytes_ = 0;
   Names names_;
 };
 
-Macros::Macros() : tests_{"__has_include", "__has_include_next", "__has_embed"} {
-  define(tokenize("linux 1"));
-  define(tokenize("unix 1"));
-}
+Macros::Macros() : tests_{"__has_include", "__has_include_next", "__has_embed"} {}
 
 void Macros::define(const Tokens& tokens) {
   // A fallback for compilers that lack it says nothing about those that have it.
@@ -245,7 +238,10 @@ void Macros::define(const Tokens& tokens) {
     rest = rest.subspan(size);
   }
   macro.body.assign(rest.begin(), rest.end());
-  for (Token& token : macro.body) token.final = token.text == tokens[0].text;
+  for (Token& token : macro.body) {
+    token.final = token.text == tokens[0].text;
+    if (std::ranges::count(macro.parameters, token.text) == 0) pieces_.insert(token.text);
+  }
   if (definitions_[tokens[0].text].insert(std::move(macro)).second) tests_are_current_ = false;
 }
 
@@ -268,19 +264,49 @@ Macros::Names Macros::included_by(const Tokens& operand) {
   call.insert(call.end(), operand.begin(), operand.end());
   call.push_back({")"});
   // Prose in a comment may look like a directive, with parentheses that do not match.
-  return group_size(TokenSpan(call).subspan(1)) == 0 ? Names()
-                                                     : Search(*this, operand, true).run(call);
+  return group_size(TokenSpan(call).subspan(1)) == 0 ? Names() : Search(*this, operand).run(call);
 }
 
 Macros::Names Macros::tested_by(const Tokens& condition) {
   find_tests();
-  return Search(*this, condition, true).run(condition);
+  return Search(*this, condition).run(condition);
 }
 
-Macros::Names Macros::tested_in(const Tokens& definition) {
+void Macros::note_pieces(const Tokens& tokens) {
+  for (const Token& token : tokens) pieces_.insert(token.text);
+}
+
+// Any number may be a piece, since it may be the value of one of the compiler's macros.
+bool Macros::may_be_pasted(std::string_view name) const {
+  std::set<std::size_t> ends{0};
+  for (const std::size_t start : ends) {
+    for (std::size_t size = 1; start + size <= name.size() && size < name.size(); ++size) {
+      const std::string_view piece = name.substr(start, size);
+      if (pieces_.contains(piece) || piece.find_first_not_of("0123456789") == std::string::npos) {
+        ends.insert(start + size);
+      }
+    }
+  }
+  return ends.contains(name.size());
+}
+
+Macros::Names Macros::tested_by_pasting() {
   find_tests();
-  if (!tests_.contains(definition[0].text)) return {};
-  return Search(*this, definition, false).run(TokenSpan(definition).subspan(1));
+  Names names;
+  if (!pieces_.contains("##")) return names;
+  for (const std::string& name : tests_) {
+    if (!may_be_pasted(name)) continue;
+    // Whatever arguments it gets are unknown, so only one that needs none can be followed.
+    const auto found = definitions_.find(name);
+    const auto has_parameters = [](const Definition& macro) { return !macro.parameters.empty(); };
+    if (found == definitions_.end() || std::ranges::any_of(found->second, has_parameters)) {
+      throw Uncacheable("cannot tell which header " + name + " asks for: ## may make its name");
+    }
+    for (const Definition& macro : found->second) {
+      names.merge(Search(*this, macro.body).run(macro.body));
+    }
+  }
+  return names;
 }
 
 }  // namespace hotstart::toolchain

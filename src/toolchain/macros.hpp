@@ -1,9 +1,11 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "toolchain/directives.hpp"
@@ -30,9 +32,15 @@ class Macros {
   Names included_by(const Tokens& operand);
   /// What `#if CONDITION` may test for. Throws likewise.
   Names tested_by(const Tokens& condition);
-  /// What the body of a definition tests for whatever its arguments. A condition may reach it by a
-  /// name that it pastes together, which `tested_by` does not follow. Throws if it has no end.
-  Names tested_in(const Tokens& definition);
+  /// What any condition may test for through a name that it pastes together, which `tested_by` does
+  /// not follow. Throws likewise.
+  Names tested_by_pasting();
+  /// Call it with each condition before that.
+  void note_pieces(const Tokens& tokens);
+
+  /// The identifiers that these searches met. Their answers are complete only if the compiler has
+  /// no definition of its own for any.
+  [[nodiscard]] const std::set<std::string>& identifiers() const noexcept { return identifiers_; }
 
  private:
   struct Definition {
@@ -46,11 +54,15 @@ class Macros {
   class Search;
 
   void find_tests();
+  [[nodiscard]] bool may_be_pasted(std::string_view name) const;
 
   std::map<std::string, std::set<Definition>> definitions_;
   /// `__has_include`, its kin, and each macro that leads to one of them.
   std::set<std::string> tests_;
   bool tests_are_current_ = false;
+  /// The tokens that `##` could join while a condition is expanded.
+  std::set<std::string, std::less<>> pieces_;
+  std::set<std::string> identifiers_;
 };
 
 }  // namespace hotstart::toolchain

@@ -30,15 +30,15 @@ void Mentions::add_text(const std::string& file, std::string_view text) {
     tokens.erase(tokens.begin());
     if (keyword == "define") {
       macros_.define(tokens);
-      tests_.push_back({&Macros::tested_in, std::move(tokens), directory});
     } else if (keyword == "if" || keyword == "elif") {
-      tests_.push_back({&Macros::tested_by, std::move(tokens), directory});
+      macros_.note_pieces(tokens);
+      tests_.push_back({std::move(tokens), directory});
     } else if (is_one_of(keyword, {"include", "include_next", "import", "embed"})) {
       const std::string_view first = tokens[0].text;
       if (first.size() > 2 && (first[0] == '"' || first[0] == '<')) {
         add(first.substr(0, first.size() - 1), directory, false);
       } else {
-        includes_.push_back({&Macros::included_by, std::move(tokens), directory});
+        includes_.push_back({std::move(tokens), directory});
       }
     }
   }
@@ -56,9 +56,9 @@ void Mentions::follow_all(const std::function<void(const Mention&)>& follow) {
   } while (!fresh_.empty());
 }
 
-std::set<std::string> Mentions::computing_directories() const {
+std::set<std::string> Mentions::directories_of(const std::vector<Computed>& directives) {
   std::set<std::string> directories;
-  for (const Computed& directive : includes_) directories.insert(directive.directory);
+  for (const Computed& directive : directives) directories.insert(directive.directory);
   return directories;
 }
 
@@ -67,11 +67,19 @@ void Mentions::add(std::string_view name, const std::string& directory, bool is_
   if (known_.insert(mention).second) fresh_.push_back(std::move(mention));
 }
 
-void Mentions::expand(const std::vector<Computed>& directives, bool is_test) {
-  for (const Computed& directive : directives) {
-    for (const std::string& name : (macros_.*directive.names)(directive.tokens)) {
-      add(name, directive.directory, is_test);
-    }
+void Mentions::expand_tests() {
+  const Macros::Names pasted = macros_.tested_by_pasting();
+  for (const auto& [condition, directory] : tests_) {
+    for (const std::string& name : macros_.tested_by(condition)) add(name, directory, true);
+  }
+  for (const std::string& directory : directories_of(tests_)) {
+    for (const std::string& name : pasted) add(name, directory, true);
+  }
+}
+
+void Mentions::expand_includes() {
+  for (const auto& [operand, directory] : includes_) {
+    for (const std::string& name : macros_.included_by(operand)) add(name, directory, false);
   }
 }
 

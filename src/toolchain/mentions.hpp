@@ -39,8 +39,10 @@ class Mentions {
 
   /// These add what `__has_include` and `#include MACRO` may ask for with the macros so far. They
   /// throw Uncacheable if that cannot be bounded.
-  void expand_tests() { expand(tests_, true); }
-  void expand_includes() { expand(includes_, false); }
+  void expand_tests();
+  void expand_includes();
+  /// See Macros::identifiers.
+  [[nodiscard]] const std::set<std::string>& identifiers() const { return macros_.identifiers(); }
 
   /// Those that were added since the last call.
   std::vector<Mention> take();
@@ -49,18 +51,19 @@ class Mentions {
   void follow_all(const std::function<void(const Mention&)>& follow);
 
   /// The directories of the texts with an `#include MACRO`.
-  [[nodiscard]] std::set<std::string> computing_directories() const;
+  [[nodiscard]] std::set<std::string> computing_directories() const {
+    return directories_of(includes_);
+  }
 
  private:
   struct Computed {
-    Macros::Names (Macros::*names)(const Tokens&);
     Tokens tokens;
     std::string directory;
   };
 
   /// `name` is as Macros gives it.
   void add(std::string_view name, const std::string& directory, bool is_test);
-  void expand(const std::vector<Computed>& directives, bool is_test);
+  static std::set<std::string> directories_of(const std::vector<Computed>& directives);
 
   Macros macros_;
   std::vector<Computed> tests_;

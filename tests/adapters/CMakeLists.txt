@@ -3,7 +3,9 @@ find_program(HOTSTART_TEST_CLANG NAMES clang-19 clang REQUIRED)
 hotstart_add_test(jit_test discovery_test.cpp faults_test.cpp shared_library_test.cpp)
 cmake_path(GET HOTSTART_TEST_CLANG FILENAME clang_name)
 target_compile_definitions(jit_test PRIVATE HOTSTART_TEST_CLANG="${clang_name}")
-hotstart_test_untraced(jit_test *)
+# Without tracing, a compile through a script is not stored.
+hotstart_test_untraced(jit_test
+  *-*OnThePath*:*BehindAWrapper*:*ShareOneRealCompile*:*DiffersOnEachRun*:*AfterCtrlC*)
 
 if(HOTSTART_BUILD_EXAMPLES)
   add_test(NAME Examples.Demo COMMAND hotstart_demo)

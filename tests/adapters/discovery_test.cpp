@@ -222,6 +222,15 @@ TEST_F(Discovery, SeesTheCompilerChangeBehindAWrapperOrAMasqueradingLink) {
   EXPECT_EQ(load(returning("N", {}, "", "cc")), compiled(3));
 }
 
+TEST_F(Discovery, SeesAFileChangeThatOnlyAWrapperReads) {
+  const Source source =
+      returning("N", {}, "", write_script("wrapper", "read n < n; gcc -DN=$n \"$@\""));
+  for (const int value : {1, 2}) {
+    write("n", std::to_string(value) + '\n');
+    EXPECT_EQ(load(source).first, value);
+  }
+}
+
 TEST_F(Discovery, TellsApartTheNamesOfOneClangProgram) {
   const std::string clang =
       fs::canonical(*os::find_program(HOTSTART_TEST_CLANG, "/usr/bin:" + os::search_path()));

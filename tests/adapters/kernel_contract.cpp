@@ -186,6 +186,58 @@ TEST_P(KernelContract, AHeaderThatOnlyTheCompilerCanNameIsNeverStored) {
   });
 }
 
+TEST_P(KernelContract, AHeaderThatABuiltInMacroNamesIsNeverStale) {
+  in_new_process([&] {
+    LogCapture log;
+    // Each compiler has one of the two, and a fallback says nothing of its value.
+    const Kernel kernel{R"(
+#define QUOTE_(x) #x
+#define QUOTE(x) QUOTE_(x)
+#ifndef FLT_DIG
+#define FLT_DIG cudaArrayLayered
+#endif
+#include QUOTE(FLT_DIG))"};
+    for (const int value : {1, 2}) {
+      for (const char* name : {"6", "0x01"}) write(name, "#define VALUE " + std::to_string(value));
+      EXPECT_EQ(load(kernel).first, value);
+    }
+    EXPECT_TRUE(log.mentions("a macro of the compiler's own"));
+  });
+}
+
+TEST_P(KernelContract, ATestThatIsReachedByAPastedNameIsNeverStale) {
+  in_new_process([&] {
+    const LogCapture log;
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"#define HAS_X(name) __has_include(name)", R"(JOIN(HAS_, X)("x.h"))"},
+        {"#define HAS_X __has_include", R"(JOIN(HAS_, X)("x.h"))"},
+        {"", R"(JOIN(__has_, include)("x.h"))"},
+        {R"(#define HAS_X __has_include("x.h"))", "JOIN(HAS_, X)"}};
+    for (const auto& [macro, call] : cases) {
+      write("inc/d/test.h", "#if " + call + "\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n");
+      const Kernel kernel{
+          "#define JOIN(a, b) a##b\n" + macro + "\n#include <d/test.h>", "VALUE", {"-Iinc"}};
+      EXPECT_EQ(load(kernel).first, 1) << macro;
+      write("inc/d/x.h", "");
+      EXPECT_EQ(load(kernel).first, 2) << macro;
+      fs::remove("inc/d/x.h");
+    }
+  });
+}
+
+TEST_P(KernelContract, AHeaderInThePlaceOfADirectoryIsAMiss) {
+  in_new_process([&] {
+    fs::create_directories("early/value");
+    write("late/value", "#define VALUE 1\n");
+    const Kernel kernel{"#include <value>", "VALUE", {"-Iearly", "-Ilate"}};
+    EXPECT_EQ(load(kernel), compiled(1));
+    EXPECT_EQ(load(kernel), hit(1));
+    fs::remove("early/value");
+    write("early/value", "#define VALUE 2\n");
+    EXPECT_EQ(load(kernel), compiled(2));
+  });
+}
+
 TEST_P(KernelContract, AResultThatMayHoldTheTimeIsNeverStored) {
   in_new_process([&] {
     LogCapture log;

@@ -32,6 +32,7 @@ def run(machine, *arguments, **options):
         ("cupy_log", True),
         ("cupy_outputs", [True, True]),
         ("cupy_assertion", 8),
+        ("cupy_libraries", True),
         ("cutlass_stages", [3.25, 1]),
         ("cutlass_tvm_ffi", 6.0),
         ("warp_tiles", True),
@@ -68,6 +69,13 @@ def test_installed_headers_are_checked_in_each_process(machine_for):
     machine = machine_for("cupy")
     for factor in (3.25, 5.75, 3.25):
         assert run(machine, "cupy_installed_header", N=str(factor))[0] == [factor] * 2
+
+
+def test_a_header_that_one_of_nvrtcs_macros_names_is_not_shared(machine_for):
+    machine = machine_for("cupy")
+    for factor in (3.25, 5.75):
+        assert run(machine, "cupy_header_of_a_built_in_macro", N=str(factor))[0] == factor
+        shutil.rmtree(machine.framework_directory)
 
 
 def test_a_header_in_the_working_directory_counts_for_warps_nvrtc(machine_for):

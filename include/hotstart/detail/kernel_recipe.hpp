@@ -23,6 +23,8 @@ struct HOTSTART_API KernelRecipe {
 
   /// Its argument changes with the headers on disk, and is 0 if none was found.
   using Compile = std::function<Output(std::uint64_t headers_fingerprint)>;
+  /// Whether the compiler takes this other source, with the same options, without an error.
+  using Accepts = std::function<bool(const std::string& text)>;
 
   struct Result {
     Key key;
@@ -48,8 +50,8 @@ struct HOTSTART_API KernelRecipe {
 
   /// On a miss, finds the headers, runs `compile` and stores its output. If the inputs cannot all
   /// be known, it warns and stores nothing. Throws UsageError for a NUL in any text.
-  [[nodiscard]] Result get_or_compile(Cache& cache, const Options& call,
-                                      const Compile& compile) const;
+  [[nodiscard]] Result get_or_compile(Cache& cache, const Options& call, const Compile& compile,
+                                      const Accepts& accepts) const;
 };
 
 }  // namespace hotstart::detail

@@ -1,5 +1,6 @@
 """CuPy's compiles with NVRTC. See docs/reference/other-jits.md."""
 
+import contextlib
 import contextvars
 import dataclasses
 import functools
@@ -56,6 +57,8 @@ def _attach(hooks: Hooks) -> None:
         names, texts = map(os.fsdecode, include_names), map(os.fsdecode, headers)
         program.hotstart_headers = tuple(zip(names, texts, strict=True))
 
+    accepted: set[object] = set()
+
     def compile_program(
         original: Original, program: Any, options: Any = (), log_stream: Any = None
     ) -> Any:
@@ -71,6 +74,15 @@ def _attach(hooks: Hooks) -> None:
                 "log": log.encode(),
             }
 
+        def accepts(text: str) -> bool:
+            question = (text, tuple(options), headers)
+            if question not in accepted:
+                names, texts = ([each[i] for each in headers] for i in (0, 1))
+                with contextlib.suppress(compiler.CompileException):
+                    original(program_class(text, "question.cu", texts, names), options, None)
+                    accepted.add(question)
+            return question in accepted
+
         module = _module.get() or _Module()
         module.is_stored = False
         file = _TEMPORARY if os.path.isabs(program.name) else program.name
@@ -82,6 +94,7 @@ def _attach(hooks: Hooks) -> None:
             compile,
             # LTO IR holds the temporary file's name, in a form that cannot be compared.
             audit=False if program.method == "lto" else None,
+            accepts=accepts,
             output=program.method,
             name_expressions=sorted(program.name_expressions or ()),
             nvrtc=nvrtc(),

@@ -17,7 +17,8 @@ using toolchain::Uncacheable;
 Untraced::Untraced(const Request& request, const toolchain::Toolchain& toolchain, Words command)
     : request_(request), command_(std::move(command)), takes_input_(!toolchain.is_compiler) {
   const bool is_driver = toolchain.driver != toolchain::Driver::unknown;
-  if (!is_driver && request.inputs.empty() && request.depfile.empty()) {
+  const bool is_declared = !request.inputs.empty() || !request.depfile.empty();
+  if (!is_driver && !is_declared) {
     throw Uncacheable(
         "the system forbids tracing, so its files must be named with --input and --output");
   }
@@ -33,6 +34,10 @@ Untraced::Untraced(const Request& request, const toolchain::Toolchain& toolchain
   trace_.inputs.add_named_files({command_.begin() + 1, command_.end()});
   toolchain::add_program(command_[0], trace_.inputs);
   if (is_driver) toolchain::add_driver_inputs(toolchain.driver, command_, trace_.inputs);
+  if (!is_declared && !trace_.inputs.unknown_reader.empty()) {
+    throw Uncacheable("the system forbids tracing, so what " + trace_.inputs.unknown_reader +
+                      " reads must be named with --input");
+  }
   before_ = look_around();
 }
 

@@ -141,10 +141,13 @@ std::string KernelInputs::find_headers() try {
     roots_.tie_to_all();
   }
   fingerprint_ = search.fingerprint();
+  question_ = search.question();
   return {};
 } catch (const std::runtime_error& error) {
-  fingerprint_ = os::random_number();
+  distrust_headers();
   return error.what();
 }
+
+void KernelInputs::distrust_headers() { fingerprint_ = os::random_number(); }
 
 }  // namespace hotstart::detail

@@ -25,6 +25,9 @@ class KernelInputs {
   /// Call it before the compile, so that publishing notices a header that goes away during it.
   /// Gives the reason why the result must not be stored, if there is one.
   std::string find_headers();
+  /// Unless this is empty or the compiler accepts it, they may not be all. See HeaderSearch.
+  [[nodiscard]] const std::string& question() const noexcept { return question_; }
+  void distrust_headers();
   /// Of those headers, and 0 if there are none.
   [[nodiscard]] std::uint64_t fingerprint() const noexcept { return fingerprint_; }
 
@@ -39,6 +42,7 @@ class KernelInputs {
   toolchain::Roots roots_;
   Key key_;
   toolchain::Inputs headers_;
+  std::string question_;
   std::uint64_t fingerprint_ = 0;
 };
 

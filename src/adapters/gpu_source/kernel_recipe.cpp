@@ -9,13 +9,18 @@
 namespace hotstart::detail {
 
 KernelRecipe::Result KernelRecipe::get_or_compile(Cache& cache, const Options& call,
-                                                  const Compile& compile) const {
+                                                  const Compile& compile,
+                                                  const Accepts& accepts) const {
   KernelInputs inputs(*this);
   const Key& key = inputs.key();
   std::optional<Claim> claim = cache.claim(key, inputs.for_lookup(call));
   if (const auto& found = claim->entry()) return {key, *found};
 
-  const std::string in_headers = inputs.find_headers();
+  std::string in_headers = inputs.find_headers();
+  if (!inputs.question().empty() && !accepts(inputs.question())) {
+    in_headers = "a macro of the compiler's own may be part of a header's name";
+    inputs.distrust_headers();
+  }
   if (!in_headers.empty()) claim.reset();  // Nobody gains by waiting.
   Output output = compile(inputs.fingerprint());
 

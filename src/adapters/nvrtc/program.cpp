@@ -130,13 +130,26 @@ NvrtcProgram::NvrtcProgram(Cache& cache, const Source& source, const Options& op
       .variables = {"NVRTC", "NV_NVVM_", "NVVM_"},
       .ignored_variables = {"NVRTC_DISABLE_", "NVRTC_INTERNAL_GLOBAL_LOCK", "NVRTC_PCH_HEAP_SIZE"}};
 
-  const auto compile = [&](std::uint64_t /*headers_fingerprint*/) -> KernelRecipe::Output {
+  const auto run = [&](const Source& what) -> KernelRecipe::Output {
     std::string obstacle = library.load();
     std::vector<std::string> words{"--gpu-architecture=" + source.architecture};
     words.insert(words.end(), source.options.begin(), source.options.end());
-    return {Compilation(library, source).run(words, source.name_expressions), std::move(obstacle)};
+    return {Compilation(library, what).run(words, what.name_expressions), std::move(obstacle)};
   };
-  state_ = std::make_shared<const State>(State{recipe.get_or_compile(cache, options, compile)});
+  const auto compile = [&](std::uint64_t /*headers_fingerprint*/) { return run(source); };
+  const auto accepts = [&](const std::string& text) {
+    Source other = source;
+    other.text = text;
+    other.name_expressions.clear();
+    try {
+      run(other);
+      return true;
+    } catch (const CompileError&) {
+      return false;
+    }
+  };
+  state_ =
+      std::make_shared<const State>(State{recipe.get_or_compile(cache, options, compile, accepts)});
 }
 
 std::span<const std::byte> NvrtcProgram::cubin() const { return state_->entry["cubin"]; }

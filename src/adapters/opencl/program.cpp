@@ -70,14 +70,15 @@ class Builder {
     std::string text = source_.text + "\n\n";
     if (headers_fingerprint != 0)
       text += "/* headers " + std::to_string(headers_fingerprint) + " */\n";
-    const char* start = text.c_str();
-    cl_int status = CL_SUCCESS;
-    OwnedProgram program(clCreateProgramWithSource(context_, 1, &start, nullptr, &status));
-    opencl::check("clCreateProgramWithSource", status);
-    status = build(program);
+    OwnedProgram program = create(text);
+    const cl_int status = build(program);
     if (status == CL_SUCCESS) return program;
     if (!blames_the_input(status)) opencl::check("clBuildProgram", status);
     throw CompileError(opencl::describe("clBuildProgram", status), log_of(program));
+  }
+
+  [[nodiscard]] bool accepts(const std::string& text) const {
+    return build(create(text + "kernel void hotstart_question(void) {}\n")) == CL_SUCCESS;
   }
 
   [[nodiscard]] std::string log_of(const OwnedProgram& program) const {
@@ -118,6 +119,14 @@ class Builder {
   static bool blames_the_input(cl_int status) {
     return status != CL_INVALID_CONTEXT && status != CL_INVALID_DEVICE &&
            status != CL_OUT_OF_HOST_MEMORY;
+  }
+
+  [[nodiscard]] OwnedProgram create(const std::string& text) const {
+    const char* start = text.c_str();
+    cl_int status = CL_SUCCESS;
+    OwnedProgram program(clCreateProgramWithSource(context_, 1, &start, nullptr, &status));
+    opencl::check("clCreateProgramWithSource", status);
+    return program;
   }
 
   [[nodiscard]] cl_int build(const OwnedProgram& program) const {
@@ -169,7 +178,8 @@ OpenClProgram::OpenClProgram(Cache& cache, cl_context context, cl_device_id devi
   // A second refusal is of a binary that another process has just made. Rejecting that too would
   // have the processes undo each other's work, so this one builds for itself.
   for (const bool is_last : {false, true}) {
-    const auto [key, entry] = recipe.get_or_compile(cache, call, compile);
+    const auto [key, entry] = recipe.get_or_compile(
+        cache, call, compile, [&](const std::string& text) { return builder.accepts(text); });
     std::string refusal;
     if (!program) program = builder.from_binary(std::string(entry.text("binary")), refusal);
     if (!program && is_last) program = builder.from_source(std::random_device()());

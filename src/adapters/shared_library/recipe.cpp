@@ -10,6 +10,7 @@
 #include "toolchain/libraries.hpp"
 #include "toolchain/mentions.hpp"
 #include "toolchain/observer.hpp"
+#include "toolchain/uncacheable.hpp"
 
 namespace hotstart::jit {
 namespace {
@@ -156,6 +157,10 @@ toolchain::Inputs Recipe::ask_for_inputs(const std::string& scratch) const {
   inputs.add_named_files(flags_);
   toolchain::add_program(toolchain_.command[0], inputs);
   toolchain::add_driver_inputs(toolchain::Driver::gcc_or_clang, command(scratch, flags_), inputs);
+  if (!inputs.unknown_reader.empty()) {
+    throw toolchain::Uncacheable("the system forbids tracing, so what " + inputs.unknown_reader +
+                                 " reads is not known");
+  }
   return inputs;
 }
 

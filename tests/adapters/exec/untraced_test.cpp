@@ -1,5 +1,7 @@
 // Where the system forbids tracing.
 
+#include <array>
+
 #include "adapters/exec/fixture.hpp"
 
 namespace hotstart::test {
@@ -67,6 +69,40 @@ TEST_F(ExecUntraced, AFileThatAMacroNamesToTheAssemblerIsNotGuessed) {
 TEST_F(ExecUntraced, ATestForAHeaderThatOnlyTheCompilerCanNameIsNotStored) {
   write("k.c", "#define H <v/__GNUC__.h>\n#if __has_include(H)\n#endif\nint k;");
   EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -c k.c", "only the compiler knows __GNUC__"));
+}
+
+TEST_F(ExecUntraced, AHeaderThatAppearsIsSeenHoweverItWasTestedFor) {
+  const std::string macros =
+      "#define Q_(x) #x\n#define Q(x) Q_(x)\n#define JOIN(a, b) a##b\n"
+      "#define HAS_FILE(name) __has_include(name)\n";
+  const std::vector<std::array<std::string, 3>> cases{
+      {"1", "#if __has_include(Q(_LP64))", "true"},
+      {"x.h", "#if JOIN(HAS_, FILE)(\"x.h\")", "true"},
+      {"x.h", "#if __has_include(\"x.h\")", "mkdir x.h"},
+      {"x.h", std::string(65 << 20, ' ') + "\n#if __has_include(\"x.h\")", "true"}};
+  for (const auto& [header, test, prepare] : cases) {
+    write("k.c", macros + test + "\nint found;\n#endif\n");
+    const std::string compile = "$X -- gcc -S k.c -o k.s 2>/dev/null; grep -c found: k.s || true";
+    EXPECT_EQ(shell(prepare + "; " + compile), "0\n");
+    EXPECT_EQ(shell("rm -rf " + header + "; touch " + header + "; " + compile), "1\n")
+        << test.substr(test.rfind('#'));
+    shell("rm " + header);
+  }
+}
+
+TEST_F(ExecUntraced, ACompileWithAPluginOrAWrapperIsStoredOnlyIfItsFilesAreDeclared) {
+  write("plugin.c",
+        "int plugin_is_GPL_compatible; int plugin_init(void) { return 0; }\n"
+        "int onload(void) { return 0; }");
+  shell("gcc -shared -fPIC plugin.c -o plugin.so");
+  write_script("tools/as", "exec /usr/bin/as \"$@\"");
+  for (const std::string options : {"-c -fplugin=./plugin.so", "-c -wrapper env", "-c -Btools",
+                                    "-shared -Wl,-plugin,./plugin.so"}) {
+    const std::string compile = " -- gcc " + options + " k.c -o k.o";
+    EXPECT_TRUE(is_not_cached("$X" + compile, "--input")) << options;
+    EXPECT_TRUE(gives("$X --input plugin.c" + compile, "")) << options;
+  }
+  EXPECT_TRUE(gives("$X -- gcc -shared k.c -o k.so", "")) << "gcc's own plugin is known";
 }
 
 TEST_F(ExecUntraced, ACompileWhoseListOfHeadersIsDivertedIsNotStored) {

@@ -55,8 +55,7 @@ TEST_F(HeaderSearchTest, PassesOverWhatNamesNoHeader) {
 }
 
 TEST_F(HeaderSearchTest, StopsAtOnceOnMacrosThatGrowWithoutEnd) {
-  EXPECT_TRUE(
-      has(refusal("#define A B B\n#define B A A\n#define T __has_include(A)"), "many ways"));
+  EXPECT_TRUE(has(refusal("#define A B B\n#define B A A\n#if __has_include(A)"), "many ways"));
   std::string many;
   for (int i = 0; i < 100'000; ++i) many += " x";
   EXPECT_TRUE(has(refusal("#define F(x)" + many + "\n#include F(" + many + ")"), "many ways"));

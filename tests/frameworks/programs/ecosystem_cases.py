@@ -49,6 +49,32 @@ def cupy_installed_header():
     return [factor_in(module_of(source, [f"-I{folder}"]).binary) for source in sources]
 
 
+def cupy_header_of_a_built_in_macro():
+    from binaries import factor_in
+    from cupy_without_gpu import module_of
+
+    folder = Path("site-packages/library").absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "0x01").write_text(f"#define N {os.environ['N']}f")
+    (folder / "n.h").write_text(
+        "#define Q_(x) #x\n#define Q(x) Q_(x)\n#include Q(cudaArrayLayered)"
+    )
+    source = "#include <n.h>\n__global__ void k(float* x) { *x *= N; }"
+    return factor_in(module_of(source, [f"-I{folder}"]).binary)
+
+
+def cupy_libraries():
+    from cupy_without_gpu import module_of
+
+    headers = (
+        "cuda_fp16.h",
+        "cupy/complex.cuh",
+        "cooperative_groups.h",
+        "cub/block/block_reduce.cuh",
+    )
+    return len(module_of("".join(f"#include <{each}>\n" for each in headers) + SOURCE).binary) > 0
+
+
 def cupy_error():
     from cupy_without_gpu import compiler, module_of
 

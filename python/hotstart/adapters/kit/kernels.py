@@ -36,6 +36,7 @@ class _Headers(NamedTuple):
     digest: bytes
     paths: list[bytes]
     states: object
+    question: str
 
 
 _known: dict[tuple[str, Source], _Headers | None] = {}
@@ -49,12 +50,20 @@ def get_or_compile(
     /,
     *,
     audit: bool | None = None,
+    accepts: Callable[[str], bool] = lambda _: False,
     **fields: Any,
 ) -> Kernel:
     """`name` and `fields` are the key's, beside the source.
 
+    `accepts` says whether the compiler takes another text, with the same options. Without it,
+    nothing is stored if a macro could change a header's name.
     See "Kernel headers" in docs/concepts/compiler-inputs.md.
     """
+
+    def doubt(question: str) -> str:
+        is_settled = not question or accepts(question)
+        return "" if is_settled else "a macro of the compiler's own may be part of a header's name"
+
     folders = [option for option in source.options if option.startswith("-I")]
     is_installed = folders and all(map(_INSTALLED.search, folders)) and not source.headers
     # Hundreds of kernels include the same thousand headers, which are checked once for them all.
@@ -65,12 +74,14 @@ def get_or_compile(
             _known[question] = _headers_of(cache, *question)
         headers = _known[question]
     if headers is None:
-        return _look_up(cache, name, source, lambda _: (compile(), ""), audit, fields)
+        return _look_up(
+            cache, name, source, lambda it: (compile(), doubt(it.question())), audit, fields
+        )
 
-    def checked(_inputs: object) -> tuple[Mapping[str, bytes], str]:
+    def checked(inputs: _native.KernelInputs) -> tuple[Mapping[str, bytes], str]:
         members = compile()
         if _states(headers.paths) == headers.states:
-            return members, ""
+            return members, doubt(headers.question + inputs.question())
         _known.pop(question, None)
         return members, "an installed header has changed"
 
@@ -92,11 +103,16 @@ def _headers_of(cache: hotstart.Cache, name: str, source: Source) -> _Headers | 
     def describe(inputs: _native.KernelInputs) -> tuple[Mapping[str, bytes], str]:
         paths = list(filter(os.path.isfile, inputs.conditions([])[0]))
         digest = hotstart.Key(name, files=list(map(hotstart.File, paths))).digest
-        return {"digest": digest, "paths": os.fsencode("\0".join(paths))}, ""
+        listed = os.fsencode("\0".join(paths))
+        return {"digest": digest, "paths": listed, "question": os.fsencode(inputs.question())}, ""
 
-    entry, is_storable = _look_up(cache, name, source, describe, None, {"as given": source.options})
+    entry, is_storable = _look_up(cache, name, source, describe, None, {"given": source.options})
+    if not is_storable:
+        return None
     paths = bytes(entry["paths"]).split(b"\0")
-    return _Headers(bytes(entry["digest"]), paths, _states(paths)) if is_storable else None
+    return _Headers(
+        bytes(entry["digest"]), paths, _states(paths), os.fsdecode(bytes(entry["question"]))
+    )
 
 
 def _states(paths: list[bytes]) -> object:
@@ -130,11 +146,12 @@ def _look_up(
             return Kernel(claim.entry, is_storable=True)
         in_headers = inputs.find_headers()
         members, obstacle = compile(inputs)
-        present, absent, places = inputs.conditions(list(members.values()))
+        present, absent, others, places = inputs.conditions(list(members.values()))
         files = hotstart.Files(
             members,
             depends_on=present,
             depends_on_absence=absent,
+            depends_on_status=others,
             depends_on_values=places,
             compare_with=_same,
         )
