@@ -1,5 +1,8 @@
 """What an installed library holds in memory is a condition of the compiles that read it."""
 
+import subprocess
+import sys
+
 import pytest
 from observed_project import library
 from observed_project import project as project
@@ -381,6 +384,16 @@ def test_a_sentinel_counts_while_a_module_that_the_compile_imports_is_absent(pro
     assert [run(""), run(IMPORT), run(changed), run(""), run(changed)] == [
         *("16 1", "16 0", "32 1", "16 0", "32 0")
     ]
+
+
+def test_why_says_in_one_line_that_other_objects_are_shared(project):
+    project.write(library("A, B = object(), object()\ndef tile(): return 16 << (mode is B)"))
+    for name in "AB":
+        project.program("lib.tile()", IMPORT + f"lib.mode = lib.{name}")
+        project.run()
+    command = [sys.executable, "-m", "hotstart", "why", "--dir", project.cache_dir]
+    (line,) = subprocess.check_output(command, text=True).splitlines()
+    assert line.endswith("a library's equal objects has changed: as stored -> otherwise")
 
 
 def test_a_library_that_lists_subclasses_is_not_stored(project):

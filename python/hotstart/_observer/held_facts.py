@@ -24,7 +24,7 @@ Seen = Mapping[str, Mapping[str, Sight]]
 """By scope and name."""
 
 _SCOPE = re.compile(r"(\S+) holds as ([^(]*)(?: \(or once imported: (\w+)\))?")
-_SHARED = "what is one object in all that "
+_SHARED = "what is shared among a library's equal objects\n"
 _WITH_SUBCLASSES = ", with subclasses"
 _ABSENT = "\0absent"
 
@@ -62,7 +62,7 @@ def facts_of(seen: Seen, new: Iterable[str], classes: Classes) -> Iterator[tuple
             for each in objects.values():
                 aliases.add(each)
     if clauses:
-        yield f"{_SHARED}{'; '.join(clauses)}; {aliases.digest()}{end}", "as named"
+        yield f"{_SHARED}{'; '.join(clauses)}; {aliases.digest()}{end}", "as stored"
 
 
 def note_changes(seen: Seen, imported: Iterable[object], classes: Classes) -> None:
@@ -132,7 +132,7 @@ def _shared(text: str, sketcher: Sketcher) -> str | None:
             break
         for sight in _now(scope, names, sketcher):
             aliases.add(sight)
-    return "as named" if aliases.digest() == expected else "otherwise"
+    return "as stored" if aliases.digest() == expected else "otherwise"
 
 
 def _is_loaded(scope: str) -> bool:

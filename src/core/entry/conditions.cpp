@@ -230,7 +230,9 @@ std::optional<std::string> failure_of_text(std::string_view what, const Conditio
   if ((now ? digest_of_text(*now) : "") == condition.digest) return std::nullopt;
   const bool is_concealed = condition.text.empty() && condition.digest != digest_of_text("");
   const std::string_view before = is_concealed ? "concealed" : condition.text;
-  return fmt::format("{}{} has changed: {} -> {:.200}", what, condition.name,
+  // A fact's further lines are for the code that works it out.
+  const std::string name = condition.name.substr(0, condition.name.find('\n'));
+  return fmt::format("{}{} has changed: {} -> {:.200}", what, name,
                      condition.digest.empty() ? "unset" : before, now.value_or("unset"));
 }
 
