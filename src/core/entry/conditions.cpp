@@ -231,9 +231,16 @@ std::optional<std::string> failure_of_text(std::string_view what, const Conditio
   const bool is_concealed = condition.text.empty() && condition.digest != digest_of_text("");
   const std::string_view before = is_concealed ? "concealed" : condition.text;
   // A fact's further lines are for the code that works it out.
-  const std::string name = condition.name.substr(0, condition.name.find('\n'));
+  const std::string_view name = condition.name.substr(0, condition.name.find('\n'));
   return fmt::format("{}{} has changed: {} -> {:.200}", what, name,
                      condition.digest.empty() ? "unset" : before, now.value_or("unset"));
+}
+
+std::string path_of(const Condition& condition, Roots roots) {
+  std::string path;
+  if (condition.root > 0) path = without_final_slash(roots[condition.root - 1]);
+  if (condition.root > 0 && (!condition.name.empty() || path.empty())) path += '/';
+  return path.append(condition.name);
 }
 
 std::optional<std::string> failure_at(const std::string& path, const Condition& condition,
@@ -348,6 +355,19 @@ Recorded record_conditions(const Key& key, const Files& files, Roots roots, cons
   return std::move(recorder).finish();
 }
 
+bool Circumstances::is_known_to_hold(const Condition& condition,
+                                     std::optional<std::uint64_t>& unread) const {
+  std::optional<Digest> known;
+  os::attempt([&] {
+    if (condition.root > roots.size()) return;
+    const auto file = os::fresh_status(path_of(condition, roots));
+    if (!file || !file->is_file()) return;
+    known = key::known_digest(*file, digests);
+    if (!known) unread = file->size;
+  });
+  return known && wire::bytes_of(*known) == condition.digest;
+}
+
 std::optional<std::string> Circumstances::failure_of(const Condition& condition) const {
   const std::string_view name = condition.name;
   switch (condition.kind) {
@@ -368,10 +388,7 @@ std::optional<std::string> Circumstances::failure_of(const Condition& condition)
     case Kind::status:
       if (condition.root > roots.size()) return fmt::format("no root is given for {}", name);
       try {
-        std::string path;
-        if (condition.root > 0) path = without_final_slash(roots[condition.root - 1]);
-        if (condition.root > 0 && (!name.empty() || path.empty())) path += '/';
-        return failure_at(path.append(name), condition, digests);
+        return failure_at(path_of(condition, roots), condition, digests);
       } catch (const os::Error& error) {
         return error.what();
       }

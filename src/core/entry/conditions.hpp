@@ -91,6 +91,10 @@ struct Circumstances {
 
   /// Why `condition` does not hold, or nothing if it does.
   [[nodiscard]] std::optional<std::string> failure_of(const Condition& condition) const;
+  /// Whether a condition of the kind `file` is known to hold without reading the file. If it may
+  /// hold, but takes reading, `unread` gets the file's size.
+  [[nodiscard]] bool is_known_to_hold(const Condition& condition,
+                                      std::optional<std::uint64_t>& unread) const;
 };
 
 }  // namespace hotstart::entry

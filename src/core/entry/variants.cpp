@@ -1,12 +1,14 @@
 #include "core/entry/variants.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <set>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
+#include "base/os/parallel.hpp"
 #include "core/entry/travel.hpp"
 #include "core/key/access.hpp"
 #include "core/key/key_data.hpp"
@@ -16,6 +18,8 @@ namespace {
 
 constexpr std::string_view kVariantsMember = "variants";
 constexpr os::Duration kFresh = std::chrono::minutes(1);
+/// To read this many bytes takes ten times as long as to start a thread.
+constexpr std::uint64_t kWorthThreads = 1 << 20;
 
 struct Variant {
   Digest key;
@@ -63,7 +67,36 @@ std::size_t Variants::take_index(wire::Reader& indexes) const {
   return index;
 }
 
+// A new host has to read a compiler and all its headers. The largest go first, as each has only
+// one thread.
+void Variants::judge_files(const Row& row, const Circumstances& now) {
+  std::vector<std::pair<std::uint64_t, std::size_t>> unread;
+  std::uint64_t total = 0;
+  for (wire::Reader indexes(row.indexes); !indexes.done();) {
+    const std::size_t index = take_index(indexes);
+    if (holds_[index]) continue;
+    const Condition condition = Condition::parse(conditions_[index]);
+    if (condition.kind != Condition::Kind::file) continue;
+    std::optional<std::uint64_t> size;
+    holds_[index] = now.is_known_to_hold(condition, size);
+    if (!holds_[index] && !size) return;
+    if (size) total += unread.emplace_back(*size, index).first;
+  }
+  if (total < kWorthThreads) return;
+  std::ranges::sort(unread, std::greater());
+  std::vector<char> held(unread.size());
+  std::atomic<bool> has_failed = false;
+  os::in_parallel(unread.size(), os::local_threads(), [&](std::size_t i) {
+    if (has_failed) return;
+    os::attempt(
+        [&] { held[i] = now.failure_of(Condition::parse(conditions_[unread[i].second])) ? 0 : 1; });
+    if (held[i] == 0) has_failed = true;
+  });
+  for (std::size_t i = 0; i < unread.size(); ++i) holds_[unread[i].second] = held[i] != 0;
+}
+
 std::optional<std::string> Variants::failure_of(const Row& row, const Circumstances& now) {
+  judge_files(row, now);
   for (wire::Reader indexes(row.indexes); !indexes.done();) {
     const std::size_t index = take_index(indexes);
     if (holds_[index]) continue;

@@ -47,6 +47,8 @@ class Variants {
  private:
   /// Throws wire::Malformed.
   [[nodiscard]] std::size_t take_index(wire::Reader& indexes) const;
+  /// Notes which of the row's files hold, as far as that can be done faster than one by one.
+  void judge_files(const Row& row, const Circumstances& now);
 
   std::vector<std::string_view> conditions_;
   std::vector<bool> holds_;

@@ -86,15 +86,18 @@ std::shared_ptr<DigestTable> default_table() {
 
 }  // namespace
 
+std::optional<Digest> known_digest(const os::Status& file, DigestTable* table) {
+  const Checksum state = state_checksum(file);
+  if (const auto known = known_in_process().get(state)) return *known;
+  const auto stored = table != nullptr ? table->find(state) : std::nullopt;
+  if (stored) known_in_process().put(state, *stored);
+  return stored;
+}
+
 std::optional<FileDigest> digest_file(os::PathArg path, DigestTable* table) {
   const auto file = os::fresh_status(path);
   if (!file || !file->is_file()) return std::nullopt;
-  const Checksum state = state_checksum(*file);
-  if (const auto known = known_in_process().get(state)) return FileDigest{*known, *file};
-  if (const auto stored = table != nullptr ? table->find(state) : std::nullopt) {
-    known_in_process().put(state, *stored);
-    return FileDigest{*stored, *file};
-  }
+  if (const auto known = known_digest(*file, table)) return FileDigest{*known, *file};
   return hash_and_remember(path, table);
 }
 

@@ -37,6 +37,9 @@ struct FileDigest {
 /// ctime. Throws os::Error.
 std::optional<FileDigest> digest_file(os::PathArg path, DigestTable* table);
 
+/// What `digest_file` remembers of a file with that status.
+std::optional<Digest> known_digest(const os::Status& file, DigestTable* table);
+
 /// Has File values use `table` for as long as it lives, unless a later one is offered. While none
 /// lives, they use the default directory's, if that exists.
 void offer_digest_table(const std::shared_ptr<DigestTable>& table);

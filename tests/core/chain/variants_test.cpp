@@ -53,6 +53,30 @@ TEST_F(Variants, BothReachANewHostThroughAnyRemote) {
   }
 }
 
+TEST_F(Variants, EachOfSeveralLargeFilesCountsThoughTheyAreReadAtOnce) {
+  const auto fill = [&](int number, char letter) {
+    write_file(temp / std::to_string(number), std::string((number + 1) << 19, letter));
+  };
+  const auto compile_all = [&] {
+    Cache cache = open();
+    compile(cache, [&] {
+      return Files{{"out", ""}}
+          .depends_on(temp / "0")
+          .depends_on(temp / "1")
+          .depends_on(temp / "2");
+    });
+    return compiles.value();
+  };
+  for (const int number : {0, 1, 2}) fill(number, 'a');
+  EXPECT_EQ(compile_all(), 1);
+  for (const int number : {0, 1, 2}) {
+    fill(number, 'b');
+    EXPECT_EQ(compile_all(), number + 2);
+    fill(number, 'a');
+    EXPECT_EQ(compile_all(), number + 2);
+  }
+}
+
 TEST_F(Variants, AreKeptInMemoryWithoutADirectory) {
   faults.fail(os::Call::open, EACCES, dir);
   Cache cache = open();
