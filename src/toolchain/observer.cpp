@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <future>
+#include <memory>
 #include <utility>
 
 #include "base/os/identity.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/thread.hpp"
+#include "core/key/file_digest.hpp"
 #include "toolchain/debug_sections.hpp"
 #include "toolchain/directives.hpp"
 #include "toolchain/environment.hpp"
@@ -17,6 +22,8 @@ namespace {
 
 constexpr const char* kHostName = "host name";
 constexpr std::size_t kSample = 512;
+/// A compiler or a library that takes many milliseconds to read.
+constexpr std::uint64_t kWorthAThread = 16 << 20;
 
 bool is_text(std::string_view content) {
   return content.substr(0, kSample).find('\0') == std::string_view::npos &&
@@ -44,6 +51,32 @@ bool includes_standard_input(std::string_view text) {
          });
 }
 
+/// Runs `work`, if a thread can be had. The destructor calls `end`, and waits for it.
+class SideThread {
+ public:
+  SideThread(std::function<void()> work, std::function<void()> end) : end_(std::move(end)) {
+    const auto promise = std::make_shared<std::promise<void>>();
+    os::attempt([&] {
+      std::future<void> done = promise->get_future();
+      os::start_quiet_thread([promise, work = std::move(work)] {
+        os::attempt(work);
+        promise->set_value();
+      });
+      done_ = std::move(done);
+    });
+  }
+  SideThread(const SideThread&) = delete;
+  SideThread& operator=(const SideThread&) = delete;
+  ~SideThread() {
+    end_();
+    if (done_.valid()) done_.wait();
+  }
+
+ private:
+  std::function<void()> end_;
+  std::future<void> done_;
+};
+
 }  // namespace
 
 void check_replayable(const Trace& trace) {
@@ -56,12 +89,38 @@ void check_replayable(const Trace& trace) {
 os::Outcome Observer::run(os::Launch launch, const Start& start) {
   append(launch.environment, without_preload());
   launch.before_exec = tracer_.hook();
-  os::Outcome outcome = start(launch);
-  if (!works()) return outcome;
-  trace_ = tracer_.finish();
+  if (!works()) return start(launch);
+  os::Outcome outcome;
+  {
+    const SideThread reader([this] { read_ahead(); }, [this] { tracer_.end_reads(); });
+    outcome = start(launch);
+    trace_ = tracer_.finish();
+  }
   if (!trace_.must_run_again || outcome.interrupted) return outcome;
   launch.before_exec = {};
   return start(launch);
+}
+
+// That each file is still the same is checked when the result is stored, as for any other.
+void Observer::read_ahead() {
+  const ClockMacros clock(command_);
+  const auto table = key::offered_table();
+  const auto digest = [&](const std::string& path) {
+    os::attempt([&] { key::digest_file(path, table.get()); });
+  };
+  std::vector<std::jthread> helpers;
+  tracer_.follow_reads([&](const std::string& path) {
+    os::attempt([&] {
+      const os::Status file = os::status(path).value();
+      if (file.size < kWorthAThread || helpers.size() == os::local_threads() * 2 ||
+          key::known_digest(file, table.get())) {
+        digest(path);
+      } else {
+        helpers.emplace_back(digest, path);
+      }
+      examined_.emplace(path, examine_file(path, clock));
+    });
+  });
 }
 
 // Only a cubin shows which of the paths in it are line information: a fat binary is compressed.
@@ -74,9 +133,9 @@ void Observer::share_line_info() {
                       std::ranges::any_of(command_, asks_for_line_info);
 }
 
-Options Observer::options_for(Options options) {
+Options Observer::options_for(Options options, const Roots& roots) {
   options.values[kHostName] = os::host_name();
-  return options;
+  return with_twin_check(std::move(options), roots);
 }
 
 void Observer::examine_inputs(Files& files) {
@@ -93,7 +152,11 @@ void Observer::examine_inputs(Files& files) {
 
   const ClockMacros clock(command_);
   for (const std::string& word : command_) examine_text({}, word, clock);
-  for (const std::string& path : trace_.inputs.present) examine_file(path, clock);
+  for (const std::string& path : trace_.inputs.present) {
+    const auto early = examined_.find(path);
+    if (early != examined_.end() ? early->second : examine_file(path, clock))
+      texts_.push_back(path);
+  }
   const auto is_temporary = [&](const std::string& path) {
     return is_within(path, temporary) && !roots_.holds(path);
   };
@@ -104,7 +167,7 @@ void Observer::examine_inputs(Files& files) {
   for (const std::string& name : mentioned_variables_) files.depends_on_variable(name);
   if (toolchain_.is_compiler) {
     note_programs_from_path(files);
-    check_twin_headers(texts_);
+    record_twin_headers(texts_, roots_, files);
   }
   // Every path starts with the root directory's name, so a search for it would tell nothing.
   Words options = command_;
@@ -112,13 +175,12 @@ void Observer::examine_inputs(Files& files) {
   if (hides_paths(options) || std::filesystem::current_path() == "/") roots_.tie_to_all();
 }
 
-void Observer::examine_file(const std::string& path, const ClockMacros& clock) {
+bool Observer::examine_file(const std::string& path, const ClockMacros& clock) {
   const bool is_installed =
       is_in_system(path) || (toolchain_.is_compiler && is_within(path, toolchain_.prefix));
   const bool is_source = is_text(os::read_file(path, kSample).value_or(""));
   // An installed program has the paths of where it was built, and is long.
-  if (is_installed && !is_source) return;
-  if (is_source) texts_.push_back(path);
+  if (is_installed && !is_source) return false;
   scan_file(path, [&](std::string_view text) {
     roots_.note_input(text);
     if (!is_source) return note_variables(path, text);
@@ -131,6 +193,7 @@ void Observer::examine_file(const std::string& path, const ClockMacros& clock) {
     has_file_macro_ |= has_word(text, "__FILE__") || has_word(text, "__BASE_FILE__");
     has_source_location_ |= has_word(text, "source_location") || has_word(text, "__builtin_FILE");
   });
+  return is_source;
 }
 
 void Observer::examine_text(const std::string& path, std::string_view text,

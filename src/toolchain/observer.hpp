@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -48,11 +49,14 @@ class Observer {
   void examine_output_file(const std::string& path, Files& files);
   void record(Files& files);
 
-  /// What a lookup needs to judge those conditions.
-  static Options options_for(Options options);
+  /// What a lookup needs to judge those conditions. It borrows `roots`.
+  static Options options_for(Options options, const Roots& roots);
 
  private:
-  void examine_file(const std::string& path, const ClockMacros& clock);
+  /// On another thread, digests and examines the inputs while the command runs.
+  void read_ahead();
+  /// Returns whether it is a text.
+  bool examine_file(const std::string& path, const ClockMacros& clock);
   void examine_text(const std::string& path, std::string_view text, const ClockMacros& clock);
   void examine_script(std::string_view text);
   void note_variables(const std::string& path, std::string_view text);
@@ -67,6 +71,8 @@ class Observer {
   /// Of those that no key has.
   std::set<std::string> mentioned_variables_;
   Words texts_;
+  /// What `examine_file` said while the command ran.
+  std::map<std::string, bool> examined_;
   bool shares_line_info_ = false;
   bool has_file_macro_ = false;
   bool has_source_location_ = false;

@@ -377,6 +377,15 @@ def test_what_a_compiler_does_beyond_its_outputs_content_stays(job, script):
         assert job.run(script, YEAR=year)[0] == job.plain(script, YEAR=year)
 
 
+def test_twin_headers_hit_where_their_times_are_as_alike(job):
+    assert [job.counts(TWINS, YEAR=year) for year in ("2021", "2022", "2020", "2020")] == [
+        (0, 1),
+        (1, 0),
+        (0, 1),
+        (1, 0),
+    ]
+
+
 def test_a_compile_with_the_report_of_ptxas_hits(job):
     job.write("k.cu", KERNEL % "*out = 1")
     script = f"{NVCC} -Xptxas -v k.cu"

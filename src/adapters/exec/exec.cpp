@@ -141,10 +141,9 @@ class Job {
   /// Throws only before the command has run.
   Result run(Cache& cache) {
     check_cacheable();
+    const auto check = [&](const Entry& entry) { return can_restore(entry, roots_, modes()); };
     Claim claim =
-        roots_.claim(cache, make_key(), toolchain::Observer::options_for({.check = [&](auto& e) {
-                       return can_restore(e, roots_, modes());
-                     }}));
+        roots_.claim(cache, make_key(), toolchain::Observer::options_for({.check = check}, roots_));
     if (const std::optional<Entry>& entry = claim.entry()) {
       return {restore_outputs(*entry, roots_, modes())};
     }

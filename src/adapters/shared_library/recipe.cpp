@@ -117,7 +117,7 @@ Key Recipe::make_key(const Value& machine) {
 }
 
 Claim Recipe::claim(Cache& cache, const Options& options) {
-  return roots_.claim(cache, key_, toolchain::Observer::options_for(options));
+  return roots_.claim(cache, key_, toolchain::Observer::options_for(options, roots_));
 }
 
 Entry Recipe::build(Cache& cache, Claim& claim) const {

@@ -43,8 +43,9 @@ std::optional<os::Status> peek_at_link(const std::string& path) {
 
 }  // namespace
 
-Effects::Effects(bool is_compiler)
+Effects::Effects(bool is_compiler, OnRead on_read)
     : is_compiler_(is_compiler),
+      on_read_(std::move(on_read)),
       directory_(std::filesystem::current_path()),
       resolver_(directory_, [this](const std::string& end) { return is_made(end); }) {}
 
@@ -101,7 +102,10 @@ std::optional<Resolver::Way> Effects::use(const Name& name, Use use) {
     if (!found->is_file()) {
       throw Uncacheable(path + " is not a plain file, so its content cannot be checked");
     }
-    if (read_.emplace(path, way.end).second) note_content(path, *found);
+    if (read_.emplace(path, way.end).second) {
+      note_content(path, *found);
+      on_read_(path);
+    }
     if (is_in_system(path) || (is_compiler_ && use != Use::execute)) return descriptor;
   }
   // Nearly all of a compiler's calls are of this kind, and come from realpath.

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -21,6 +22,9 @@ namespace hotstart::toolchain {
 /// started. Any function throws Uncacheable for a use that cannot be replayed.
 class Effects {
  public:
+  /// Is given each file as it is first read.
+  using OnRead = std::function<void(const std::string& path)>;
+
   struct Name {
     std::string path;
     bool follow = true;
@@ -48,7 +52,7 @@ class Effects {
   };
 
   /// A compiler takes no notice of a file's mode, nor of whether it is a link.
-  explicit Effects(bool is_compiler);
+  Effects(bool is_compiler, OnRead on_read);
 
   /// `path` from the starting directory if it is in there.
   [[nodiscard]] std::string shortened(const std::string& path) const;
@@ -82,6 +86,7 @@ class Effects {
   void finish_sights(Inputs& inputs) const;
 
   bool is_compiler_;
+  OnRead on_read_;
   std::string directory_;
   Resolver resolver_;
   /// For each use of a name, whether nothing was there.

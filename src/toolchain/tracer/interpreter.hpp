@@ -41,8 +41,10 @@ class Interpreter {
     std::vector<Effects::Change> changes{};
   };
 
-  Interpreter(bool is_compiler, bool knows_input)
-      : is_compiler_(is_compiler), knows_input_(knows_input), effects_(is_compiler) {}
+  Interpreter(bool is_compiler, bool knows_input, Effects::OnRead on_read)
+      : is_compiler_(is_compiler),
+        knows_input_(knows_input),
+        effects_(is_compiler, std::move(on_read)) {}
 
   /// The part of `begin_call` that throws Untraceable.
   static void check_traceable(const Tracee& tracee, const Request& request);

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <utility>
 
 #include "base/encoding/wire.hpp"
 #include "base/os/spawning.hpp"
@@ -54,8 +55,10 @@ Tracer::Tracer(bool is_compiler, bool knows_input) noexcept {
     if (is_compiler) filter_.emplace(/*has_notices=*/true);
     call_numbered(0, 0);  // So that no other thread is making its table at the fork.
     os::Line line = os::Line::open();
+    os::Line reads = os::Line::open();
+    reads_ = std::move(reads.near_end);
     process_ = ::fork();
-    if (process_ == 0) serve(line.far_end, knows_input);
+    if (process_ == 0) serve(line.far_end, reads.far_end, knows_input);
     line.far_end = os::Fd();
     const std::string answer = hear_answer(line.near_end);
     if (answer == kYesWithoutNotices) filter_.emplace(/*has_notices=*/false);
@@ -77,6 +80,22 @@ std::function<void()> Tracer::hook() const {
   };
 }
 
+void Tracer::follow_reads(const std::function<void(const std::string&)>& take) const {
+  std::string path;
+  std::array<char, BUFSIZ> chunk{};
+  for (ssize_t size = 0; (size = ::recv(reads_.get(), chunk.data(), chunk.size(), 0)) > 0;) {
+    for (const char next : std::string_view(chunk.data(), size)) {
+      if (next == '\0') {
+        take(std::exchange(path, {}));
+      } else {
+        path += next;
+      }
+    }
+  }
+}
+
+void Tracer::end_reads() const noexcept { ::shutdown(reads_.get(), SHUT_RD); }
+
 Trace Tracer::finish() {
   ::shutdown(line_.get(), SHUT_WR);
   std::string bytes;
@@ -92,13 +111,13 @@ Trace Tracer::finish() {
   return trace;
 }
 
-void Tracer::serve(const os::Fd& line, bool knows_input) const noexcept {
+void Tracer::serve(const os::Fd& line, const os::Fd& reads, bool knows_input) const noexcept {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
   (void)std::signal(SIGCHLD, SIG_DFL);
   for (const int number : os::open_descriptors()) {
-    if (number != line.get()) ::close(number);
+    if (number != line.get() && number != reads.get()) ::close(number);
   }
   const bool is_quick = can_trace([&] { return !filter_ || filter_->apply({}); });
   // The kernel may be too old for notices, or something round this process may have taken them.
@@ -115,13 +134,22 @@ void Tracer::serve(const os::Fd& line, bool knows_input) const noexcept {
   const bool is_seized = seize(command);
   say(line, is_seized ? kYes : kRefusal);
   os::attempt([&] {
+    std::string unsent;
     std::optional<Notices> notices;
     if (filter_ && is_quick) notices.emplace(line);
-    follow_tree(command, filter_.has_value(), knows_input, std::move(notices),
-                [&](const Trace& trace) {
-                  say(line, trace.encode());
-                  ::shutdown(line.get(), SHUT_WR);
-                });
+    follow_tree(
+        command, filter_.has_value(), knows_input, std::move(notices),
+        [&](const std::string& path) {
+          // The command never waits for the listener.
+          unsent.append(path).push_back('\0');
+          const ssize_t count =
+              ::send(reads.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+          if (count > 0) unsent.erase(0, count);
+        },
+        [&](const Trace& trace) {
+          say(line, trace.encode());
+          ::shutdown(line.get(), SHUT_WR);
+        });
   });
   ::_exit(0);
 }

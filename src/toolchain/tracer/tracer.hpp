@@ -18,6 +18,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "base/os/file.hpp"
 #include "toolchain/tracer/calls.hpp"
@@ -38,14 +39,19 @@ class Tracer {
   [[nodiscard]] bool works() const noexcept { return static_cast<bool>(line_); }
   /// For os::Launch::before_exec. Empty unless it works.
   [[nodiscard]] std::function<void()> hook() const;
+  /// For another thread, which can so start on the inputs while the command runs: gives `take` most
+  /// of the files that it reads, each once. Returns after `end_reads`.
+  void follow_reads(const std::function<void(const std::string&)>& take) const;
+  void end_reads() const noexcept;
   /// Once the command has ended.
   Trace finish();
 
  private:
-  [[noreturn]] void serve(const os::Fd& line, bool knows_input) const noexcept;
+  [[noreturn]] void serve(const os::Fd& line, const os::Fd& reads, bool knows_input) const noexcept;
 
   std::optional<Filter> filter_;
   os::Fd line_;
+  os::Fd reads_;
   pid_t process_ = 0;
 };
 

@@ -82,8 +82,8 @@ class Tree {
        const std::function<void(const Trace&)>& report)
       : root_(root), is_filtered_(is_filtered), notices_(std::move(notices)), report_(report) {}
 
-  void follow(bool knows_input) {
-    guarded([&] { interpreter_.emplace(is_filtered_, knows_input); });
+  void follow(bool knows_input, const Effects::OnRead& on_read) {
+    guarded([&] { interpreter_.emplace(is_filtered_, knows_input, on_read); });
     while (is_filtered_ || obstacle_.empty()) {
       int status = 0;
       const pid_t id = notices_ ? next_stop_or_notice(*notices_, status) : next_stop(status);
@@ -236,8 +236,8 @@ bool can_trace(const std::function<bool()>& apply_filter) noexcept {
 }
 
 void follow_tree(pid_t root, bool is_filtered, bool knows_input, std::optional<Notices> notices,
-                 const std::function<void(const Trace&)>& report) {
-  Tree(root, is_filtered, std::move(notices), report).follow(knows_input);
+                 const Effects::OnRead& on_read, const std::function<void(const Trace&)>& report) {
+  Tree(root, is_filtered, std::move(notices), report).follow(knows_input, on_read);
 }
 
 }  // namespace hotstart::toolchain

@@ -20,6 +20,6 @@ bool can_trace(const std::function<bool()>& apply_filter) noexcept;
 /// the tree can do without its tracer, who must then exit. With a filter, that is when none is
 /// left.
 void follow_tree(pid_t root, bool is_filtered, bool knows_input, std::optional<Notices> notices,
-                 const std::function<void(const Trace&)>& report);
+                 const Effects::OnRead& on_read, const std::function<void(const Trace&)>& report);
 
 }  // namespace hotstart::toolchain
