@@ -45,10 +45,14 @@ Inputs HeaderSearch::finish() {
 
 std::string HeaderSearch::question() const {
   std::set<std::string> names = mentions_.identifiers();
-  for (const std::string& line : defined_by(options_)) {
-    if (const Tokens tokens = tokenize(line); tokens.size() > 2) names.erase(tokens[2].text);
-  }
   std::string text;
+  // To define an option's macro again is an error only if the compiler has replaced it.
+  for (const std::string& line : defined_by(options_)) {
+    const Tokens tokens = tokenize(line);
+    if (tokens.size() < 3 || names.erase(tokens[2].text) == 0) continue;
+    text += "#pragma clang diagnostic error \"-Wmacro-redefined\"\n#pragma nv_diag_error 47\n" +
+            line + '\n';
+  }
   for (const std::string& name : names)
     text += "#ifdef " + name + "\n#error " + name + "\n#endif\n";
   return text;

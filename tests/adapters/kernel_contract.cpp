@@ -205,6 +205,25 @@ TEST_P(KernelContract, AHeaderThatABuiltInMacroNamesIsNeverStale) {
   });
 }
 
+TEST_P(KernelContract, NorIsOneWhoseMacroTheCompilerDefinesOverAnOption) {
+  in_new_process([&] {
+    const LogCapture log;
+    for (const std::string name : {"FLT_DIG", "cudaArrayLayered"}) {
+      const Kernel kernel{"#define Q_(x) #x\n#define Q(x) Q_(x)\n#include Q(" + name + ')',
+                          "VALUE",
+                          {"-D" + name + "=given"}};
+      write("given", "#define VALUE 3");
+      int first = 0;
+      for (const int value : {1, 2}) {
+        for (const char* file : {"6", "0x01"})
+          write(file, "#define VALUE " + std::to_string(value));
+        if (value == 1) first = load(kernel).first;
+      }
+      EXPECT_EQ(load(kernel).first, first == 3 ? 3 : 2) << name;
+    }
+  });
+}
+
 TEST_P(KernelContract, ATestThatIsReachedByAPastedNameIsNeverStale) {
   in_new_process([&] {
     const LogCapture log;
