@@ -169,7 +169,8 @@ class Survey {
   const std::string& digest_of_tree(const fs::path& real, bool takes_all) {
     const auto [known, is_new] = trees_.try_emplace({real, takes_all});
     std::vector<std::string> names = is_new ? names_in(real) : std::vector<std::string>();
-    if ((names_ += names.size()) > kMostNames) return known->second = os::random_name();
+    names_ += names.size();
+    if (names_ > kMostNames) return known->second = os::random_name();
     std::ranges::sort(names);
     std::string all;
     for (const std::string& name : names) {
