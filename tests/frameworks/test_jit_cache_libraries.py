@@ -52,6 +52,19 @@ SETTINGS = {
         "import torch; torch.set_default_dtype([torch.float32, torch.float64][N - 1])",
         "torch.empty(1).element_size() // 4",
     ),
+    "torch's default device": (
+        "import torch; torch.set_default_device(['cpu', 'meta'][N - 1])",
+        "1 + torch.empty(1).is_meta",
+    ),
+    "torch's threads": ("import torch; torch.set_num_threads(N)", "torch.get_num_threads()"),
+    "how NumPy prints a scalar": (
+        "import numpy; numpy.set_printoptions(legacy=[False, '1.25'][N - 1])",
+        "1 + (repr(numpy.float64(1)) == '1.0')",
+    ),
+    "a setting of JAX that no trace reads": (
+        "import jax; jax.config.update('jax_tracer_error_num_traceback_frames', N)",
+        "jax.config.jax_tracer_error_num_traceback_frames",
+    ),
     "JAX's 64 bits": (
         "import jax; jax.config.update('jax_enable_x64', N == 2)",
         "jax.dtypes.canonicalize_dtype('float64').itemsize // 4",
@@ -63,6 +76,12 @@ SETTINGS = {
 def test_each_value_has_a_variant(tmp_path, before, expression):
     runs = [run(tmp_path, f"N = int(sys.argv[1]); {before}", expression, seed) for seed in "121"]
     assert runs == [["1", "1"], ["2", "1"], ["1", "0"]]
+
+
+def test_a_librarys_object_that_fills_with_what_cannot_be_described_fails_no_call(tmp_path):
+    before = "import jinja2; env = jinja2.Environment(loader=jinja2.DictLoader({'k': '{{ 7 }}'}))"
+    before += "; env.get_template('k')"
+    assert run(tmp_path, before, "env.get_template('k').render()", "1") == ["7", "1"]
 
 
 def test_a_mapped_array_that_was_closed_is_not_read(tmp_path):

@@ -1,5 +1,6 @@
 """What an installed library holds in memory is a condition of the compiles that read it."""
 
+import os
 import subprocess
 import sys
 
@@ -251,11 +252,24 @@ SETTINGS = {
         "lib.first.mode, lib.second.mode = [lib.A, lib.B][:: 1 if $value == 16 else -1]",
         "lib.tile()",
     ),
-    "a sentinel beside a count of compiles": (
-        "class Mode: calls = 0\nN16, N32, config = Mode(), Mode(), Mode(); config.mode = N16\n"
-        "def count(): config.calls += 1\ndef tile(): return 16 if config.mode is N16 else 32",
-        "hotstart.jit_cache(persist=True)(lambda: str(lib.count()))()\n"
-        "lib.config.mode = lib.N$value",
+    "the level of the logger that a method is bound to": (
+        "import logging\nlevel = logging.getLogger('lib').getEffectiveLevel",
+        "lib.logging.root.setLevel($value)",
+        "lib.level()",
+    ),
+    "a checksum that is also its hash": (
+        "class Config:\n def __hash__(self): return self.hash\nconfig = Config()",
+        "lib.config.hash = $value",
+        "lib.config.hash",
+    ),
+    "what is registered with a standard abstract class": (
+        "import numbers\nclass Half: pass\ndef tile(): return 16 << issubclass(Half, numbers.Real)",
+        "if $value == 32: lib.numbers.Real.register(lib.Half)",
+        "lib.tile()",
+    ),
+    "a patch of the standard library": (
+        "import math\ndef tile(): return math.floor(16.5)",
+        "if $value == 32: lib.math.floor = lambda _: 32",
         "lib.tile()",
     ),
     "an object that it has kept": (
@@ -367,6 +381,33 @@ def test_a_library_that_the_compile_imports_may_have_been_changed_in_another_pro
     ]
 
 
+IMPORTS = {
+    "by the compile": ("", "__import__('lib.sizes').sizes.TILE"),
+    "by a function": ("def tile():\n from .sizes import TILE\n return TILE", "lib.tile()"),
+    "from a package": ("def tile():\n from . import sizes\n return sizes.TILE", "lib.tile()"),
+    "and handed on": (
+        "def read(m): return m.TILE\ndef tile():\n import lib.sizes as s\n return read(s)",
+        "lib.tile()",
+    ),
+    "by another module": ("def tile():\n from . import user\n return user.TILE", "lib.tile()"),
+}
+
+
+@pytest.mark.parametrize(("code", "expression"), IMPORTS.values(), ids=IMPORTS)
+def test_a_constant_counts_though_no_code_of_its_module_is_called(project, code, expression):
+    def run(before):
+        project.program(expression, IMPORT + before)
+        return project.run()
+
+    project.write(
+        library(code, **{"lib/sizes": "TILE = 16", "lib/user": "from .sizes import TILE"})
+    )
+    changed = "import lib.sizes; lib.sizes.TILE = {}".format
+    assert [run(""), run(changed(32)), run(changed(64)), run("")] == [
+        *("16 1", "32 1", "64 1", "16 0")
+    ]
+
+
 def test_a_sentinel_counts_while_a_module_that_the_compile_imports_is_absent(project):
     def run(before):
         project.program("__import__('lib').tile()", before)
@@ -386,14 +427,22 @@ def test_a_sentinel_counts_while_a_module_that_the_compile_imports_is_absent(pro
     ]
 
 
-def test_why_says_in_one_line_that_other_objects_are_shared(project):
-    project.write(library("A, B = object(), object()\ndef tile(): return 16 << (mode is B)"))
-    for name in "AB":
-        project.program("lib.tile()", IMPORT + f"lib.mode = lib.{name}")
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        (("1", "2"), "what lib holds has changed: as stored -> another mode"),
+        (("lib.A", "lib.B"), "a library's equal objects has changed: as stored -> otherwise"),
+    ],
+)
+def test_why_says_in_one_line_what_differs(project, values, said):
+    project.write(library("A, B = object(), object()\ndef tile(): return mode in (A, B)"))
+    for value in values:
+        project.program("lib.tile()", IMPORT + f"lib.mode = {value}")
         project.run()
-    command = [sys.executable, "-m", "hotstart", "why", "--dir", project.cache_dir]
-    (line,) = subprocess.check_output(command, text=True).splitlines()
-    assert line.endswith("a library's equal objects has changed: as stored -> otherwise")
+    command = [sys.executable, "-m", "hotstart", "why"]
+    environment = os.environ | {"HOTSTART_DIR": str(project.cache_dir)}
+    (line,) = subprocess.check_output(command, env=environment, text=True).splitlines()
+    assert line.endswith(said)
 
 
 def test_a_library_that_lists_subclasses_is_not_stored(project):
@@ -403,10 +452,66 @@ def test_a_library_that_lists_subclasses_is_not_stored(project):
     assert "tile asks for a class's subclasses" in project.errors
 
 
-def test_the_level_of_logging_costs_no_hit_unless_it_is_asked_for(project):
-    project.write(library("import logging\nlog = logging.getLogger('lib')"))
-    project.program("lib.log.debug('')", IMPORT + "lib.logging.root.setLevel(os.environ['LEVEL'])")
-    assert [project.run(LEVEL=level) for level in ("INFO", "ERROR")] == ["None 1", "None 0"]
+FIRST = "@hotstart.jit_cache(persist=True)\ndef first(): return str({})\n"
+# The library, an earlier compile that makes 16 of 32, and the compile.
+LEFT_BEHIND = {
+    "a setting": ("size = 32\ndef choose():\n global size; size = 16", "lib.choose()", "lib.size"),
+    "a counter": (
+        "n = 48\ndef fresh():\n global n; n -= 16; return n",
+        "lib.fresh()",
+        "lib.fresh()",
+    ),
+    "a plugin's registration": ("sizes = [32]", "__import__('plugin').__name__", "lib.sizes[-1]"),
+}
+
+
+@pytest.mark.parametrize("imported", ["first", "by each compile"])
+@pytest.mark.parametrize(("code", "earlier", "expression"), LEFT_BEHIND.values(), ids=LEFT_BEHIND)
+def test_what_an_earlier_compile_left_counts(project, code, earlier, expression, imported):
+    before = IMPORT if imported == "first" else ""
+    if not before:
+        earlier, expression = (
+            e.replace("lib.", "__import__('lib').") for e in (earlier, expression)
+        )
+    record = {"site-packages/plugin-1.dist-info/RECORD": "plugin.py,sha256=fixed,1\n"}
+    project.write(library(code, plugin="import lib\nlib.sizes.append(16)") | record)
+    project.program(expression, before + FIRST.format(earlier), "if 'FIRST' in os.environ: first()")
+    assert [project.run(FIRST="1"), project.run()] == ["16 1", "32 1"]
+
+
+READ_ONCE = {
+    "at its import": "import os\n_tile = os.environ['TILE']\ndef tile(): return _tile",
+    "at first use": "import os\n_tile = None\n"
+    "def tile():\n global _tile; _tile = _tile or os.environ['TILE']; return _tile",
+    "by a cached property": "import functools, os\nclass Config:\n @functools.cached_property\n"
+    " def tile(self): return os.environ['TILE']\nconfig = Config()\ndef tile(): return config.tile",
+}
+
+
+@pytest.mark.parametrize("code", READ_ONCE.values(), ids=READ_ONCE)
+def test_what_a_library_read_for_an_earlier_compile_counts(project, code):
+    expression = "__import__('lib').tile()"
+    project.write(library(code))
+    project.program(expression, FIRST.format(expression), "if 'FIRST' in os.environ: first()")
+    assert project.run(TILE="16", FIRST="1") == "16 1"
+    assert [project.run(TILE="32"), project.run(TILE="32")] == ["32 1", "32 0"]
+
+
+def test_a_library_that_an_earlier_compile_imported_costs_no_hit(project):
+    expression = "__import__('lib').tile()"
+    project.write(library(READ_ONCE["at its import"]))
+    project.program(expression, FIRST.format(expression), "first()")
+    assert [project.run(TILE="16"), project.run(TILE="16")] == ["16 1", "16 0"]
+
+
+def test_a_home_directory_that_it_holds_counts_if_the_result_shows_it(project):
+    def runs(expression):
+        project.program(expression, IMPORT)
+        return [project.run(HOME=home) for home in ("/home/a", "/home/b")]
+
+    project.write(library("import os\nHEADERS = os.path.expanduser('~/include')"))
+    assert runs("lib.HEADERS") == ["/home/a/include 1", "/home/b/include 1"]
+    assert runs("lib.HEADERS[-7:]") == ["include 1", "include 0"]
 
 
 def test_a_cycle_through_sets_and_a_kept_hash_cost_no_hit(project):
@@ -444,19 +549,7 @@ def test_what_loads_on_demand_is_left_alone(project):
     assert [project.run(), project.run()] == ["16 1", "16 0"]
 
 
-@pytest.mark.parametrize("before", ["", IMPORT])
-def test_what_compiles_change_and_an_address_cost_no_hit(project, before):
-    code = """
-        import collections, os
-        asked = collections.defaultdict(set)
-        calls, by_id = 0, {id(os): 1}
-        def tile():
-            global calls
-            calls += 1
-            asked[os.getpid()]
-            return 16 + 0 * len(by_id) * len(asked)
-    """
-    project.write(library(code))
-    first = "first = hotstart.jit_cache(persist=True)(lambda: str(__import__('lib').tile()))"
-    project.program("__import__('lib').tile()", before, after=f"{first}\nfirst()")
+def test_an_address_costs_no_hit(project):
+    project.write(library("import os\nby_id = {id(os): 16}\ndef tile(): return by_id[id(os)]"))
+    project.program("lib.tile()", IMPORT)
     assert [project.run(), project.run()] == ["16 1", "16 0"]

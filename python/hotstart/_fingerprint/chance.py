@@ -6,7 +6,10 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cached_property, lru_cache
 from types import FunctionType
+
+from hotstart._fingerprint.bytecode import summarize
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 _mincore = ctypes.PyDLL(None).mincore
@@ -76,19 +79,35 @@ def as_held(packages: Collection[str], name: str, value: object) -> object:
     return None if _RANDOM.get(name) in packages else value
 
 
-def is_kept_hash(kind: type, name: str, value: object) -> bool:
-    """Whether an object of that class has its own `hash()` in that attribute, for later."""
+def is_kept_work(kind: type, name: str, value: object) -> bool:
+    """Whether that attribute of an object only keeps what follows from the others."""
+    for base in kind.__mro__:
+        if type(vars(base).get(name)) is cached_property:
+            return str(base.__module__).partition(".")[0] in ONLY_KEEP_WORK
     if "hash" not in name or not (value is None or type(value) is int):
         return False
-    methods = (vars(base).get("__hash__") for base in kind.__mro__)
-    return any(type(each) is FunctionType and name in each.__code__.co_names for each in methods)
+    return _is_own_hash(kind, name)
 
 
-def is_address(number: int) -> bool:
-    """Whether this process has memory there, as it has at what `id` gives."""
+@lru_cache(maxsize=4096)
+def _is_own_hash(kind: type, name: str) -> bool:
+    """Whether `__hash__` reads that attribute, and a method gives it what `hash` returns."""
+    members = (each for base in kind.__mro__ for each in vars(base).values())
+    codes = [each.__code__ for each in members if type(each) is FunctionType]
+    users = [code for code in codes if name in code.co_names]
+    calls = (use for code in users for use in summarize(code).uses if use.is_global)
+    return any(c.co_name == "__hash__" for c in users) and any(use.name == "hash" for use in calls)
+
+
+def is_id(number: int) -> bool:
+    return number > 1 << 40 and _is_address(number)
+
+
+def _is_address(number: int) -> bool:
+    """Whether this process has memory there."""
     page = number - number % mmap.PAGESIZE
     return number < 1 << 57 and _mincore(page, 1, ctypes.create_string_buffer(1)) == 0
 
 
 def without_addresses(text: str) -> str:
-    return _ADDRESS.sub(lambda match: "" if is_address(int(match[0], 16)) else match[0], text)
+    return _ADDRESS.sub(lambda match: "" if _is_address(int(match[0], 16)) else match[0], text)

@@ -19,7 +19,7 @@ from pathlib import PurePath
 from types import FunctionType, WrapperDescriptorType
 from typing import Any
 
-from hotstart._fingerprint.chance import without_addresses
+from hotstart._fingerprint.chance import is_id, without_addresses
 from hotstart._fingerprint.graphs import Shape
 
 PLAIN = frozenset({bool, bytes, float, int, str, type(None)})
@@ -74,7 +74,8 @@ def _of_table(table: Any) -> Shape:
 
 
 def _of_items(label: str, items: list[object], is_ordered: bool) -> Shape:
-    if len(items) < _BULK or not PLAIN.issuperset(map(type, items)):
+    is_by_id = bool(items) and type(items[0]) is int and is_id(items[0])
+    if len(items) < _BULK or is_by_id or not PLAIN.issuperset(map(type, items)):
         return Shape(label, items, is_ordered)
     return Shape(
         f"{label} {_digest(ascii(items if is_ordered else sorted(map(repr, items))).encode())}"

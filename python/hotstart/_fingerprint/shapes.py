@@ -24,8 +24,8 @@ from hotstart._fingerprint.chance import (
     ONLY_KEEP_WORK,
     InAnyOrder,
     as_held,
-    is_address,
-    is_kept_hash,
+    is_id,
+    is_kept_work,
     without_addresses,
 )
 from hotstart._fingerprint.contents import CONTAINERS, PLAIN, contents_of
@@ -68,7 +68,7 @@ def shape_of(value: Any, classes: Classes = Classes.MEMBERS) -> Shape:
         text = without_addresses(value) if " at 0x" in value else value
         return Shape(repr(_portable(text) if "/" in text else text))
     if kind is int:
-        return Shape("an address" if value > 1 << 40 and is_address(value) else hex(value))
+        return Shape("an address" if is_id(value) else hex(value))
     if kind in PLAIN:
         return Shape(repr(value))
     try:
@@ -94,7 +94,8 @@ def _of_the_process(value: Any) -> Shape | None:
         is_imported = "__file__" in globals_of(value) or name in sys.modules
         return Shape(f"module {name}") if is_imported or kind is not ModuleType else None
     if issubclass(kind, logging.Logger):
-        return Shape(f"logger {value.name} {value.level} {value.disabled}")
+        own = value.name, value.level, value.disabled, value.manager.disable
+        return Shape(f"logger {own}", (value.parent,))
     if kind is dict and value.get("__spec__") is not None:
         return Shape(f"the globals of {value.get('__name__')}")
     # All that Numba has compiled so far, which a stencil or a ufunc refers to.
@@ -117,8 +118,11 @@ def _of_code(value: Any) -> Shape | None:
         attributes = tuple(_attributes(value).items())
         return Shape("partial", (value.func, value.args, value.keywords, attributes))
     if kind in MEMOIZED:
-        is_work = _home_of(value.__wrapped__) in ONLY_KEEP_WORK
-        kept = [r[:2] for r in kept_by(value).values() if not is_work or type(r.result) in PLAIN]
+        kept = [row[:2] for row in kept_by(value).values()]
+        if _home_of(value.__wrapped__) in ONLY_KEEP_WORK:  # But for a setting that is read once.
+            kept = [
+                (key, result) for key, result in kept if type(result) in PLAIN and _is_empty(key)
+            ]
         return Shape("memoized", (value.__wrapped__, InAnyOrder(kept)))
     if callable(value) and _package_of(kind) in _COMPILERS:
         state = _attributes(value)
@@ -156,7 +160,7 @@ def _of_object(value: Any) -> Shape:
     if label == "path":
         attributes = []  # They are filled in by use.
     packages = set(map(_package_of, kind.__mro__))
-    counted = (row for row in attributes if not is_kept_hash(kind, *row))
+    counted = (row for row in attributes if not is_kept_work(kind, *row))
     own = tuple(part for name, each in counted for part in (name, as_held(packages, name, each)))
     return Shape(label, (kind, own, tuple(parts) if is_ordered else InAnyOrder(parts)))
 
@@ -216,6 +220,10 @@ def _is_pythons(kind: type) -> bool:
 
 def _package_of(kind: type) -> str:
     return str(kind.__module__).partition(".")[0]
+
+
+def _is_empty(arguments: Any) -> bool:
+    return all(issubclass(type(each), tuple | list) and not each for each in arguments)
 
 
 def _home_of(function: Any) -> str:

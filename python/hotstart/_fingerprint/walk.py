@@ -178,7 +178,9 @@ class Walk(ValueHasher):
         elif kind.__module__.partition(".")[0] == "pathlib":
             self._add_all("path", (kind, str(value)))
         else:
-            self.has_passing_state |= is_shared(kind)
+            # A library's object may fill with what cannot be described as it is used.
+            library = self._library_of_module(kind.__module__)
+            self.has_passing_state |= is_shared(kind) or library not in (None, STANDARD)
             self._add_all("object", (kind, self._state(value)))
             if kind in MEMOIZED:
                 self.reached.append(value)

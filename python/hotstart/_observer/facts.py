@@ -23,8 +23,9 @@ FACT, OBSTACLE = "depends_on_values", "obstacle"
 
 ARCHITECTURE, CPU, HOST_NAME = "the architecture", "the CPU or libc", "the host's name"
 DIRECTORY, VARIABLES = "the working directory", "the set of variables"
-DISTRIBUTIONS = "the set of installed packages"
+DISTRIBUTIONS, ENVIRONMENT = "the set of installed packages", "Python's prefix"
 MODULE, PLACE, SETTINGS = "the module ", "the place of ", "the settings of "
+PATCHES, HOME, TEMPORARY = "the patches of ", "the home directory", "the temporary directory"
 NOTHING = b"nothing"
 
 _WORDS = {FILE: "file", STATUS: "path", LISTING: "directory"}
@@ -33,6 +34,9 @@ _BESIDE = re.compile(r"the (file|path|directory) <([^>]+)>(.*)", re.DOTALL)
 _PLAIN: dict[str, Callable[[], str]] = {
     ARCHITECTURE: lambda: _native.host()["arch"],
     CPU: lambda: digest(repr(_native.host())),
+    HOME: lambda: os.environ.get("HOME", "/root").rstrip("/"),
+    TEMPORARY: lambda: os.environ.get("TMPDIR", "/tmp").rstrip("/"),
+    ENVIRONMENT: lambda: sys.prefix,
     HOST_NAME: lambda: os.uname().nodename,
     DIRECTORY: os.getcwd,
     DISTRIBUTIONS: lambda: digest(" ".join(_distributions())),
@@ -53,6 +57,10 @@ def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
         from hotstart._observer import settings
 
         return settings.of(name.removeprefix(SETTINGS))
+    if name.startswith(PATCHES):
+        from hotstart._observer import standard
+
+        return standard.patches(name.removeprefix(PATCHES)).decode()
     if name.startswith(PLACE):
         home = home_of(name.removeprefix(PLACE))
         return home and os.path.realpath(home)

@@ -5,17 +5,21 @@ program has replaced. Of each module or class, the names count that the compile'
 """
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
-from hotstart._fingerprint.bytecode import summarize
 from hotstart._fingerprint.libraries import is_installed
 from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import Classes
-from hotstart._observer import held_facts
-from hotstart._observer.held_facts import NAMES, names_in, namespace_of, sight_of
+from hotstart._observer import held_facts, imports
+from hotstart._observer.awaited import Awaited
+from hotstart._observer.facts import ENVIRONMENT, FACT, HOME, TEMPORARY
+from hotstart._observer.held_facts import HOLDS, NAMES, names_in, namespace_of, sight_of
+from hotstart._observer.inputs import Inputs
+from hotstart._observer.memory import Input
+from hotstart._observer.operations import global_paths
 
 
 class Held:
@@ -25,6 +29,8 @@ class Held:
         self._counts = counts
         self._modules = set(sys.modules)
         self._at_first_sight = Sketcher(Classes.SUBCLASSES if with_subclasses else Classes.MEMBERS)
+        self._awaited = Awaited()
+        self._finished: set[str] = set()
         # By scope: a copy, and its values, from first sight.
         self._copies: dict[str, dict[str, Any]] = {}
         self._seen: dict[str, dict[str, Sight]] = {}
@@ -32,33 +38,64 @@ class Held:
     def note(self, code: CodeType, namespace: Mapping[str, Any], *, is_unkeyed: bool) -> None:
         """Call it before that code runs. `is_unkeyed` has its module count, if no library's too."""
         module = sys.modules.get(str(namespace.get("__name__")))
-        outermost = code.co_qualname.partition(".")[0]
-        holders: list[Any] = [module, *filter(None, map(sys.modules.get, code.co_names))]
+        imported = list(filter(None, map(sys.modules.get, self._awaited.add(code, namespace))))
+        self._note_imports(code, imported)
+        named = filter(None, map(sys.modules.get, code.co_names))
+        holders = self._note_holders(code, [module, *named], namespace, is_unkeyed=is_unkeyed)
+        if any(self._scope_of(each) for each in holders[1:] if not issubclass(type(each), type)):
+            for first, *attributes in global_paths(code):
+                value = namespace.get(first)
+                for name in attributes:
+                    value = globals_of(value).get(name)
+                if issubclass(type(value), ModuleType):
+                    self._note_data(value)
+
+    def note_imported(self, module: str) -> None:
+        """Call it when that module's body has run, and before its importer goes on."""
+        self._finished.add(module)
+        for code in self._awaited.importers_of(module):
+            self._note_imports(code, [sys.modules.get(module)])
+
+    def _note_imports(self, code: CodeType, modules: list[Any]) -> None:
+        """A function may hand on a module that it has in a variable of its own."""
+        for holder in self._note_holders(code, modules) if modules else ():
+            if code.co_name != "<module>" and issubclass(type(holder), ModuleType):
+                self._note_data(holder)
+
+    def _note_holders(
+        self,
+        code: CodeType,
+        holders: list[Any],
+        namespace: Mapping[str, Any] | None = None,
+        *,
+        is_unkeyed: bool = False,
+    ) -> list[Any]:
+        """Adds the modules and classes that it names in those. `namespace` is of the first."""
         visited = set(map(id, holders))
         mentioned = {*code.co_names, *(each for each in code.co_consts if type(each) is str)}
-        for holder in holders:
-            held = namespace if holder is module else names_in(holder)
-            names = held.keys() & {*mentioned, outermost if holder is module else ""}
+        for n, holder in enumerate(holders):
+            is_home = n == 0 and namespace is not None
+            held = namespace if n == 0 and namespace is not None else names_in(holder)
+            names = held.keys() & mentioned
+            if is_home:
+                names |= held.keys() & {code.co_qualname.partition(".")[0]}
             for value in map(held.get, names):
                 if issubclass(type(value), ModuleType | type) and id(value) not in visited:
                     visited.add(id(value))
                     holders.append(value)
             # It reads by computed names, or a module of another class does that for it.
-            reflective = ("globals",) if holder is module else ("getattr", "vars", "__dict__")
+            reflective = ("globals",) if is_home else ("getattr", "vars", "__dict__")
             is_plain = type(holder) is ModuleType or issubclass(type(holder), type)
             if not is_plain or any(name in code.co_names for name in reflective):
                 names |= _data_in(held)
-            if scope := self._scope_of(holder, even_if_own=is_unkeyed and holder is module):
+            if scope := self._scope_of(holder, even_if_own=is_unkeyed and is_home):
                 self._note_names(scope, held, names)
             if issubclass(type(holder), type):
                 self.note_class(holder)
-        if any(self._scope_of(each) for each in holders[1:] if not issubclass(type(each), type)):
-            for use in summarize(code).uses:
-                value = namespace.get(use.name) if use.is_global else None
-                for name in use.attributes:
-                    value = globals_of(value).get(name)
-                if issubclass(type(value), ModuleType):
-                    self._note_data(value)
+        return holders
+
+    def end(self) -> None:
+        self._awaited.close()
 
     def note_class(self, kind: type) -> None:
         """As a whole, for code that reads it through `self` or under another name."""
@@ -67,13 +104,37 @@ class Held:
             outermost = kind.__qualname__.partition(".")[0]
             self._note_names(scope, names_in(home), names_in(home).keys() & {outermost})
 
-    def facts(self) -> list[tuple[str, str]]:
-        """Their names and values, once the compile has ended."""
-        new, classes = sys.modules.keys() - self._modules, self._at_first_sight.classes
-        facts = list(held_facts.facts_of(self._seen, new, classes))
-        imported = list(filter(self._scope_of, map(sys.modules.get, new)))
-        held_facts.note_changes(self._seen, imported, classes)
-        return facts
+    def add_to(self, inputs: Inputs, *, has_seen_calls: bool) -> None:
+        """Once the compile has ended."""
+        new = sys.modules.keys() - self._modules
+        as_imported = {scope for scope in self._seen if scope.partition(":")[0] in new}
+        as_imported.update(self._inherit_imports(inputs))
+        if self._seen:  # An outline leaves those out of the paths in it.
+            inputs.may_show |= {ENVIRONMENT, HOME, TEMPORARY}
+        earlier = self._seen.keys() - as_imported
+        of_others = []
+        sketcher = self._at_first_sight
+        for name in held_facts.names_of_facts(self._seen, as_imported, sketcher.classes):
+            inputs.add(FACT, name, HOLDS.encode())
+            if name.split()[1] in earlier:
+                of_others.append(Input(FACT, name, HOLDS.encode()))
+        modules = {name: m for name in new if self._scope_of(m := sys.modules.get(name))}
+        if modules and has_seen_calls:
+            imports.note(modules, sketcher, self._copies, [*inputs.of_imports, *of_others])
+
+    def _inherit_imports(self, inputs: Inputs) -> Iterator[str]:
+        """Gives the scopes that are as an earlier compile's import left them."""
+        memo: dict[str, Any] = {self._at_first_sight.classes.name: self._at_first_sight}
+        are_same: dict[int, bool] = {}
+        for scope, sights in self._seen.items():
+            made = imports.by_module.get(scope.partition(":")[0])
+            if made is None or not made.has_left(scope, sights):
+                continue
+            if id(made) not in are_same:
+                are_same[id(made)] = made.would_be_the_same(memo)
+                inputs.inherit(made.inputs if are_same[id(made)] else ())
+            if are_same[id(made)]:
+                yield scope
 
     def _scope_of(self, holder: Any, *, even_if_own: bool = False) -> str | None:
         """None unless it is an installed library's, and can be found again."""
@@ -83,7 +144,9 @@ class Held:
         module = str(holder.__module__ if is_class else names_in(holder).get("__name__"))
         namespace = namespace_of(module)
         is_loading = getattr(namespace.get("__spec__"), "_initializing", False)
-        if is_loading or not (self._counts(module) and (even_if_own or is_installed(namespace))):
+        if (is_loading and module not in self._finished) or not (
+            self._counts(module) and (even_if_own or is_installed(namespace))
+        ):
             return None
         return f"{module}:{holder.__qualname__}" if is_class else module
 

@@ -55,6 +55,8 @@ class Inputs:
         self.found: dict[Input, None] = {}
         self.callers: Sequence[CodeType] = ()
         """The functions for which the next inputs are."""
+        self.of_imports: set[Input] = set()
+        """Those that were for a module's import."""
         self.derived: set[str] = set()
         """Absolute paths that were made from the working directory."""
         self.may_show: set[str] = set()
@@ -71,6 +73,8 @@ class Inputs:
         self.found[each := Input(kind, name, seen)] = None
         for code in self.callers:
             used_by.setdefault(code, set()).add(each)
+            if code.co_name == "<module>":
+                self.of_imports.add(each)
 
     def refuse(self, why: str) -> None:
         self.add(OBSTACLE, why)

@@ -105,6 +105,7 @@ class Observation:
 
     def _end(self) -> None:
         with _lock:
+            self._code.end()
             if self in _active:
                 _active.remove(self)
                 if self._follows_calls:
@@ -195,6 +196,9 @@ class Observation:
     def _handle(self, event: str, arguments: Any, frame: FrameType | None) -> bool:
         """Returns whether further calls of the same code are of no interest."""
         inputs = self._inputs
+        if event == "imported":
+            self._code.note_imported(*arguments)
+            return True
         if event == "call":
             assert frame is not None
             if frame.f_globals.get("__name__") != "platform":

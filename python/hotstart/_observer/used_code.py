@@ -13,7 +13,7 @@ from typing import Any
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.scopes import nested, package_of
-from hotstart._observer import facts, modules, settings
+from hotstart._observer import facts, modules, settings, standard
 from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
@@ -42,7 +42,8 @@ class UsedCode:
         # By id, since equal code in two modules has different globals.
         self._ran: dict[int, _Use] = {}
         self._searched: set[str] = set()
-        wanted = (p for p in settings.READERS if counts(p) or modules.is_standard(p))
+        self._follows_calls = False
+        wanted = (p for p in settings.READERS if counts(p.split()[0]) or modules.is_standard(p))
         self._settings = {package: settings.of(package) for package in wanted}
         functions = [each for each in self._reached if type(each) is FunctionType]
         self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
@@ -67,6 +68,7 @@ class UsedCode:
         for kind in self._reached:
             if isinstance(kind, type):
                 self._held.note_class(kind)
+        self._follows_calls = follows_calls
         return follows_calls
 
     def note_call(self, frame: FrameType) -> None:
@@ -79,6 +81,12 @@ class UsedCode:
 
     def note_import(self, module: str) -> None:
         self._searched.add(module.partition(".")[0])
+
+    def note_imported(self, module: str) -> None:
+        self._held.note_imported(module)
+
+    def end(self) -> None:
+        self._held.end()
 
     def assume_calls(self) -> None:
         """In place of seeing what runs: all of the libraries' code that names lead to."""
@@ -117,16 +125,17 @@ class UsedCode:
         packages = self._packages(zip(used, named, strict=True), self._described, inputs)
         self._add_modules(packages, inputs)
         self._add_settings(packages, [code for code, _ in used], inputs)
+        for module in sorted(set(standard.modules_of(itertools.chain(*named)))):
+            inputs.add(facts.FACT, facts.PATCHES + module, standard.patches(module, self._modules))
         # Any of them may be a memoized helper, whose result a later compile takes.
         inputs.callers = [code for code, _ in used if id(code) in self._described]
-        for name, value in self._held.facts():
-            inputs.add(facts.FACT, name, value.encode())
+        self._held.add_to(inputs, has_seen_calls=self._follows_calls)
         inputs.callers = ()
         return packages
 
     def _add_settings(self, packages: set[str], used: list[CodeType], inputs: Inputs) -> None:
-        standard = {p for code in used for p in settings.standard_ones_for(code.co_names)}
-        for package in sorted((packages | standard) & self._settings.keys()):
+        asked = {name for code in used for name in settings.asked_for_by(code.co_names)}
+        for package in sorted((packages | asked) & self._settings.keys()):
             if (digest := self._settings[package]) is None:
                 inputs.refuse(f"{facts.SETTINGS}{package} cannot be read")
             else:
