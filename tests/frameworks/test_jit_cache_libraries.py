@@ -63,7 +63,7 @@ SETTINGS = {
     ),
     "a setting of JAX that no trace reads": (
         "import jax; jax.config.update('jax_tracer_error_num_traceback_frames', N)",
-        "jax.config.jax_tracer_error_num_traceback_frames",
+        "jax.config.read('jax_tracer_error_num_traceback_frames')",
     ),
     "JAX's 64 bits": (
         "import jax; jax.config.update('jax_enable_x64', N == 2)",
