@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "toolchain/assembly.hpp"
 #include "toolchain/clock_macros.hpp"
 #include "toolchain/mentions.hpp"
+#include "toolchain/twin_headers.hpp"
 #include "toolchain/uncacheable.hpp"
 
 namespace hotstart::toolchain {
@@ -41,6 +43,18 @@ class Replay {
   void add_read_file(const std::string& path) {
     if (!inputs_.add_file(path)) throw Uncacheable("the dependency " + path + " is not a file");
     read_.insert(identity(path));
+    met_.emplace(identity(path), path);
+  }
+
+  /// A compiler does not list a header that it takes for one which it has read.
+  void refuse_twins() const {
+    Words paths;
+    for (const auto& [file, path] : met_) paths.push_back(path);
+    for (const Words& twins : twins_among(paths)) {
+      if (std::ranges::any_of(twins,
+                              [&](const auto& path) { return read_.contains(identity(path)); }))
+        throw Uncacheable(twins[0] + " and " + twins[1] + " are equal, and may be read only once");
+    }
   }
 
   [[nodiscard]] bool explains(const std::string& path) const {
@@ -53,6 +67,8 @@ class Replay {
     std::size_t tried = mention.is_test ? places.size() : 0;
     for (std::size_t i = 0; i < places.size(); ++i) {
       const Identity found = identity(places[i]);
+      if (found != Identity() && peek(places[i]).value_or(os::Status{}).is_file())
+        met_.emplace(found, places[i]);
       if (!read_.contains(found)) continue;
       explained_.insert(found);
       tried = std::max(tried, i + 1);
@@ -76,6 +92,7 @@ class Replay {
   Inputs& inputs_;
   std::set<Identity> read_;
   std::set<Identity> explained_;
+  std::map<Identity, std::string> met_;
 };
 
 /// Each name by which `directories` could have led to `path`.
@@ -126,6 +143,7 @@ void add_headers(const Words& read, const Words& directories, const Words& argum
       for (const std::string& first : first_directories) replay.follow({name, first});
     }
   }
+  replay.refuse_twins();
 }
 
 }  // namespace hotstart::toolchain

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/encoding/wire.hpp"
@@ -18,36 +19,17 @@ namespace {
 constexpr const char* kTwins = "twins";
 constexpr const char* kChecked = "checked";
 
+bool has_directive(std::string_view text, std::string_view keyword, std::string_view word = {}) {
+  return has_word(text, word.empty() ? keyword : word) &&
+         std::ranges::any_of(directives_in(text), [&](const Tokens& tokens) {
+           return tokens.size() > 1 && tokens[0].text == keyword &&
+                  (word.empty() || tokens[1].text == word);
+         });
+}
+
 bool is_read_once(std::string_view text) {
-  return std::ranges::any_of(directives_in(text), [](const Tokens& tokens) {
-    return tokens.size() > 1 && tokens[0].text == "pragma" && tokens[1].text == "once";
-  });
-}
-
-/// A header that only forwards to another gives the same when it is read twice.
-bool has_code(const std::string& text) {
-  return std::ranges::any_of(split(text, "\r\n"), [](const std::string& line) {
-    const std::size_t start = line.find_first_not_of(" \t");
-    return start != std::string::npos && !starts_with_any(line.substr(start), {"#", "//"});
-  });
-}
-
-/// Two names of one file are twins too, since elsewhere they may be copies.
-std::vector<Words> twins_among(const Words& sources) {
-  std::map<std::uint64_t, Words> by_size;
-  for (const std::string& path : sources)
-    by_size[peek(path).value_or(os::Status{}).size].push_back(path);
-  std::vector<Words> sets;
-  for (const auto& [size, alike] : by_size) {
-    if (alike.size() < 2) continue;
-    std::map<std::string, Words> by_content;
-    for (const auto& path : alike) by_content[os::read_file(path).value_or("")].push_back(path);
-    for (auto& [content, paths] : by_content) {
-      if (paths.size() > 1 && is_read_once(content) && has_code(content))
-        sets.push_back(std::move(paths));
-    }
-  }
-  return sets;
+  return has_directive(text, "pragma", "once") ||
+         (has_word(text, "_Pragma") && has_word(text, "once"));
 }
 
 /// For each, the first that is dated to the same second, and the first that is the same file.
@@ -75,6 +57,29 @@ bool are_alike_as_stored(std::string_view stored, const Roots& roots) {
 }
 
 }  // namespace
+
+std::vector<Words> twins_among(const Words& sources) {
+  const auto text_of = [](const std::string& path) { return os::read_file(path).value_or(""); };
+  std::map<std::uint64_t, Words> by_size;
+  for (const std::string& path : sources)
+    by_size[peek(path).value_or(os::Status{}).size].push_back(path);
+  std::optional<bool> imports;  // `#import` reads any header once.
+  std::vector<Words> sets;
+  for (const auto& [size, alike] : by_size) {
+    if (alike.size() < 2 || size == 0) continue;
+    std::map<std::string, Words> by_content;
+    for (const auto& path : alike) by_content[text_of(path)].push_back(path);
+    for (auto& [content, paths] : by_content) {
+      if (paths.size() < 2) continue;
+      if (!imports) {
+        imports = std::ranges::any_of(
+            sources, [&](const auto& path) { return has_directive(text_of(path), "import"); });
+      }
+      if (*imports || is_read_once(content)) sets.push_back(std::move(paths));
+    }
+  }
+  return sets;
+}
 
 void record_twin_headers(const Words& sources, Roots& roots, Files& files) {
   std::string stored;

@@ -4,11 +4,16 @@
 // too, and clang if they are hard links. torch has such a pair. So a result holds only where its
 // twins are alike in the same ways.
 
+#include <vector>
+
 #include "hotstart/cache.hpp"
 #include "toolchain/roots.hpp"
 #include "toolchain/words.hpp"
 
 namespace hotstart::toolchain {
+
+/// Two names of one file are twins too, since elsewhere they may be copies.
+std::vector<Words> twins_among(const Words& sources);
 
 /// Gives the result that condition, if there are twins among these sources.
 void record_twin_headers(const Words& sources, Roots& roots, Files& files);

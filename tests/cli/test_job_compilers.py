@@ -360,6 +360,9 @@ clang-19 -include-pch p.pch -c u.c 2>/dev/null; echo $?; touch answer.h
     "script",
     [
         TWINS,
+        TWINS.replace("#pragma once", '_Pragma("once")'),
+        TWINS.replace("#pragma once", "").replace("#include", "#import"),
+        "echo 1, > one.h" + TWINS.replace("1,", '#include "one.h"'),
         MODULE,
         STALE_HEADER,
         """echo '#include "/dev/stdin"' > i.c; echo "int y$YEAR;" | gcc -c i.c; nm i.o""",

@@ -31,6 +31,13 @@ TEST_F(ExecUntraced, ACompilerNeedsNoOptions) {
       gives("rm -f k.o k.d; $X -- gcc -MD -MF k.d -c k.c -o k.o; ls k.?", "k.c\nk.d\nk.o\n"));
 }
 
+TEST_F(ExecUntraced, AHeaderThatGccMayTakeForAnotherIsNotStored) {
+  for (const char* name : {"a/h.h", "b/h.h"}) write(name, "#pragma once\nenum { kA };\n");
+  write("k.c", "#include \"a/h.h\"\n#include \"b/h.h\"\n");
+  shell("touch -d 2020-01-01 a/h.h b/h.h");
+  EXPECT_TRUE(is_not_cached("$X -- gcc -c k.c -o k.o", "are equal, and may be read only once"));
+}
+
 TEST_F(ExecUntraced, AnyOtherProgramIsStoredOnlyIfItsFilesAreDeclared) {
   EXPECT_TRUE(is_not_cached("$X -- cp k.c out", "forbids tracing"));
   EXPECT_TRUE(is_not_cached("$X --output out -- cp k.c out", "forbids tracing"));
