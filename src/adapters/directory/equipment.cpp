@@ -106,6 +106,16 @@ class Survey {
     }
   }
 
+  /// If `variable` is a search path for headers or modules, the sources that it leads to.
+  bool add_search_path(const std::string& place, const std::string& variable,
+                       const std::string& value) {
+    if (!is_one_of(variable, {"CPATH", "PYTHONPATH"}) && !variable.ends_with("_INCLUDE_PATH"))
+      return false;
+    for (const std::string& directory : pieces_of(value.empty() ? "" : value + ':', ':'))
+      add_sources(place, directory.empty() ? "." : directory);
+    return true;
+  }
+
   /// What the text of a script or of a settings file names.
   void add_named_in(const std::string& place, const std::string& path) {
     os::attempt([&] {
@@ -118,6 +128,11 @@ class Survey {
   /// The programs, and the prefixes of some, that `text` names. With `only_in_bin`, a program
   /// elsewhere is taken for one of the job's own scripts, as is one with a relative path.
   void add_named(const std::string& place, std::string text, bool only_in_bin = false) {
+    for (std::string word : toolchain::split(text, " \t\n;")) {
+      std::erase_if(word, [](char c) { return c == '"' || c == '\''; });
+      if (const std::size_t equals = word.find('='); equals != std::string::npos)
+        add_search_path(place, word.substr(0, equals), word.substr(equals + 1));
+    }
     std::ranges::replace_if(
         text, [](char c) { return kSeparators.find(c) != std::string::npos; }, ' ');
     const toolchain::Words words = pieces_of(text, ' ');
@@ -169,6 +184,7 @@ class Survey {
   const std::string& digest_of_tree(const fs::path& real, bool takes_all) {
     const auto [known, is_new] = trees_.try_emplace({real, takes_all});
     std::vector<std::string> names = is_new ? names_in(real) : std::vector<std::string>();
+    if (std::ranges::count(names, "CACHEDIR.TAG") != 0) names.clear();
     names_ += names.size();
     if (names_ > kMostNames) return known->second = os::random_name();
     std::ranges::sort(names);
@@ -270,17 +286,21 @@ std::vector<std::string> reachable_programs(const std::vector<std::string>& comm
       for (const std::string& directory : pieces_of(value, ':')) {
         survey.add_directory(name, directory);
       }
-    } else if (is_one_of(name, {"CPATH", "PYTHONPATH"}) || name.ends_with("_INCLUDE_PATH")) {
-      for (const std::string& directory : pieces_of(value, ':'))
-        survey.add_sources(name, directory);
-    } else if (!is_one_of(name, {"_", "HOME", "OLDPWD", "PWD", "SHELL"})) {
+    } else if (!survey.add_search_path(name, name, value) &&
+               !is_one_of(name, {"_", "HOME", "OLDPWD", "PWD", "SHELL"})) {
       survey.add_named(name, value);
       if (!toolchain::is_virtual(value)) survey.add_named_in(name, value);
     }
   }
   for (const std::string& word : command) {
     survey.add_named("command", word, &word == command.data());
-    survey.add_named_in("command", word.starts_with('-') ? word.substr(word.find('=') + 1) : word);
+    const std::size_t start = word.starts_with('-')   ? word.find('=') + 1
+                              : word.starts_with('@') ? 1
+                                                      : 0;
+    survey.add_named_in("command", word.substr(start));
+  }
+  for (const std::string& directory : toolchain::include_directories(command)) {
+    survey.add_sources("command", directory);
   }
   for (const std::string& directory : editable_sources(command.at(0))) {
     survey.add_sources("editable installs", directory);

@@ -121,6 +121,22 @@ TEST_F(BuildTools, AHostWithAnotherHeaderOrSourceOrCompilerCompilesForItself) {
   EXPECT_THAT(on_new_host("./tool"), ::testing::StartsWith("tarball"));
 }
 
+TEST_F(BuildTools, HeadersCountHoweverTheCommandOrItsScriptLeadsToThem) {
+  const std::string tool =
+      "test -e $TOOL/out || { cat */k.h > $TOOL/tmp; mv $TOOL/tmp $TOOL/out; }\ncat $TOOL/out";
+  write_script("tool", tool);
+  write_script("launch", "export CPATH=\"/absent:inc\"\n" + tool);
+  write("options", "-Iinc");
+  int version = 0;
+  for (const char* command : {"./tool -I inc", "./tool @options", "./launch",
+                              "env CPATH=inc ./tool", "env PYTHONPATH=:/absent ./tool"}) {
+    for (int run = 0; run < 2; ++run) {
+      write("inc/k.h", std::to_string(++version));
+      EXPECT_THAT(on_new_host(command), ::testing::StartsWith(std::to_string(version))) << command;
+    }
+  }
+}
+
 TEST_F(BuildTools, NeitherBuildsAgainWhatThisHostBuilt) {
   for (const std::string tool : {"./with_make", "./with_ninja"}) {
     on_same_host(tool);
