@@ -41,6 +41,17 @@ def test_a_second_process_hits(tmp_path, before, expression):
     assert run(tmp_path, before, expression, "2") == [result, "0"]
 
 
+def test_calls_that_import_their_library_all_hit(tmp_path):
+    before = """
+@hotstart.jit_cache(persist=True)
+def earlier():
+    import jinja2, numpy
+    return str(numpy.arange(3).sum()) + jinja2.__name__
+earlier()"""
+    expression = "__import__('numpy').arange(4).sum()"
+    assert [run(tmp_path, before, expression, seed) for seed in "12"] == [["6", "1"], ["6", "0"]]
+
+
 SETTINGS = {
     "a tensor": ("import jinja2, torch; jinja2.tile = torch.tensor(N)", "jinja2.tile.item()"),
     "a broadcast that is larger than memory": (

@@ -272,6 +272,26 @@ SETTINGS = {
         "if $value == 32: lib.math.floor = lambda _: 32",
         "lib.tile()",
     ),
+    "a partial in a standard module that a function imports": (
+        "def tile():\n import math\n return math.floor(16.5)",
+        "import functools, math\nif $value == 32: math.floor = functools.partial(max, 32)",
+        "lib.tile()",
+    ),
+    "a stub for a module that is absent": (
+        "def tile():\n try: import gpu\n except ImportError: return 16\n return 32",
+        "if $value == 32: sys.modules['gpu'] = object()",
+        "lib.tile()",
+    ),
+    "a stub that is no longer there": (
+        "def tile():\n try: import gpu\n except ImportError: return 32\n return 16",
+        "if $value == 16: sys.modules['gpu'] = object()",
+        "lib.tile()",
+    ),
+    "whether a module has been imported": (
+        "import sys\ndef tile(): return 16 << ('other' in sys.modules)",
+        "if $value == 32: import other",
+        "lib.tile()",
+    ),
     "an object that it has kept": (
         "import functools\nclass Config: pass\n@functools.cache\ndef config(): return Config()",
         "lib.config().tile = $value",
@@ -529,6 +549,29 @@ def test_a_cycle_through_sets_and_a_kept_hash_cost_no_hit(project):
     project.write(library(code))
     project.program("lib.tile()", IMPORT)
     assert [project.run(PYTHONHASHSEED=seed) for seed in "12"] == ["50 1", "50 0"]
+
+
+def test_an_import_goes_on_while_a_look_at_a_library_waits_for_it(project):
+    code = """
+        import threading, types
+        started, shown = threading.Event(), threading.Event()
+        class Table(dict):
+            def __repr__(self):
+                shown.set()
+                return load()
+        view = types.MappingProxyType(Table())
+        def load():
+            import slow
+            return ""
+        def tile(): return 16 + len(view)
+    """
+    slow = "import os, lib\nlib.started.set(); lib.shown.wait(); os.getcwd()"
+    project.write(library(code, slow=slow))
+    after = "first = hotstart.jit_cache(persist=True)(lambda: lib.load())\n"
+    after += "lib.threading.Thread(target=first).start(); lib.started.wait()"
+    project.program("lib.tile()", IMPORT, after)
+    assert project.run(warns=True) == "16 1"
+    assert "imports a module while another compile waits" in project.errors
 
 
 def test_what_loads_on_demand_is_left_alone(project):

@@ -25,7 +25,8 @@ ARCHITECTURE, CPU, HOST_NAME = "the architecture", "the CPU or libc", "the host'
 DIRECTORY, VARIABLES = "the working directory", "the set of variables"
 DISTRIBUTIONS, ENVIRONMENT = "the set of installed packages", "Python's prefix"
 MODULE, PLACE, SETTINGS = "the module ", "the place of ", "the settings of "
-PATCHES, HOME, TEMPORARY = "the patches of ", "the home directory", "the temporary directory"
+LOADED = "the answer of sys.modules about "
+PATCHES, HOME, TEMPORARY = "what was put into ", "the home directory", "the temporary directory"
 NOTHING = b"nothing"
 
 _WORDS = {FILE: "file", STATUS: "path", LISTING: "directory"}
@@ -57,13 +58,15 @@ def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
         from hotstart._observer import settings
 
         return settings.of(name.removeprefix(SETTINGS))
+    if name.startswith(LOADED):
+        return str(name.removeprefix(LOADED) in sys.modules)
+    if name.startswith(PLACE):
+        home = home_of(name.removeprefix(PLACE))
+        return home and os.path.realpath(home)
     if name.startswith(PATCHES):
         from hotstart._observer import standard
 
         return standard.patches(name.removeprefix(PATCHES)).decode()
-    if name.startswith(PLACE):
-        home = home_of(name.removeprefix(PLACE))
-        return home and os.path.realpath(home)
     if name.startswith("what "):
         from hotstart._observer import held_facts
 
@@ -141,7 +144,14 @@ def _spec_of(module: str) -> ModuleSpec | None:
     return PathFinder.find_spec(name, list(places or ()))
 
 
+def is_stub(module: str) -> bool:
+    """Whether something that no import made stands in `sys.modules` under that name."""
+    return module in sys.modules and globals_of(sys.modules[module]).get("__spec__") is None
+
+
 def _module(name: str) -> str:
+    if is_stub(name) and file_of(name) is None:
+        return "barred" if sys.modules[name] is None else "a stub"
     spec = globals_of(sys.modules.get(name)).get("__spec__")
     if spec is not None and _loaded.get(name, (None,))[0] is spec:
         return _loaded[name][1]

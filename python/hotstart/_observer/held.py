@@ -107,8 +107,9 @@ class Held:
     def add_to(self, inputs: Inputs, *, has_seen_calls: bool) -> None:
         """Once the compile has ended."""
         new = sys.modules.keys() - self._modules
-        as_imported = {scope for scope in self._seen if scope.partition(":")[0] in new}
-        as_imported.update(self._inherit_imports(inputs))
+        # A class is also seen as a whole, in its module.
+        untouched = new.union(self._inherit_imports(inputs))
+        as_imported = {scope for scope in self._seen if scope.partition(":")[0] in untouched}
         if self._seen:  # An outline leaves those out of the paths in it.
             inputs.may_show |= {ENVIRONMENT, HOME, TEMPORARY}
         earlier = self._seen.keys() - as_imported
@@ -123,11 +124,11 @@ class Held:
             imports.note(modules, sketcher, self._copies, [*inputs.of_imports, *of_others])
 
     def _inherit_imports(self, inputs: Inputs) -> Iterator[str]:
-        """Gives the scopes that are as an earlier compile's import left them."""
+        """Gives the modules that are as an earlier compile's import left them."""
         memo: dict[str, Any] = {self._at_first_sight.classes.name: self._at_first_sight}
         are_same: dict[int, bool] = {}
         for scope, sights in self._seen.items():
-            made = imports.by_module.get(scope.partition(":")[0])
+            made = imports.by_module.get(scope)
             if made is None or not made.has_left(scope, sights):
                 continue
             if id(made) not in are_same:
@@ -142,11 +143,12 @@ class Held:
         if not (is_class or issubclass(type(holder), ModuleType)):
             return None
         module = str(holder.__module__ if is_class else names_in(holder).get("__name__"))
-        namespace = namespace_of(module)
-        is_loading = getattr(namespace.get("__spec__"), "_initializing", False)
-        if (is_loading and module not in self._finished) or not (
-            self._counts(module) and (even_if_own or is_installed(namespace))
-        ):
+        # What a package that the compile imports does to itself meanwhile is part of its import.
+        package = module.partition(".")[0]
+        parts = {module} if package in self._modules else {module, package}
+        if any(map(_is_loading, parts - self._finished)) or not self._counts(module):
+            return None
+        if not (even_if_own or is_installed(namespace_of(module))):
             return None
         return f"{module}:{holder.__qualname__}" if is_class else module
 
@@ -169,6 +171,10 @@ class Held:
         """Of one that is passed or kept as a value, so that any code may read it."""
         if scope := self._scope_of(module):
             self._note_names(scope, held := globals_of(module), _data_in(held))
+
+
+def _is_loading(module: str) -> bool:
+    return bool(getattr(namespace_of(module).get("__spec__"), "_initializing", False))
 
 
 def _data_in(namespace: Mapping[str, Any]) -> set[str]:

@@ -6,7 +6,8 @@ A later compile that finds one untouched would have imported the same, given the
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined, namespaces
+from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
+from hotstart._fingerprint.scopes import globals_of
 from hotstart._observer import facts
 from hotstart._observer.held_facts import NAMES, sight_of
 from hotstart._observer.memory import Input
@@ -18,9 +19,8 @@ class Import(NamedTuple):
     marks: dict[str, str]
     inputs: list[Input]
 
-    def has_left(self, scope: str, sights: Mapping[str, Sight]) -> bool:
-        place = scope.replace(":", ".")
-        return all(self.marks.get(f"{place}.{n}") == each.mark for n, each in sights.items())
+    def has_left(self, module: str, sights: Mapping[str, Sight]) -> bool:
+        return all(self.marks.get(f"{module}.{n}") == each.mark for n, each in sights.items())
 
     def would_be_the_same(self, memo: dict[str, Any]) -> bool:
         """A path's condition is left for the lookup to check."""
@@ -39,9 +39,8 @@ def note(
 ) -> None:
     """`sketcher` and the `copies` of scopes have what the compile touched as it was before."""
     made = Import({}, list(inputs))
-    earlier = {scope.replace(":", "."): copy for scope, copy in copies.items()}
-    for place, now in (row for module in modules.values() for row in namespaces(module)):
-        held = dict(earlier.get(place, now))
+    for place, module in modules.items():
+        held = dict(copies.get(place, globals_of(module)))
         for name in (NAMES, *(name for name in held if is_outlined(place, name, held[name]))):
             made.marks[f"{place}.{name}"] = sight_of(place, held, name, sketcher).mark
     by_module.update(dict.fromkeys(modules, made))

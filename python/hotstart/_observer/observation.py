@@ -30,6 +30,8 @@ _FOR_SOURCES = ("inspect", "linecache")
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
 # These events come from within Hotstart or the import system, on behalf of their callers.
 _RELAYED = frozenset({"import", "lookup"})
+# Seconds. To note what a large library holds takes about one.
+_PATIENCE = 3
 
 
 class Observation:
@@ -76,7 +78,7 @@ class Observation:
             filter(self._is_others, (package_of(f.__globals__) for f in functions))
         )
         self._code = UsedCode(reached, results, self._is_others, is_frameworks=bool(self._compiler))
-        self._is_shared = False
+        self._is_shared = self._is_lost = False
         self._root: FrameType | None = None
 
     def __enter__(self) -> Self:
@@ -257,15 +259,20 @@ def _is_keyed(frame: FrameType) -> bool:
 def _on_event(event: str, arguments: Any) -> bool:
     """Once a compile has handed work over, it cannot tell which threads do that, so all count."""
     thread = threading.get_ident()
-    concerned = [each for each in _active if each._thread == thread or each._is_shared]
+    concerned = [e for e in _active if (e._thread == thread or e._is_shared) and not e._is_lost]
     if not concerned or os.getpid() != _process:
         return True
     frame: FrameType | None = sys._getframe().f_back
     if event != "call":
         while frame is not None and frame.f_globals.get("__name__") in (events.__name__, __name__):
             frame = frame.f_back
+    if not _take_lock(frame):
+        for observation in concerned:
+            observation._is_lost = True
+            observation._inputs.refuse("it imports a module while another compile waits for that")
+        return True
     is_settled = True
-    with _lock:
+    try:
         for observation in concerned:
             try:
                 if _children and event != "call":  # What they wrote is the compile's own.
@@ -273,7 +280,17 @@ def _on_event(event: str, arguments: Any) -> bool:
                 is_settled &= observation._handle(event, arguments, frame)
             except Exception as error:
                 observation._inputs.refuse(f"it cannot be observed: {error!r}")
+    finally:
+        _lock.release()
     return is_settled
+
+
+def _take_lock(frame: FrameType | None) -> bool:
+    """Its holder may be importing, and wait for a lock of Python's that this thread has."""
+    if _lock.acquire(blocking=False):
+        return True
+    is_importing = any(each.f_code.co_name == "_find_and_load" for each in callers_of(frame))
+    return _lock.acquire(timeout=_PATIENCE if is_importing else -1)
 
 
 def _start_child(execute: Callable[..., None], *args: Any, **kwargs: Any) -> None:

@@ -1,6 +1,7 @@
 """What has been put into the standard library's modules: other code, or a class for an ABC."""
 
 import _abc  # type: ignore[import-not-found]
+import functools
 import sys
 from collections.abc import Container, Iterable, Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -9,30 +10,33 @@ from typing import Any
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._observer.modules import is_standard
 
+# The classes that a compile's import registered. No code meets one without the same import.
+_by_imports: dict[tuple[str, int], object] = {}
 
-def modules_of(values: Iterable[Any]) -> Iterator[str]:
-    """The standard ones among them, and those of their standard functions and classes."""
+
+def scopes_of(values: Iterable[Any]) -> Iterator[str]:
+    """The standard modules that those are or come from, and as `module:Class` the standard ABCs."""
     for value in values:
+        is_class = issubclass(type(value), type)
         if type(value) is ModuleType:
             module = globals_of(value).get("__name__")
         else:
-            is_code = type(value) is FunctionType or issubclass(type(value), type)
-            module = value.__module__ if is_code else None
+            module = value.__module__ if is_class or type(value) is FunctionType else None
         if is_standard(module) and module not in ("builtins", "sys"):  # Theirs are hooks.
             yield str(module)
+            if is_class and "_abc_impl" in vars(value):
+                yield f"{module}:{value.__name__}"
 
 
-def patches(module: str, loaded: Container[str] = sys.modules) -> bytes:
+def patches(scope: str, loaded: Container[str] = sys.modules) -> bytes:
     """What the modules outside `loaded` did at their import does not count."""
-    found: list[tuple[str, object]] = []
-    for name, value in list(globals_of(sys.modules.get(module)).items()):
-        members = [value]
-        if issubclass(type(value), type) and is_standard(value.__module__):
-            members += vars(value).values()
-            if "_abc_impl" in vars(value):
-                members += (each() for each in _abc._get_dump(value)[0])
-        foreign = (each for each in members if (home := _foreign_home(each)) and home in loaded)
-        found += ((name, each) for each in foreign)
+    module, _, abstract = scope.partition(":")
+    names = dict(globals_of(sys.modules.get(module)))
+    rows = _registered(names.get(abstract)) if abstract else _members(names)
+    foreign = [(row, home) for row in rows if (home := _foreign_home(row[1]))]
+    if abstract:
+        _by_imports.update(((n, id(c)), c) for (n, c), home in foreign if home not in loaded)
+    found = [(n, c) for (n, c), home in foreign if home in loaded and (n, id(c)) not in _by_imports]
     if not found:
         return b"none"
     from hotstart._fingerprint.outline import Sketcher  # Most hits do without it.
@@ -40,6 +44,21 @@ def patches(module: str, loaded: Container[str] = sys.modules) -> bytes:
 
     sketcher = Sketcher(Classes.NAME)
     return sketcher.digest_of(tuple(sorted(map(sketcher.digest_of, found)))).encode()
+
+
+def _members(names: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    for name, value in names.items():
+        yield name, value
+        if issubclass(type(value), type) and is_standard(value.__module__):
+            yield from ((f"{name}.{member}", each) for member, each in list(vars(value).items()))
+
+
+def _registered(kind: Any) -> Iterator[tuple[str, object]]:
+    """With that ABC, or with a standard one below it."""
+    if issubclass(type(kind), type) and "_abc_impl" in vars(kind) and is_standard(kind.__module__):
+        yield from ((kind.__name__, each()) for each in _abc._get_dump(kind)[0])
+        for below in type.__subclasses__(kind):
+            yield from _registered(below)
 
 
 def _foreign_home(value: Any) -> str | None:
@@ -50,5 +69,6 @@ def _foreign_home(value: Any) -> str | None:
         module = str(value.__globals__.get("__name__"))
     else:
         module = str((value if issubclass(kind, type) else kind).__module__)
-    is_mock = module == "unittest.mock"
-    return module if is_mock or not (is_standard(module) or module.startswith("hotstart")) else None
+    is_wrapper = module == "unittest.mock" or kind is functools.partial
+    is_ours = is_standard(module) or module.startswith("hotstart")
+    return None if is_ours and not is_wrapper else module

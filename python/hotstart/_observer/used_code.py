@@ -12,11 +12,12 @@ from typing import Any
 
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
-from hotstart._fingerprint.scopes import nested, package_of
+from hotstart._fingerprint.scopes import globals_of, nested, package_of
 from hotstart._observer import facts, modules, settings, standard
 from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
+from hotstart._observer.operations import imported_names
 
 _Use = tuple[CodeType, modules.Namespace]
 _SUBCLASSES = "__subclasses__"
@@ -42,6 +43,7 @@ class UsedCode:
         # By id, since equal code in two modules has different globals.
         self._ran: dict[int, _Use] = {}
         self._searched: set[str] = set()
+        self._standard: set[str] = set()
         self._follows_calls = False
         wanted = (p for p in settings.READERS if counts(p.split()[0]) or modules.is_standard(p))
         self._settings = {package: settings.of(package) for package in wanted}
@@ -125,8 +127,8 @@ class UsedCode:
         packages = self._packages(zip(used, named, strict=True), self._described, inputs)
         self._add_modules(packages, inputs)
         self._add_settings(packages, [code for code, _ in used], inputs)
-        for module in sorted(set(standard.modules_of(itertools.chain(*named)))):
-            inputs.add(facts.FACT, facts.PATCHES + module, standard.patches(module, self._modules))
+        for (code, _), values in zip(used, named, strict=True):
+            self._add_imports(code, values, inputs)
         # Any of them may be a memoized helper, whose result a later compile takes.
         inputs.callers = [code for code, _ in used if id(code) in self._described]
         self._held.add_to(inputs, has_seen_calls=self._follows_calls)
@@ -143,6 +145,23 @@ class UsedCode:
         for code in used:
             if _SUBCLASSES in code.co_names and id(code) not in self._described:
                 inputs.refuse(f"{code.co_qualname} asks for a class's subclasses")
+
+    def _add_imports(self, code: CodeType, values: list[object], inputs: Inputs) -> None:
+        """What the program may have put in place of the modules that it names or asks about."""
+        imported = imported_names(code)
+        for module in filter(facts.is_stub, imported):
+            inputs.fact(facts.MODULE + module)
+        if imported:
+            own = (globals_of(sys.modules.get(module)) for module in imported)
+            values = [*values, *map(sys.modules.get, imported)]
+            values += (value for each in own for value in modules.values_named(code, each))
+        for scope in set(standard.scopes_of(values)) - self._standard:
+            self._standard.add(scope)
+            inputs.add(facts.FACT, facts.PATCHES + scope, standard.patches(scope, self._modules))
+        if "modules" in code.co_names and "sys" in code.co_names and code.co_name != "<module>":
+            for text in code.co_consts:
+                if type(text) is str and text.replace(".", "").isidentifier():
+                    inputs.add(facts.FACT, facts.LOADED + text, str(text in self._modules).encode())
 
     def _inherit(self, used: list[_Use], values: Iterable[object], inputs: Inputs) -> None:
         """A memo gives what an earlier call read. So may a framework, for any function."""
