@@ -66,7 +66,8 @@ void parse_macros(std::string_view input) {
       const std::string keyword = std::move(tokens.at(0).text);
       tokens.erase(tokens.begin());
       if (keyword == "define") macros.define(tokens);
-      const toolchain::Macros::Names names = keyword == "define" ? macros.tested_in(tokens)
+      if (keyword == "if") macros.note_pieces(tokens);
+      const toolchain::Macros::Names names = keyword == "define" ? macros.tested_by_pasting()
                                              : keyword == "if"   ? macros.tested_by(tokens)
                                                                  : macros.included_by(tokens);
       for (const std::string& name : names) {

@@ -4,7 +4,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from hotstart._fingerprint.bytecode import Import, Summary, Use, Write, summarize
 from hotstart._fingerprint.reflection import (
@@ -59,7 +59,7 @@ class Reach:
             self._imported.append((statement.variable, value))
             if not statement.is_local or statement.variable in self._cells:
                 yield Reached(statement.variable, value)  # Other code may use any of it.
-        builtins = self._function.__builtins__
+        builtins = cast(Any, self._function).__builtins__
         for use in summary.uses:
             if not use.is_global:
                 if use.name in self._cells:
