@@ -294,10 +294,13 @@ std::vector<std::string> reachable_programs(const std::vector<std::string>& comm
   }
   for (const std::string& word : command) {
     survey.add_named("command", word, &word == command.data());
-    const std::size_t start = word.starts_with('-')   ? word.find('=') + 1
-                              : word.starts_with('@') ? 1
-                                                      : 0;
-    survey.add_named_in("command", word.substr(start));
+    // It may be a line for a shell.
+    toolchain::Words names = toolchain::split(word, " ");
+    if (names.size() > 1) names.push_back(word);
+    for (std::string& name : names) {
+      if (name.starts_with('-')) name.erase(0, name.find('=') + 1);
+      survey.add_named_in("command", name.substr(name.starts_with('@') ? 1 : 0));
+    }
   }
   for (const std::string& directory : toolchain::include_directories(command)) {
     survey.add_sources("command", directory);
