@@ -23,6 +23,7 @@ def build():
 {after}
 print(build(), build.cache_info().misses)
 """
+IMPORT = "import lib\n"
 LIBRARY = {"site-packages/lib-1.dist-info/RECORD": "lib/__init__.py,sha256=fixed,1\n"}
 
 

@@ -5,10 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from observed_project import library
+from observed_project import IMPORT, library
 from observed_project import project as project
 
-IMPORT = "import lib\n"
 # The library, what the program does before the compile, and the compile.
 SETTINGS = {
     "a variable that it read at its import": (
@@ -389,64 +388,6 @@ def test_each_value_has_a_variant(project, code, before, expression):
     assert [run("16"), run("32")] == ["16 0", "32 0"]
 
 
-def test_a_library_that_the_compile_imports_may_have_been_changed_in_another_process(project):
-    def run(before):
-        project.program("__import__('lib').tile()", before)
-        return project.run()
-
-    project.write(library("TILE = 16\ndef tile(): return TILE"))
-    changed = IMPORT + "lib.TILE = 32"
-    assert [run(changed), run(""), run(changed), run(""), run(IMPORT)] == [
-        *("32 1", "16 1", "32 0", "16 0", "16 0")
-    ]
-
-
-IMPORTS = {
-    "by the compile": ("", "__import__('lib.sizes').sizes.TILE"),
-    "by a function": ("def tile():\n from .sizes import TILE\n return TILE", "lib.tile()"),
-    "from a package": ("def tile():\n from . import sizes\n return sizes.TILE", "lib.tile()"),
-    "and handed on": (
-        "def read(m): return m.TILE\ndef tile():\n import lib.sizes as s\n return read(s)",
-        "lib.tile()",
-    ),
-    "by another module": ("def tile():\n from . import user\n return user.TILE", "lib.tile()"),
-}
-
-
-@pytest.mark.parametrize(("code", "expression"), IMPORTS.values(), ids=IMPORTS)
-def test_a_constant_counts_though_no_code_of_its_module_is_called(project, code, expression):
-    def run(before):
-        project.program(expression, IMPORT + before)
-        return project.run()
-
-    project.write(
-        library(code, **{"lib/sizes": "TILE = 16", "lib/user": "from .sizes import TILE"})
-    )
-    changed = "import lib.sizes; lib.sizes.TILE = {}".format
-    assert [run(""), run(changed(32)), run(changed(64)), run("")] == [
-        *("16 1", "32 1", "64 1", "16 0")
-    ]
-
-
-def test_a_sentinel_counts_while_a_module_that_the_compile_imports_is_absent(project):
-    def run(before):
-        project.program("__import__('lib').tile()", before)
-        return project.run()
-
-    code = """
-        N16, N32 = object(), object()
-        modes = [N16]
-        def tile():
-            from lib import sizes
-            return sizes.ALL[modes[0] is N32]
-    """
-    project.write(library(code, **{"lib/sizes": "ALL = [16, 32]"}))
-    changed = IMPORT + "lib.modes[0] = lib.N32"
-    assert [run(""), run(IMPORT), run(changed), run(""), run(changed)] == [
-        *("16 1", "16 0", "32 1", "16 0", "32 0")
-    ]
-
-
 @pytest.mark.parametrize(
     ("values", "said"),
     [
@@ -470,58 +411,6 @@ def test_a_library_that_lists_subclasses_is_not_stored(project):
     project.program("lib.tile()", IMPORT + "class Own(lib.Base): size = os.environ['TILE']")
     assert [project.run(TILE=size, warns=True) for size in ("16", "32")] == ["16 1", "32 1"]
     assert "tile asks for a class's subclasses" in project.errors
-
-
-FIRST = "@hotstart.jit_cache(persist=True)\ndef first(): return str({})\n"
-# The library, an earlier compile that makes 16 of 32, and the compile.
-LEFT_BEHIND = {
-    "a setting": ("size = 32\ndef choose():\n global size; size = 16", "lib.choose()", "lib.size"),
-    "a counter": (
-        "n = 48\ndef fresh():\n global n; n -= 16; return n",
-        "lib.fresh()",
-        "lib.fresh()",
-    ),
-    "a plugin's registration": ("sizes = [32]", "__import__('plugin').__name__", "lib.sizes[-1]"),
-}
-
-
-@pytest.mark.parametrize("imported", ["first", "by each compile"])
-@pytest.mark.parametrize(("code", "earlier", "expression"), LEFT_BEHIND.values(), ids=LEFT_BEHIND)
-def test_what_an_earlier_compile_left_counts(project, code, earlier, expression, imported):
-    before = IMPORT if imported == "first" else ""
-    if not before:
-        earlier, expression = (
-            e.replace("lib.", "__import__('lib').") for e in (earlier, expression)
-        )
-    record = {"site-packages/plugin-1.dist-info/RECORD": "plugin.py,sha256=fixed,1\n"}
-    project.write(library(code, plugin="import lib\nlib.sizes.append(16)") | record)
-    project.program(expression, before + FIRST.format(earlier), "if 'FIRST' in os.environ: first()")
-    assert [project.run(FIRST="1"), project.run()] == ["16 1", "32 1"]
-
-
-READ_ONCE = {
-    "at its import": "import os\n_tile = os.environ['TILE']\ndef tile(): return _tile",
-    "at first use": "import os\n_tile = None\n"
-    "def tile():\n global _tile; _tile = _tile or os.environ['TILE']; return _tile",
-    "by a cached property": "import functools, os\nclass Config:\n @functools.cached_property\n"
-    " def tile(self): return os.environ['TILE']\nconfig = Config()\ndef tile(): return config.tile",
-}
-
-
-@pytest.mark.parametrize("code", READ_ONCE.values(), ids=READ_ONCE)
-def test_what_a_library_read_for_an_earlier_compile_counts(project, code):
-    expression = "__import__('lib').tile()"
-    project.write(library(code))
-    project.program(expression, FIRST.format(expression), "if 'FIRST' in os.environ: first()")
-    assert project.run(TILE="16", FIRST="1") == "16 1"
-    assert [project.run(TILE="32"), project.run(TILE="32")] == ["32 1", "32 0"]
-
-
-def test_a_library_that_an_earlier_compile_imported_costs_no_hit(project):
-    expression = "__import__('lib').tile()"
-    project.write(library(READ_ONCE["at its import"]))
-    project.program(expression, FIRST.format(expression), "first()")
-    assert [project.run(TILE="16"), project.run(TILE="16")] == ["16 1", "16 0"]
 
 
 def test_a_home_directory_that_it_holds_counts_if_the_result_shows_it(project):
@@ -549,29 +438,6 @@ def test_a_cycle_through_sets_and_a_kept_hash_cost_no_hit(project):
     project.write(library(code))
     project.program("lib.tile()", IMPORT)
     assert [project.run(PYTHONHASHSEED=seed) for seed in "12"] == ["50 1", "50 0"]
-
-
-def test_an_import_goes_on_while_a_look_at_a_library_waits_for_it(project):
-    code = """
-        import threading, types
-        started, shown = threading.Event(), threading.Event()
-        class Table(dict):
-            def __repr__(self):
-                shown.set()
-                return load()
-        view = types.MappingProxyType(Table())
-        def load():
-            import slow
-            return ""
-        def tile(): return 16 + len(view)
-    """
-    slow = "import os, lib\nlib.started.set(); lib.shown.wait(); os.getcwd()"
-    project.write(library(code, slow=slow))
-    after = "first = hotstart.jit_cache(persist=True)(lambda: lib.load())\n"
-    after += "lib.threading.Thread(target=first).start(); lib.started.wait()"
-    project.program("lib.tile()", IMPORT, after)
-    assert project.run(warns=True) == "16 1"
-    assert "imports a module while another compile waits" in project.errors
 
 
 def test_what_loads_on_demand_is_left_alone(project):

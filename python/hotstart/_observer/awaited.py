@@ -35,7 +35,7 @@ class Awaited:
             _imports.unwatch("", self._announce)
 
     def _is_wanted(self, module: str) -> bool:
-        return bool(self._importers) and bool(self.importers_of(module))
+        return bool(self.importers_of(module))
 
     def _announce(self, module: ModuleType) -> None:
         _native.notify("imported", (str(globals_of(module).get("__name__")),))
