@@ -266,11 +266,6 @@ SETTINGS = {
         "if $value == 32: lib.numbers.Real.register(lib.Half)",
         "lib.tile()",
     ),
-    "a patch of the standard library": (
-        "import math\ndef tile(): return math.floor(16.5)",
-        "if $value == 32: lib.math.floor = lambda _: 32",
-        "lib.tile()",
-    ),
     "a partial in a standard module that a function imports": (
         "def tile():\n import math\n return math.floor(16.5)",
         "import functools, math\nif $value == 32: math.floor = functools.partial(max, 32)",

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from types import FunctionType
 
 from hotstart._fingerprint.bytecode import summarize
+from hotstart._fingerprint.upkeep import is_listed, settled
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 _mincore = ctypes.PyDLL(None).mincore
@@ -48,6 +49,7 @@ _RANDOM = {
     "unique_id": "numba",
     "unique_name": "numba",
 }
+_WRAPS_FOR_A_MISS = "hotstart._observer.events"
 ONLY_KEEP_WORK = frozenset({"jax", "sympy"})
 """The objects in their memos follow from the arguments alone, and differ with what has run."""
 
@@ -72,15 +74,21 @@ def unordered_tables() -> dict[int, InAnyOrder]:
 
 def as_held(packages: Collection[str], name: str, value: object) -> object:
     """What counts of a value that a module, class or object of those packages has by that name."""
+    if type(value) is FunctionType and value.__globals__.get("__name__") == _WRAPS_FOR_A_MISS:
+        return vars(value).get("__wrapped__", value)
     if name in _OF_EACH_CLASS and issubclass(type(value), dict):
         return InAnyOrder(value)
     if type(value) is defaultdict and "sympy" in packages:  # Each deduction adds empty rows.
         return InAnyOrder([row for row in value.items() if row[1] != set()])
+    for package in packages:
+        value = settled(package, name, value)
     return None if _RANDOM.get(name) in packages else value
 
 
 def is_kept_work(kind: type, name: str, value: object) -> bool:
     """Whether that attribute of an object only keeps what follows from the others."""
+    if is_listed(str(kind.__module__).partition(".")[0], name):
+        return True
     for base in kind.__mro__:
         if type(vars(base).get(name)) is cached_property:
             return str(base.__module__).partition(".")[0] in ONLY_KEEP_WORK

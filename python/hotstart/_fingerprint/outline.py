@@ -14,6 +14,7 @@ from hotstart._fingerprint.chance import InAnyOrder, as_held, unordered_tables
 from hotstart._fingerprint.graphs import Digests, Shape
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import Classes, has_identity, is_added_by_python, shape_of
+from hotstart._fingerprint.upkeep import is_upkeep
 
 Outline = dict[str, str]
 """A digest for each place, such as `module.Class.name`."""
@@ -43,7 +44,11 @@ def outline(modules: Iterable[object]) -> Outline:
 
 def is_outlined(place: str, name: str, value: object) -> bool:
     is_submodule = issubclass(type(value), ModuleType) and f"{place}.{name}" in sys.modules
-    return not (is_added_by_python(name, value) or is_submodule)
+    return not (is_added_by_python(name, value) or is_submodule or is_upkeep(_package_at(place), name, value))
+
+
+def _package_at(place: str) -> str:
+    return place.partition(".")[0].partition(":")[0]
 
 
 class Sketcher:
@@ -78,7 +83,7 @@ class Sketcher:
         if self._loaded != len(sys.modules):
             self._loaded = len(sys.modules)
             self._unordered |= unordered_tables()
-        return Sight(self, as_held([place.partition(".")[0].partition(":")[0]], name, value))
+        return Sight(self, as_held([_package_at(place)], name, value))
 
 
 class Sight(NamedTuple):

@@ -2,6 +2,7 @@
 
 import _abc  # type: ignore[import-not-found]
 import contextlib
+import copyreg
 import enum
 import functools
 import hashlib
@@ -11,6 +12,7 @@ import os
 import re
 import sys
 from types import (
+    BuiltinFunctionType,
     CodeType,
     FunctionType,
     GetSetDescriptorType,
@@ -32,6 +34,7 @@ from hotstart._fingerprint.contents import CONTAINERS, PLAIN, contents_of
 from hotstart._fingerprint.graphs import Shape
 from hotstart._fingerprint.kept import MEMOIZED, kept_by
 from hotstart._fingerprint.scopes import cells_of, globals_of, package_of
+from hotstart._fingerprint.upkeep import added_reducers, is_upkeep
 
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
 # What their kernels and operators hold, but for a name and a function, is filled in by use.
@@ -62,6 +65,12 @@ def has_identity(value: object) -> bool:
     return type(value) not in _VALUES
 
 
+def is_fixed(kind: type) -> bool:
+    """Whether nothing can be assigned in that class."""
+    is_immutable, is_on_heap = kind.__flags__ & 1 << 8, kind.__flags__ & 1 << 9
+    return bool(not is_on_heap or (is_immutable and _is_standard(kind.__module__)))
+
+
 def shape_of(value: Any, classes: Classes = Classes.MEMBERS) -> Shape:
     kind = type(value)
     if kind is str:
@@ -76,8 +85,7 @@ def shape_of(value: Any, classes: Classes = Classes.MEMBERS) -> Shape:
             return _of_the_process(value) or contents_of(value)
         if issubclass(kind, type):
             name = f"class {value.__module__}.{value.__qualname__}"
-            is_open = _package_of(value) not in sys.stdlib_module_names and _is_pythons(value)
-            if classes is Classes.NAME or not is_open:
+            if classes is Classes.NAME or is_fixed(value):
                 return Shape(name)
             return _of_class(name, value, with_subclasses=classes is Classes.SUBCLASSES)
         return _of_the_process(value) or _of_code(value) or _of_object(value)
@@ -89,6 +97,8 @@ def _of_the_process(value: Any) -> Shape | None:
     kind = type(value)
     if value is sys.modules or value is sys.path or value is os.environ:
         return Shape("the process's own")
+    if value is copyreg.dispatch_table:
+        return Shape("reducers", added_reducers(value))
     if issubclass(kind, ModuleType):
         name = globals_of(value).get("__name__")
         is_imported = "__file__" in globals_of(value) or name in sys.modules
@@ -112,6 +122,9 @@ def _of_code(value: Any) -> Shape | None:
         return Shape(f"code {value.co_code.hex()} {value.co_names}", value.co_consts)
     if kind in (classmethod, staticmethod, MethodType):
         return Shape(kind.__name__, (value.__func__, getattr(value, "__self__", None)))
+    if kind is BuiltinFunctionType and type(value.__self__) is ModuleType:
+        module = value.__self__.__name__
+        return Shape(f"built-in {module}.{value.__name__}") if _is_standard(module) else None
     if kind is property:
         return Shape("property", (value.fget,))
     if kind is functools.partial:
@@ -119,7 +132,8 @@ def _of_code(value: Any) -> Shape | None:
         return Shape("partial", (value.func, value.args, value.keywords, attributes))
     if kind in MEMOIZED:
         kept = [row[:2] for row in kept_by(value).values()]
-        if _home_of(value.__wrapped__) in ONLY_KEEP_WORK:  # But for a setting that is read once.
+        home = _home_of(value.__wrapped__)
+        if home in ONLY_KEEP_WORK or _is_standard(home):  # But for a setting that is read once.
             kept = [
                 (key, result) for key, result in kept if type(result) in PLAIN and _is_empty(key)
             ]
@@ -136,13 +150,19 @@ def _of_function(function: FunctionType) -> Shape:
     if home.startswith("hotstart.") and hasattr(function, "__wrapped__"):
         return shape_of(function.__wrapped__)
     source = f"{code.co_filename.rpartition('/')[2]} {code.co_firstlineno} {code.co_qualname}"
-    name = f"{home} {function.__qualname__} {source if code.co_filename.endswith('.py') else ''}"
-    if not function.__closure__ and home.partition(".")[0] in sys.stdlib_module_names:
-        return Shape(name)  # Any library may mark it, as torch does `Enum.__new__`.
+    has_file = code.co_filename.endswith(".py") or code.co_filename.startswith("<frozen")
+    name = f"{home} {function.__qualname__} {source if has_file else ''}"
     # A generated one has no file that stands for its code, and lambdas may share a line.
-    is_named = code.co_filename.endswith(".py") and code.co_name != "<lambda>"
-    parts = (function.__defaults__, function.__kwdefaults__, vars(function) or None)
+    is_named = has_file and code.co_name != "<lambda>"
+    parts = (function.__defaults__, function.__kwdefaults__, _marks_of(function))
     return Shape(name, (None if is_named else code, *parts, *cells_of(function).values()))
+
+
+def _marks_of(function: FunctionType) -> dict[str, object] | None:
+    """Any library may mark a standard function, as torch does `Enum.__new__`."""
+    if not vars(function) or (not function.__closure__ and _is_standard(_home_of(function))):
+        return None
+    return vars(function)
 
 
 def _of_object(value: Any) -> Shape:
@@ -193,6 +213,7 @@ def _of_class(name: str, kind: type, *, with_subclasses: bool) -> Shape:
         names = sorted(held)
         rows = {n: held[n] for n in names if not is_added_by_python(n, held[n])}
         packages = [_package_of(kind)]
+        rows = {n: v for n, v in rows.items() if not is_upkeep(packages[0], n, v)}
         rows = {n: as_held(packages, n, v) for n, v in rows.items()}
         fixed = {n: v for n, v in rows.items() if type(v) in (*PLAIN, FunctionType)}
         text = f"{list(rows)} {[(n, shape_of(v).label) for n, v in fixed.items()]}"
@@ -200,6 +221,8 @@ def _of_class(name: str, kind: type, *, with_subclasses: bool) -> Shape:
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         known = _classes[id(kind)] = kind, list(held.values()), digest, members
     parts = [type(kind), *kind.__bases__, *filter(_has_parts, known[3])]
+    if _is_standard(kind.__module__):  # Each import adds to those below.
+        return Shape(f"{name} {known[2]}", parts)
     if "_abc_impl" in held:  # Those that were given to its `register`.
         parts.append(InAnyOrder([each() for each in _abc._get_dump(kind)[0]]))
     if with_subclasses:
@@ -210,12 +233,12 @@ def _of_class(name: str, kind: type, *, with_subclasses: bool) -> Shape:
 def _has_parts(member: Any) -> bool:
     """Most methods have none, and are many."""
     return type(member) is not FunctionType or bool(
-        member.__defaults__ or member.__closure__ or member.__kwdefaults__ or vars(member)
+        member.__defaults__ or member.__closure__ or member.__kwdefaults__ or _marks_of(member)
     )
 
 
-def _is_pythons(kind: type) -> bool:
-    return bool(kind.__flags__ & 1 << 9)  # Py_TPFLAGS_HEAPTYPE.
+def _is_standard(module: object) -> bool:
+    return str(module).partition(".")[0] in sys.stdlib_module_names
 
 
 def _package_of(kind: type) -> str:

@@ -25,8 +25,8 @@ ARCHITECTURE, CPU, HOST_NAME = "the architecture", "the CPU or libc", "the host'
 DIRECTORY, VARIABLES = "the working directory", "the set of variables"
 DISTRIBUTIONS, ENVIRONMENT = "the set of installed packages", "Python's prefix"
 MODULE, PLACE, SETTINGS = "the module ", "the place of ", "the settings of "
-LOADED = "the answer of sys.modules about "
-PATCHES, HOME, TEMPORARY = "what was put into ", "the home directory", "the temporary directory"
+LOADED, REGISTERED = "the answer of sys.modules about ", "the classes registered with "
+HOME, TEMPORARY = "the home directory", "the temporary directory"
 NOTHING = b"nothing"
 
 _WORDS = {FILE: "file", STATUS: "path", LISTING: "directory"}
@@ -63,10 +63,10 @@ def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
     if name.startswith(PLACE):
         home = home_of(name.removeprefix(PLACE))
         return home and os.path.realpath(home)
-    if name.startswith(PATCHES):
-        from hotstart._observer import standard
+    if name.startswith(REGISTERED):
+        from hotstart._observer import registries
 
-        return standard.patches(name.removeprefix(PATCHES)).decode()
+        return registries.registered(name.removeprefix(REGISTERED)).decode()
     if name.startswith("what "):
         from hotstart._observer import held_facts
 

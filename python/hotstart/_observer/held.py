@@ -4,6 +4,7 @@ It may be a setting, a variable that the library read when it was imported, or a
 program has replaced. Of each module or class, the names count that the compile's code mentions.
 """
 
+import builtins
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType, ModuleType
@@ -12,13 +13,14 @@ from typing import Any
 from hotstart._fingerprint.libraries import is_installed
 from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
 from hotstart._fingerprint.scopes import globals_of
-from hotstart._fingerprint.shapes import Classes
+from hotstart._fingerprint.shapes import Classes, is_fixed
 from hotstart._observer import held_facts, imports
 from hotstart._observer.awaited import Awaited
 from hotstart._observer.facts import ENVIRONMENT, FACT, HOME, TEMPORARY
 from hotstart._observer.held_facts import HOLDS, NAMES, names_in, namespace_of, sight_of
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
+from hotstart._observer.modules import is_counted_standard, is_standard
 from hotstart._observer.operations import global_paths
 
 
@@ -40,7 +42,9 @@ class Held:
         module = sys.modules.get(str(namespace.get("__name__")))
         imported = list(filter(None, map(sys.modules.get, self._awaited.add(code, namespace))))
         self._note_imports(code, imported)
-        named = filter(None, map(sys.modules.get, code.co_names))
+        named = [sys.modules[n] for n in sys.modules.keys() & code.co_names if not is_standard(n)]
+        if self._scope_of(module):  # The key has those of the program's own code.
+            self._note_names("builtins", vars(builtins), vars(builtins).keys() & code.co_names)
         holders = self._note_holders(code, [module, *named], namespace, is_unkeyed=is_unkeyed)
         if any(self._scope_of(each) for each in holders[1:] if not issubclass(type(each), type)):
             for first, *attributes in global_paths(code):
@@ -100,7 +104,7 @@ class Held:
     def note_class(self, kind: type) -> None:
         """As a whole, for code that reads it through `self` or under another name."""
         home = sys.modules.get(kind.__module__)
-        if scope := self._scope_of(home):
+        if not is_fixed(kind) and (scope := self._scope_of(home)):
             outermost = kind.__qualname__.partition(".")[0]
             self._note_names(scope, names_in(home), names_in(home).keys() & {outermost})
 
@@ -119,7 +123,8 @@ class Held:
             inputs.add(FACT, name, HOLDS.encode())
             if name.split()[1] in earlier:
                 of_others.append(Input(FACT, name, HOLDS.encode()))
-        modules = {name: m for name in new if self._scope_of(m := sys.modules.get(name))}
+        installed = (name for name in new if not is_standard(name))
+        modules = {name: m for name in installed if self._scope_of(m := sys.modules.get(name))}
         if modules and has_seen_calls:
             imports.note(modules, sketcher, self._copies, [*inputs.of_imports, *of_others])
 
@@ -138,17 +143,19 @@ class Held:
                 yield scope
 
     def _scope_of(self, holder: Any, *, even_if_own: bool = False) -> str | None:
-        """None unless it is an installed library's, and can be found again."""
+        """None unless it is a library's, can be changed, and can be found again."""
         is_class = issubclass(type(holder), type)
-        if not (is_class or issubclass(type(holder), ModuleType)):
+        if is_fixed(holder) if is_class else not issubclass(type(holder), ModuleType):
             return None
         module = str(holder.__module__ if is_class else names_in(holder).get("__name__"))
         # What a package that the compile imports does to itself meanwhile is part of its import.
         package = module.partition(".")[0]
         parts = {module} if package in self._modules else {module, package}
-        if any(map(_is_loading, parts - self._finished)) or not self._counts(module):
+        if any(map(_is_loading, parts - self._finished)):
             return None
-        if not (even_if_own or is_installed(namespace_of(module))):
+        if not is_counted_standard(module) and not (
+            self._counts(module) and (even_if_own or is_installed(namespace_of(module)))
+        ):
             return None
         return f"{module}:{holder.__qualname__}" if is_class else module
 
@@ -178,4 +185,7 @@ def _is_loading(module: str) -> bool:
 
 
 def _data_in(namespace: Mapping[str, Any]) -> set[str]:
+    """Not that of `sys`, which much code asks for one name, and which has the command line."""
+    if namespace is vars(sys):
+        return set()
     return {name for name, value in list(namespace.items()) if not callable(value)}

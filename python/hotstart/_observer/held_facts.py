@@ -8,6 +8,8 @@ Values count as they really are. One that an earlier compile has changed differs
 was a hit, and nothing shows that the change made no difference.
 """
 
+import contextlib
+import importlib
 import sys
 from collections.abc import Container, Iterator, Mapping
 from types import ModuleType
@@ -18,6 +20,7 @@ from hotstart._fingerprint.contents import PLAIN
 from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import Classes
+from hotstart._observer.modules import is_standard
 
 NAMES = "*"
 """In place of a name: which names there are. Code may ask for one that is not there."""
@@ -59,7 +62,7 @@ def fact(name: str, memo: dict[str, Any]) -> str | None:
     if title == _SHARED:
         return _shared([line.split() for line in lines[:-1]], lines[-1], memo[classes])
     scope, until, *rows = lines[0].split()
-    if not _is_loaded(scope):
+    if not _is_loaded(scope, until):
         return "not imported" if until == _NEEDED else HOLDS
     namespace = namespace_of(scope)
     for each, _, digest in (row.partition("=") for row in rows):
@@ -71,6 +74,8 @@ def fact(name: str, memo: dict[str, Any]) -> str | None:
 def sight_of(scope: str, namespace: Mapping[str, Any], name: str, sketcher: Sketcher) -> Sight:
     if name != NAMES:
         return sketcher(scope, name, namespace.get(name, _ABSENT))
+    if "__getattr__" in namespace and is_standard(_home(scope)):  # It adds those that are used.
+        return sketcher(scope, name, _ABSENT)
     rows = [row for row in list(namespace.items()) if is_outlined(scope, *row)]
     names = sorted(each for each, value in rows if not issubclass(type(value), ModuleType))
     return sketcher(scope, name, ascii(names))
@@ -92,8 +97,8 @@ def _shared(rows: list[list[str]], expected: str, sketcher: Sketcher) -> str:
     """Modules that are not imported yet must be the last. The first has the digest up to there."""
     aliases = Aliases()
     for n, (scope, until, *names) in enumerate(rows):
-        if not _is_loaded(scope):
-            expected = "" if any(_is_loaded(row[0]) for row in rows[n:]) else until
+        if not _is_loaded(scope, until):
+            expected = "" if any(_is_loaded(*row[:2]) for row in rows[n:]) else until
             break
         namespace = namespace_of(scope)
         for name in names:
@@ -105,5 +110,10 @@ def _home(scope: str) -> str:
     return scope.partition(":")[0]
 
 
-def _is_loaded(scope: str) -> bool:
-    return _home(scope) in sys.modules
+def _is_loaded(scope: str, until: str) -> bool:
+    """A standard module may have been loaded only for the miss, or for an earlier one."""
+    home = _home(scope)
+    if until == _NEEDED and home not in sys.modules and is_standard(home):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(home)
+    return home in sys.modules

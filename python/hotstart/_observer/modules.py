@@ -17,9 +17,11 @@ from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.libraries import STANDARD, is_installed, library_named
 from hotstart._fingerprint.scopes import globals_of, package_of
 from hotstart._observer.inputs import text_of
+from hotstart._observer.operations import imported_names
 
 Namespace = Mapping[str, Any]
 
+IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
 _FROM_IMPORT = re.compile(r"from (\w+)[\w.]* import (\([^)]*\)|.*)")
 
 
@@ -27,6 +29,12 @@ _FROM_IMPORT = re.compile(r"from (\w+)[\w.]* import (\([^)]*\)|.*)")
 def is_standard(module: object) -> bool:
     package = str(module).partition(".")[0]
     return package in sys.stdlib_module_names and library_named(package) == STANDARD
+
+
+@functools.cache
+def is_counted_standard(module: object) -> bool:
+    """What the import system does has conditions of its own."""
+    return is_standard(module) and not str(module).startswith(IMPORTERS)
 
 
 def is_library(package: str) -> bool:
@@ -42,6 +50,12 @@ def values_named(code: CodeType, namespace: Namespace) -> Iterator[object]:
             if issubclass(type(value), ModuleType | type) and id(value) not in seen:
                 seen.add(id(value))
                 scopes.append(vars(value) if issubclass(type(value), type) else globals_of(value))
+
+
+def values_imported(code: CodeType) -> Iterator[object]:
+    """The same for the loaded modules that it imports."""
+    for module in filter(None, map(sys.modules.get, imported_names(code))):
+        yield from values_named(code, globals_of(module))
 
 
 def packages_named(code: CodeType, values: Iterable[object]) -> Iterator[str]:

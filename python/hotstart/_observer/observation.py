@@ -18,7 +18,7 @@ from hotstart._observer.conditions import spelled
 from hotstart._observer.facts import FILE, OBSTACLE, PLACE
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
-from hotstart._observer.modules import is_standard
+from hotstart._observer.modules import IMPORTERS, is_counted_standard, is_standard
 from hotstart._observer.reader import Reader, callers_of
 from hotstart._observer.used_code import UsedCode
 
@@ -27,7 +27,6 @@ _SELF_SERVING = frozenset(
     {"gettext", "inspect", "linecache", "logging", "tempfile", "traceback", "warnings"}
 )
 _FOR_SOURCES = ("inspect", "linecache")
-_IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
 # These events come from within Hotstart or the import system, on behalf of their callers.
 _RELAYED = frozenset({"import", "lookup"})
 # Seconds. To note what a large library holds takes about one.
@@ -181,7 +180,7 @@ class Observation:
                 is_asked = True
             elif module.partition(".")[0] in _SELF_SERVING:
                 return None
-            elif module.startswith(("hotstart.", *_IMPORTERS)):
+            elif module.startswith(("hotstart.", *IMPORTERS)):
                 if not askers:
                     return None
                 # What a module reads as it is imported is for whoever imports it.
@@ -189,7 +188,8 @@ class Observation:
         return askers
 
     def _note_call(self, frame: FrameType) -> bool:
-        if self._is_others(str(frame.f_globals.get("__name__"))):
+        module = str(frame.f_globals.get("__name__"))
+        if self._is_others(module) or is_counted_standard(module):
             if self._compiler and self._askers(frame, None) is None:
                 return False
             self._code.note_call(frame)
@@ -203,8 +203,9 @@ class Observation:
             return True
         if event == "call":
             assert frame is not None
+            is_settled = self._note_call(frame)
             if frame.f_globals.get("__name__") != "platform":
-                return self._note_call(frame)
+                return is_settled
         elif event in _RELAYED:
             frame = next((f for f in callers_of(frame) if not _is_machinery(f)), None)
         elif event == "source":
@@ -248,7 +249,7 @@ def _is_others(compiler: tuple[str, ...], is_foreign: Callable[[str], bool], mod
 
 def _is_machinery(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
-    return module.startswith(("hotstart.", "contextlib", "importlib", *_IMPORTERS))
+    return module.startswith(("hotstart.", "contextlib", "importlib", *IMPORTERS))
 
 
 def _is_keyed(frame: FrameType) -> bool:

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Container, Iterable
 from enum import Enum
 from logging import Logger
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
-from hotstart._fingerprint.scopes import globals_of, nested, package_of
-from hotstart._observer import facts, modules, settings, standard
+from hotstart._fingerprint.scopes import cells_of, nested, package_of
+from hotstart._observer import facts, modules, registries, settings
 from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
@@ -43,7 +43,7 @@ class UsedCode:
         # By id, since equal code in two modules has different globals.
         self._ran: dict[int, _Use] = {}
         self._searched: set[str] = set()
-        self._standard: set[str] = set()
+        self._abstract: set[str] = set()
         self._follows_calls = False
         wanted = (p for p in settings.READERS if counts(p.split()[0]) or modules.is_standard(p))
         self._settings = {package: settings.of(package) for package in wanted}
@@ -60,12 +60,13 @@ class UsedCode:
         """
         if not follows_calls:
             self.assume_calls()
-            named = (value for use in self._ran.values() for value in modules.values_named(*use))
+            uses = (use for use in self._ran.values() if not _is_standard(use[1]))
+            named = (value for use in uses for value in modules.values_named(*use))
             if follows_calls := any(map(_is_object, named)):
                 self._ran.clear()
         for code, namespace in (self._described | self._ran).values():
-            is_seen_later = follows_calls and modules.is_library(package_of(namespace))
-            if self._counts(str(namespace.get("__name__"))) and not is_seen_later:
+            module = str(namespace.get("__name__"))
+            if not follows_calls if self._is_library(module) else self._counts(module):
                 self._held.note(code, namespace, is_unkeyed=False)
         for kind in self._reached:
             if isinstance(kind, type):
@@ -95,23 +96,31 @@ class UsedCode:
         pending: list[Any] = list(filter(_is_code, self._reached))
         seen = set(map(id, pending))
         for each in pending:
-            module = str(each.__module__)
-            if not self._counts(module) or not modules.is_library(module.partition(".")[0]):
+            is_function = type(each) is FunctionType
+            module = str(each.__globals__.get("__name__") if is_function else each.__module__)
+            if not (self._is_library(module) or self._counts(module)):
                 continue
-            if type(each) is FunctionType:
+            if is_function:
                 uses = {id(code): (code, each.__globals__) for code in nested(each.__code__)}
-                self._ran |= uses
-                values: list[Any] = [
-                    value for use in uses.values() for value in modules.values_named(*use)
-                ]
+                self._ran |= uses if self._is_library(module) else {}
+                values: list[Any] = [*cells_of(each).values()]
+                for code, namespace in uses.values():
+                    values += *modules.values_named(code, namespace), *modules.values_imported(code)
             else:
                 values = [*vars(each).values(), *getattr(each, "__bases__", ())]
             for value in values:
                 inner = value.__wrapped__ if type(value) in _WRAPPERS else value
+                inner = inner.__self__ if type(inner) is MethodType else inner
                 inner = inner if _is_code(inner) else type(inner)
-                if id(inner) not in seen:
+                is_own = not self._is_library(str(inner.__module__))  # Those are in `reached`.
+                if id(inner) not in seen and not is_own:
                     seen.add(id(inner))
                     pending.append(inner)
+
+    def _is_library(self, module: str) -> bool:
+        """Whether it counts, and no key describes its code."""
+        is_installed = self._counts(module) and modules.is_library(module.partition(".")[0])
+        return is_installed or modules.is_counted_standard(module)
 
     def add_to(self, inputs: Inputs) -> set[str]:
         """Returns the packages that count."""
@@ -148,16 +157,13 @@ class UsedCode:
 
     def _add_imports(self, code: CodeType, values: list[object], inputs: Inputs) -> None:
         """What the program may have put in place of the modules that it names or asks about."""
-        imported = imported_names(code)
-        for module in filter(facts.is_stub, imported):
+        for module in filter(facts.is_stub, imported_names(code)):
             inputs.fact(facts.MODULE + module)
-        if imported:
-            own = (globals_of(sys.modules.get(module)) for module in imported)
-            values = [*values, *map(sys.modules.get, imported)]
-            values += (value for each in own for value in modules.values_named(code, each))
-        for scope in set(standard.scopes_of(values)) - self._standard:
-            self._standard.add(scope)
-            inputs.add(facts.FACT, facts.PATCHES + scope, standard.patches(scope, self._modules))
+        abstract = registries.abstract_among([*values, *modules.values_imported(code)])
+        for scope in set(abstract) - self._abstract:
+            self._abstract.add(scope)
+            digest = registries.registered(scope, self._modules)
+            inputs.add(facts.FACT, facts.REGISTERED + scope, digest)
         if "modules" in code.co_names and "sys" in code.co_names and code.co_name != "<module>":
             for text in code.co_consts:
                 if type(text) is str and text.replace(".", "").isidentifier():
@@ -207,6 +213,10 @@ class UsedCode:
         package = module.partition(".")[0]
         home = facts.home_of(package)
         return package in self._modules or home is None or home in map(os.path.abspath, self._path)
+
+
+def _is_standard(namespace: modules.Namespace) -> bool:
+    return modules.is_standard(namespace.get("__name__"))
 
 
 def _is_code(value: object) -> bool:
