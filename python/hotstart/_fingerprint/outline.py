@@ -44,7 +44,11 @@ def outline(modules: Iterable[object]) -> Outline:
 
 def is_outlined(place: str, name: str, value: object) -> bool:
     is_submodule = issubclass(type(value), ModuleType) and f"{place}.{name}" in sys.modules
-    return not (is_added_by_python(name, value) or is_submodule or is_upkeep(_package_at(place), name, value))
+    return not (
+        is_added_by_python(name, value)
+        or is_submodule
+        or is_upkeep(_package_at(place), name, value)
+    )
 
 
 def _package_at(place: str) -> str:

@@ -108,6 +108,10 @@ class Held:
             outermost = kind.__qualname__.partition(".")[0]
             self._note_names(scope, names_in(home), names_in(home).keys() & {outermost})
 
+    def described(self) -> list[str]:
+        """All that it has noted, in place of conditions."""
+        return list(held_facts.names_of_facts(self._seen, (), self._at_first_sight.classes))
+
     def add_to(self, inputs: Inputs, *, has_seen_calls: bool) -> None:
         """Once the compile has ended."""
         new = sys.modules.keys() - self._modules

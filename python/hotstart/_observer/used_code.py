@@ -7,21 +7,20 @@ import sys
 from collections.abc import Callable, Container, Iterable
 from enum import Enum
 from logging import Logger
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
-from hotstart._fingerprint.scopes import cells_of, nested, package_of
-from hotstart._observer import facts, modules, registries, settings
+from hotstart._fingerprint.scopes import nested, package_of
+from hotstart._observer import assumed, facts, modules, registries, settings
+from hotstart._observer.assumed import Use
 from hotstart._observer.held import Held
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import code_of, used_by
 from hotstart._observer.operations import imported_names
 
-_Use = tuple[CodeType, modules.Namespace]
 _SUBCLASSES = "__subclasses__"
-_WRAPPERS = (*MEMOIZED, classmethod, staticmethod)
 
 
 class UsedCode:
@@ -41,7 +40,7 @@ class UsedCode:
         self._hits = {each: _hits(each) for each in self._reached if type(each) in MEMOIZED}
         self._modules, self._path = set(sys.modules), list(sys.path)
         # By id, since equal code in two modules has different globals.
-        self._ran: dict[int, _Use] = {}
+        self._ran: dict[int, Use] = {}
         self._searched: set[str] = set()
         self._abstract: set[str] = set()
         self._follows_calls = False
@@ -92,30 +91,10 @@ class UsedCode:
         self._held.end()
 
     def assume_calls(self) -> None:
-        """In place of seeing what runs: all of the libraries' code that names lead to."""
-        pending: list[Any] = list(filter(_is_code, self._reached))
-        seen = set(map(id, pending))
-        for each in pending:
-            is_function = type(each) is FunctionType
-            module = str(each.__globals__.get("__name__") if is_function else each.__module__)
-            if not (self._is_library(module) or self._counts(module)):
-                continue
-            if is_function:
-                uses = {id(code): (code, each.__globals__) for code in nested(each.__code__)}
-                self._ran |= uses if self._is_library(module) else {}
-                values: list[Any] = [*cells_of(each).values()]
-                for code, namespace in uses.values():
-                    values += *modules.values_named(code, namespace), *modules.values_imported(code)
-            else:
-                values = [*vars(each).values(), *getattr(each, "__bases__", ())]
-            for value in values:
-                inner = value.__wrapped__ if type(value) in _WRAPPERS else value
-                inner = inner.__self__ if type(inner) is MethodType else inner
-                inner = inner if _is_code(inner) else type(inner)
-                is_own = not self._is_library(str(inner.__module__))  # Those are in `reached`.
-                if id(inner) not in seen and not is_own:
-                    seen.add(id(inner))
-                    pending.append(inner)
+        def counts(module: str) -> bool:
+            return self._counts(module) or self._is_library(module)
+
+        self._ran |= assumed.calls(self._reached, counts, self._is_library)
 
     def _is_library(self, module: str) -> bool:
         """Whether it counts, and no key describes its code."""
@@ -169,7 +148,7 @@ class UsedCode:
                 if type(text) is str and text.replace(".", "").isidentifier():
                     inputs.add(facts.FACT, facts.LOADED + text, str(text in self._modules).encode())
 
-    def _inherit(self, used: list[_Use], values: Iterable[object], inputs: Inputs) -> None:
+    def _inherit(self, used: list[Use], values: Iterable[object], inputs: Inputs) -> None:
         """A memo gives what an earlier call read. So may a framework, for any function."""
         helpers = [v for v in values if type(v) in MEMOIZED and _hits(v) != self._hits.get(v, 0)]
         codes = [*map(code_of, (*helpers, *self._results))]
@@ -177,7 +156,7 @@ class UsedCode:
         inputs.inherit({each for code in codes if code for each in used_by.get(code, set()).copy()})
 
     def _packages(
-        self, used: Iterable[tuple[_Use, list[object]]], described: Container[int], inputs: Inputs
+        self, used: Iterable[tuple[Use, list[object]]], described: Container[int], inputs: Inputs
     ) -> set[str]:
         """Each library that it used, and each of the program's packages that the key lacks."""
         packages = set(self._searched)
@@ -217,10 +196,6 @@ class UsedCode:
 
 def _is_standard(namespace: modules.Namespace) -> bool:
     return modules.is_standard(namespace.get("__name__"))
-
-
-def _is_code(value: object) -> bool:
-    return issubclass(type(value), FunctionType | type)
 
 
 def _is_object(value: object) -> bool:

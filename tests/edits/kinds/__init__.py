@@ -17,6 +17,11 @@ Kind = Literal[
 ]
 
 
+# A change inside the standard library, and an expression that gives its value by way of that.
+STANDARD_CHANGE = "import calendar; calendar.mdays[1] = $value"
+STANDARD_VALUE = "calendar.monthrange(2001, 1)[1]"
+
+
 def numbers(generator):
     return generator.sample(range(2, 100), 2)
 

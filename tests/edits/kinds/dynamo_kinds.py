@@ -413,6 +413,7 @@ EDITS = [
     ),
     factor("variable", "value", "os.environ['K'] = '$value'", "int(os.environ['K'])"),
     either("variable", "that was unset", "os.environ['K'] = '3'", "int(os.getenv('K', '2'))"),
+    factor("constant", "of the standard library", "import math; math.tau = $value", "math.tau"),
     factor("library", "function", "import lib", "lib.get()", files=LIBRARY),
     factor("library", "constant", "import lib", "lib.K", files=LIBRARY),
     either(

@@ -2,7 +2,7 @@
 
 from subjects.numba_subject import SUBJECT
 
-from kinds import Adapter, Edit, added, one_of
+from kinds import STANDARD_CHANGE, STANDARD_VALUE, Adapter, Edit, added, one_of
 
 ADAPTER = Adapter(
     "numba",
@@ -255,6 +255,15 @@ EDITS = [
             "def complain(): raise ValueError(process)\n"
             "def implement():\n tile = config.tile or complain()\n return lambda x: tile"
         },
+    ),
+    Edit(
+        "setting",
+        "of the standard library, for an overload",
+        _program(
+            "stub(x)",
+            *(_STUB, STANDARD_CHANGE),
+            _READER.replace('os.environ["TILE"]', STANDARD_VALUE),
+        ),
     ),
     Edit("library", "callee", _CALLER, files={"site-packages/callee.py": _callee(scale="$value")}),
     Edit(

@@ -1,11 +1,18 @@
 """Files and variables that code reads while torch makes a graph."""
 
-from kinds import Edit
+from kinds import STANDARD_CHANGE, STANDARD_VALUE, Edit
 from kinds._torch_parts import ADAPTER, DRIVER, FILE, SINE, derivative, join
 
 __all__ = ["ADAPTER", "EDITS"]
 
 EDITS = [
+    Edit(
+        "setting",
+        "of the standard library, for a derivative",
+        derivative(
+            f"{STANDARD_CHANGE}\n", f"def backward(context, g): return g * {STANDARD_VALUE}\n"
+        ),
+    ),
     Edit(
         "constant",
         "file that NumPy reads for a derivative",

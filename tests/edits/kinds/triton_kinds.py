@@ -2,7 +2,7 @@
 
 from subjects.triton_subject import SUBJECT
 
-from kinds import Adapter, Edit, added, one_of
+from kinds import STANDARD_CHANGE, Adapter, Edit, added, one_of
 
 ADAPTER = Adapter(
     "triton",
@@ -153,6 +153,15 @@ EDITS = [
         "read by a constexpr function",
         _kernel("x * read()", before=_READER.format("os.environ['TILE']")),
         environment={"TILE": "$value"},
+    ),
+    Edit(
+        "setting",
+        "of the standard library, for a constexpr function",
+        _kernel(
+            "x * read()",
+            # Triton refuses a plain function that the code names.
+            before=STANDARD_CHANGE + _READER.format("getattr(calendar, 'monthrange')(2001, 1)[1]"),
+        ),
     ),
     Edit(
         "constant",

@@ -14,8 +14,10 @@ from hotstart.adapters.kit.code import (
     library_named,
     library_of,
     nested,
+    settle,
 )
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
+from hotstart.adapters.kit.observer import standard_values
 from hotstart.adapters.kit.scoped import set_attribute
 from hotstart.adapters.kit.stand_ins import stand_in_for
 
@@ -39,6 +41,17 @@ class GraphWalk(Walk):
         self._torch = sys.modules["torch"]
         self._operators = operators
         self._objects = [0]  # Shared with the branches.
+
+    @classmethod
+    def digest_of(cls, value: object, *arguments: Any) -> bytes:
+        def start() -> Walk:
+            walk = cls(*arguments)
+            walk.add(value)
+            return walk
+
+        digest, walk = settle(start)
+        standard = standard_values(walk.reached, is_foreign_module) if walk.reached else None
+        return Walk.digest_of((digest, standard)) if standard else digest
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
         name = str(namespace.get("__name__"))

@@ -1,0 +1,66 @@
+"""In place of seeing what runs: all of the libraries' code that names lead to."""
+
+from collections.abc import Callable, Iterable
+from types import CodeType, FunctionType, MethodType
+from typing import Any
+
+from hotstart._fingerprint.kept import MEMOIZED
+from hotstart._fingerprint.scopes import cells_of, nested
+from hotstart._observer import modules
+from hotstart._observer.held import Held
+
+Use = tuple[CodeType, modules.Namespace]
+
+_WRAPPERS = (*MEMOIZED, classmethod, staticmethod)
+
+
+def calls(
+    reached: Iterable[object], counts: Callable[[str], bool], is_library: Callable[[str], bool]
+) -> dict[int, Use]:
+    """By the ids of their code. It starts from those of `reached` whose modules count."""
+    found: dict[int, Use] = {}
+    pending: list[Any] = [e for e in reached if _is_code(e) and counts(_module_of(e))]
+    seen = set(map(id, pending))
+    for each in pending:
+        if type(each) is FunctionType:
+            uses = {id(code): (code, each.__globals__) for code in nested(each.__code__)}
+            found |= uses if is_library(_module_of(each)) else {}
+            values: list[Any] = [*cells_of(each).values()]
+            for code, namespace in uses.values():
+                values += *modules.values_named(code, namespace), *modules.values_imported(code)
+        else:
+            values = [*vars(each).values(), *each.__bases__]
+        for value in values:
+            inner = value.__wrapped__ if type(value) in _WRAPPERS else value
+            inner = inner.__self__ if type(inner) is MethodType else inner
+            inner = inner if _is_code(inner) else type(inner)
+            if id(inner) not in seen and is_library(_module_of(inner)):
+                seen.add(id(inner))
+                pending.append(inner)
+    return found
+
+
+def standard_values(reached: Iterable[object], is_read: Callable[[str], bool]) -> list[str]:
+    """For a key: what the standard library holds for the code of the modules that it describes."""
+    is_standard = modules.is_counted_standard
+    code: list[Any] = list(filter(_is_code, reached))
+    own = [each for each in code if type(each) is FunctionType and is_read(_module_of(each))]
+    if not own:
+        return []
+    uses = [(inner, each.__globals__) for each in own for inner in nested(each.__code__)]
+    uses += calls(code, lambda m: is_read(m) or is_standard(m), is_standard).values()
+    held = Held(lambda _: False, with_subclasses=False)
+    try:
+        for use in uses:
+            held.note(*use, is_unkeyed=False)
+    finally:
+        held.end()
+    return held.described()
+
+
+def _is_code(value: object) -> bool:
+    return issubclass(type(value), FunctionType | type)
+
+
+def _module_of(code: Any) -> str:
+    return str(code.__globals__.get("__name__") if type(code) is FunctionType else code.__module__)
