@@ -93,7 +93,7 @@ PATCHES = {
 
 
 def described():
-    return Walk.field_of(_vllm._changes())
+    return Walk.digest_of(_vllm._now(None))
 
 
 @pytest.mark.parametrize("patch", PATCHES)
@@ -132,9 +132,81 @@ def test_a_change_to_what_vllm_holds_counts(modules, change):
     assert len({described(), changed(1), changed(2)}) == 3
 
 
-def test_what_vllm_itself_changes_does_not_count(modules):
+RUNTIME = """
+    import time
+
+    group, registry, _wraps, started = None, {}, True, None
+
+    class Link:
+        def __init__(self): self.disabled, self.port = False, time.time_ns()
+
+    class Group:
+        def __init__(self): self.size, self.link = 1, Link()
+        def is_wide(self): return self.size > 1
+
+    class Kernels:
+        _enabled = False
+        @classmethod
+        def enable(cls, how): cls._enabled = how
+        @classmethod
+        def is_enabled(cls): return cls._enabled
+
+    def start():
+        global group, started
+        group, started = Group(), time.time_ns()
+
+    def set_wraps(how):
+        global _wraps
+        _wraps = how
+
+    def register(function): registry["norm"] = function
+    def get_group(): return group
+    def wraps(): return _wraps
+"""
+FUSION = """
+    from vllm.runtime import Kernels, get_group, registry
+
+    class Fusion:
+        def __call__(self):
+            from vllm.runtime import wraps
+
+            group = get_group()
+            return wraps(), Kernels.is_enabled(), group.is_wide(), group.link.disabled, registry
+"""
+SETTINGS = {
+    "a variable": "runtime.set_wraps(n)",
+    "a class's value": "runtime.Kernels.enable(n)",
+    "a registry": "runtime.register(own(n))",
+    "what a method reads": "runtime.group.size = n + 1",
+    "an object in an object": "runtime.group.link.disabled = n",
+}
+
+
+@pytest.fixture
+def runtime(machine, modules):
+    machine.write("site-packages/vllm/runtime.py", RUNTIME)
+    machine.write("site-packages/vllm/compilation/passes/fusion.py", FUSION)
+    importlib.invalidate_caches()
+    importlib.import_module("vllm.compilation.passes.fusion")
+    runtime = importlib.import_module("vllm.runtime")
+    runtime.start()
+    return runtime
+
+
+@pytest.mark.parametrize("change", SETTINGS.values(), ids=SETTINGS)
+def test_what_vllms_own_functions_set_counts_if_a_pass_leads_to_it(runtime, change):
+    def changed(n):
+        exec(change, {"runtime": runtime, "own": own, "n": n})
+        return described()
+
+    assert len({described(), changed(1), changed(2)}) == 3
+
+
+def test_what_no_pass_leads_to_does_not_count(modules, runtime):
+    before = described()
     modules[0].choose(1)
-    assert _vllm._changes() == []
+    runtime.start()
+    assert described() == before
 
 
 def test_helions_tuning_for_one_kind_of_tpu_does_not_serve_another(machine):

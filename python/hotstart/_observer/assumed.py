@@ -47,7 +47,7 @@ def standard_values(reached: Iterable[object], is_read: Callable[[str], bool]) -
     own = [each for each in code if type(each) is FunctionType and is_read(_module_of(each))]
     if not own:
         return []
-    uses = [(inner, each.__globals__) for each in own for inner in nested(each.__code__)]
+    uses: list[Use] = [(inner, each.__globals__) for each in own for inner in nested(each.__code__)]
     uses += calls(code, lambda m: is_read(m) or is_standard(m), is_standard).values()
     held = Held(lambda _: False, with_subclasses=False)
     try:

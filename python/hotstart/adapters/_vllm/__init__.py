@@ -1,8 +1,8 @@
 """Lets the graphs that vLLM compiles have a key. See docs/reference/vllm.md.
 
 Its passes and its patches of torch lead to most of vLLM, and to the compile in hand. So its code
-counts by its build, by the settings for which vLLM itself would compile again, and by what has been
-changed in its modules since their import.
+counts by its build, by the settings for which vLLM itself would compile again, by what has been
+changed in its modules since their import, and by the values that its passes lead to.
 
 Nothing is stored here. vLLM's own artifacts have lost their guards, and stay on their host.
 """
@@ -15,6 +15,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters._vllm.state import state
 from hotstart.adapters.kit.code import STANDARD, cells_of, library_named, library_of, package_of
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
 from hotstart.adapters.kit.patches import Patches, watch_compiler
@@ -43,7 +44,7 @@ def _attach(hooks: Hooks) -> None:
     surroundings = _Surroundings()
 
     def compile_graph(original: Original, backend: Any, *args: Any, **kwargs: Any) -> Any:
-        with set_variable(_in_hand, (_describe(backend.vllm_config), _changes())):
+        with set_variable(_in_hand, _now(_describe(backend.vllm_config))):
             return original(backend, *args, **kwargs)
 
     def stand_in(value: Any) -> object:
@@ -54,7 +55,7 @@ def _attach(hooks: Hooks) -> None:
             return module, value.__code__, defaults, held, build, surroundings
         if issubclass(type(value), type) and str(value.__module__).startswith("vllm."):
             name = value.__module__, value.__qualname__
-            foreign = [list(_foreign_parts(each, set())) for each in vars(value).values()]
+            foreign = map(_foreign, vars(value).values())
             return name, list(filter(None, foreign)), value.__bases__, build, surroundings
         if type(value).__module__ == "vllm.ir.op":
             # An operator keeps the traceback of its import, which has the program's path.
@@ -75,7 +76,11 @@ class _Surroundings:
         if (known := _in_hand.get()) is not None:
             return known
         current = config.get_current_vllm_config_or_none()
-        return envs.compile_factors() if current is None else _describe(current), _changes()
+        return _now(envs.compile_factors() if current is None else _describe(current))
+
+
+def _now(settings: object) -> object:
+    return settings, _changes(), state(_foreign)
 
 
 def _describe(config: Any) -> object:
@@ -90,7 +95,7 @@ def _describe(config: Any) -> object:
 class _Patches(Patches):
     def is_foreign_code(self, value: Any, *, is_new: bool) -> bool:
         """Its modules import much of other libraries."""
-        return is_new and callable(value) and bool(list(_foreign_parts(value, set())))
+        return is_new and callable(value) and bool(_foreign(value))
 
 
 _patches = _Patches()
@@ -105,7 +110,11 @@ def _changes() -> list[object]:
     modules = [sys.modules[name] for name in sorted(filter(_is_vllms, list(sys.modules)))]
     found = [*_patches.applied(modules), *_patches.in_functions("vllm")]
     found += ((f"platform.{n}", v) for n, v in vars(_platform()).items())
-    return [(place, list(_foreign_parts(value, set())) or value) for place, value in found]
+    return [(place, _foreign(value) or value) for place, value in found]
+
+
+def _foreign(value: object) -> list[object]:
+    return list(_foreign_parts(value, set()))
 
 
 def _platform() -> object:
