@@ -67,15 +67,16 @@ def test_a_patch_of_one_of_vllms_passes_is_in_the_key(new_machine, host_like):
     assert not is_close(edited.results[0]["actual"], edited.results[0]["expected"])
 
 
-def test_a_change_to_a_table_in_another_module_of_vllm_is_in_the_key(new_machine, host_like):
+def test_a_change_to_a_table_or_an_object_of_vllms_is_in_the_key(new_machine, host_like):
     first = new_machine(VLLM)
     cold = first.run(arguments=["Qwen3"], PLUGIN_DTYPE="int8").check()
 
     same = host_like(first).run(arguments=["Qwen3"], PLUGIN_DTYPE="int8").check()
-    edited = host_like(first).run(arguments=["Qwen3"], PLUGIN_DTYPE="int16").check()
+    edits = [{"PLUGIN_DTYPE": "int16"}, {"PLUGIN_DTYPE": "int8", "PLUGIN_REDUCES": "1"}]
+    edited = [host_like(first).run(arguments=["Qwen3"], **edit).check() for edit in edits]
 
     assert same.compiles == []
-    assert edited.compiles.count("graph") == cold.compiles.count("graph")
+    assert [run.compiles.count("graph") for run in edited] == [cold.compiles.count("graph")] * 2
 
 
 def test_sglang_compiles_nothing_on_a_new_host_unless_it_starts_from_other_sizes(

@@ -8,6 +8,7 @@ import pytest
 from fake_machine import machine as machine
 
 from hotstart.adapters import _helion, _vllm
+from hotstart.adapters._vllm import state
 from hotstart.adapters.kit import patches, tables
 from hotstart.adapters.kit.code import Walk
 
@@ -143,6 +144,7 @@ RUNTIME = """
     class Group:
         def __init__(self): self.size, self.link = 1, Link()
         def is_wide(self): return self.size > 1
+        def reduce(self): return getattr(self, "by_operator", None)
 
     class Kernels:
         _enabled = False
@@ -160,17 +162,19 @@ RUNTIME = """
         _wraps = how
 
     def register(function): registry["norm"] = function
+    def all_reduce(): return group.reduce()
     def get_group(): return group
     def wraps(): return _wraps
 """
 FUSION = """
-    from vllm.runtime import Kernels, get_group, registry
+    from vllm.runtime import Kernels, all_reduce, get_group, registry
 
     class Fusion:
         def __call__(self):
             from vllm.runtime import wraps
 
             group = get_group()
+            all_reduce()
             return wraps(), Kernels.is_enabled(), group.is_wide(), group.link.disabled, registry
 """
 SETTINGS = {
@@ -193,13 +197,40 @@ def runtime(machine, modules):
     return runtime
 
 
+@pytest.mark.parametrize("is_used", [False, True])
 @pytest.mark.parametrize("change", SETTINGS.values(), ids=SETTINGS)
-def test_what_vllms_own_functions_set_counts_if_a_pass_leads_to_it(runtime, change):
+def test_what_vllms_own_functions_set_counts_if_a_pass_leads_to_it(
+    runtime, monkeypatch, change, is_used
+):
+    monkeypatch.setattr(state, "_is_used_by_others", lambda: is_used)
+
     def changed(n):
         exec(change, {"runtime": runtime, "own": own, "n": n})
         return described()
 
     assert len({described(), changed(1), changed(2)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "counts"),
+    [
+        ("def main():\n from vllm.entrypoints.cli.main import main", False),
+        ("# It works with vllm.\nimport os", False),
+        ("def register():\n from vllm.runtime import group", True),
+        ("import os, vllm", True),
+        ("import importlib; importlib.import_module('vllm.runtime')", True),
+    ],
+)
+def test_what_any_method_reads_counts_if_other_code_imports_vllm(
+    machine, runtime, monkeypatch, source, counts
+):
+    machine.write("site-packages/caller.py", source)
+    importlib.invalidate_caches()
+    importlib.import_module("caller")
+    monkeypatch.setattr(state, "is_foreign_module", lambda name: name == "caller")
+    before = described()
+    runtime.group.by_operator = True
+    assert (described() != before) == counts
 
 
 def test_what_no_pass_leads_to_does_not_count(modules, runtime):

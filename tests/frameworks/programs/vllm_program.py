@@ -21,7 +21,11 @@ import vllm._C_stable_libtorch
 from transformers import AutoConfig
 from vllm.compilation.passes.utility.post_cleanup import PostCleanupPass
 from vllm.config import set_current_vllm_config
-from vllm.distributed import ensure_model_parallel_initialized, init_distributed_environment
+from vllm.distributed import (
+    ensure_model_parallel_initialized,
+    get_tp_group,
+    init_distributed_environment,
+)
 from vllm.engine.arg_utils import EngineArgs
 from vllm.forward_context import set_forward_context
 from vllm.model_executor.model_loader import get_model
@@ -77,6 +81,10 @@ with set_current_vllm_config(config):
     init_distributed_environment(1, 0, f"file://{tempfile.mkdtemp()}/store", 0, "gloo")
     ensure_model_parallel_initialized(1, 1)
     model = get_model(vllm_config=config)
+
+
+if "PLUGIN_REDUCES" in os.environ:
+    get_tp_group().use_custom_op_call ^= True
 
 
 def call(**context):

@@ -15,7 +15,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
-from hotstart.adapters._vllm.state import state
+from hotstart.adapters._vllm.state import reached_state
 from hotstart.adapters.kit.code import STANDARD, cells_of, library_named, library_of, package_of
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module
 from hotstart.adapters.kit.patches import Patches, watch_compiler
@@ -47,6 +47,10 @@ def _attach(hooks: Hooks) -> None:
         with set_variable(_in_hand, _now(_describe(backend.vllm_config))):
             return original(backend, *args, **kwargs)
 
+    def compile_other(original: Original, *args: Any, **kwargs: Any) -> Any:
+        with set_variable(_in_hand, surroundings.__hotstart_key__()):  # Once for all its keys.
+            return original(*args, **kwargs)
+
     def stand_in(value: Any) -> object:
         if type(value) is FunctionType and package_of(value.__globals__) == "vllm":
             module = value.__globals__["__name__"]
@@ -63,6 +67,7 @@ def _attach(hooks: Hooks) -> None:
         return value
 
     hooks.wrap_later(_BACKENDS, "VllmBackend.__call__", compile_graph, ("self", "graph"))
+    hooks.wrap_later("torch._inductor.compile_fx", "compile_fx", compile_other, ("model_",))
     hooks.when_imported(_CACHING, lambda own: hooks.expect(own, "compute_env_and_config_hashes"))
     add_stand_ins(hooks, stand_in, variables_of="vllm.envs")
 
@@ -80,7 +85,7 @@ class _Surroundings:
 
 
 def _now(settings: object) -> object:
-    return settings, _changes(), state(_foreign)
+    return settings, _changes(), reached_state(_foreign)
 
 
 def _describe(config: Any) -> object:
