@@ -6,7 +6,7 @@ program has replaced. Of each module or class, the names count that the compile'
 
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -116,7 +116,7 @@ class Held:
         """Once the compile has ended."""
         new = sys.modules.keys() - self._modules
         # A class is also seen as a whole, in its module.
-        untouched = new.union(self._inherit_imports(inputs))
+        untouched = new.union(imports.inherit(self._seen, self._at_first_sight, inputs))
         as_imported = {scope for scope in self._seen if scope.partition(":")[0] in untouched}
         if self._seen:  # An outline leaves those out of the paths in it.
             inputs.may_show |= {ENVIRONMENT, HOME, TEMPORARY}
@@ -131,20 +131,6 @@ class Held:
         modules = {name: m for name in installed if self._scope_of(m := sys.modules.get(name))}
         if modules and has_seen_calls:
             imports.note(modules, sketcher, self._copies, [*inputs.of_imports, *of_others])
-
-    def _inherit_imports(self, inputs: Inputs) -> Iterator[str]:
-        """Gives the modules that are as an earlier compile's import left them."""
-        memo: dict[str, Any] = {self._at_first_sight.classes.name: self._at_first_sight}
-        are_same: dict[int, bool] = {}
-        for scope, sights in self._seen.items():
-            made = imports.by_module.get(scope)
-            if made is None or not made.has_left(scope, sights):
-                continue
-            if id(made) not in are_same:
-                are_same[id(made)] = made.would_be_the_same(memo)
-                inputs.inherit(made.inputs if are_same[id(made)] else ())
-            if are_same[id(made)]:
-                yield scope
 
     def _scope_of(self, holder: Any, *, even_if_own: bool = False) -> str | None:
         """None unless it is a library's, can be changed, and can be found again."""

@@ -3,13 +3,14 @@
 A later compile that finds one untouched would have imported the same, given the same inputs.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._observer import facts
-from hotstart._observer.held_facts import NAMES, sight_of
+from hotstart._observer.held_facts import NAMES, Seen, sight_of
+from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
 
 
@@ -28,7 +29,22 @@ class Import(NamedTuple):
         return all(facts.fact(each.name, memo) == each.seen.decode() for each in known)
 
 
-by_module: dict[str, Import] = {}
+_by_module: dict[str, Import] = {}
+
+
+def inherit(seen: Seen, sketcher: Sketcher, inputs: Inputs) -> Iterator[str]:
+    """Gives the modules that are as an earlier compile's import left them, and adds its inputs."""
+    memo: dict[str, Any] = {sketcher.classes.name: sketcher}
+    are_same: dict[int, bool] = {}
+    for scope, sights in seen.items():
+        made = _by_module.get(scope)
+        if made is None or not made.has_left(scope, sights):
+            continue
+        if id(made) not in are_same:
+            are_same[id(made)] = made.would_be_the_same(memo)
+            inputs.inherit(made.inputs if are_same[id(made)] else ())
+        if are_same[id(made)]:
+            yield scope
 
 
 def note(
@@ -43,4 +59,4 @@ def note(
         held = dict(copies.get(place, globals_of(module)))
         for name in (NAMES, *(name for name in held if is_outlined(place, name, held[name]))):
             made.marks[f"{place}.{name}"] = sight_of(place, held, name, sketcher).mark
-    by_module.update(dict.fromkeys(modules, made))
+    _by_module.update(dict.fromkeys(modules, made))
