@@ -37,8 +37,10 @@ NOTEBOOKS = {
         "print(int(f(torch.tensor([3]))))",
     ),
     "jit_cache": Cells(
-        "",
-        "@hotstart.jit_cache(persist=True)\ndef f(x):\n    return b'%d' % (x * SCALE + 1)",
+        "import logging, subprocess",
+        # The kernel's own code runs for these two.
+        "@hotstart.jit_cache(persist=True)\ndef f(x):\n    logging.warning('compiling')\n"
+        "    subprocess.run(['/bin/true'], env={}, input=b'')\n    return b'%d' % (x * SCALE + 1)",
         "print(f(3).decode())",
     ),
 }

@@ -453,7 +453,14 @@ def test_what_loads_on_demand_is_left_alone(project):
     assert [project.run(), project.run()] == ["16 1", "16 0"]
 
 
-def test_an_address_costs_no_hit(project):
-    project.write(library("import os\nby_id = {id(os): 16}\ndef tile(): return by_id[id(os)]"))
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import os\nby_id = {id(os): 16}\ndef tile(): return by_id[id(os)]",
+        "import os\n_pid = os.getpid()\ndef tile(): return 16 << (_pid != os.getpid())",
+    ],
+)
+def test_an_address_or_the_id_of_the_process_costs_no_hit(project, code):
+    project.write(library(code))
     project.program("lib.tile()", IMPORT)
     assert [project.run(), project.run()] == ["16 1", "16 0"]

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 import re
 import sys
 from collections import defaultdict
@@ -80,6 +81,8 @@ def as_held(packages: Collection[str], name: str, value: object) -> object:
         return InAnyOrder(value)
     if type(value) is defaultdict and "sympy" in packages:  # Each deduction adds empty rows.
         return InAnyOrder([row for row in value.items() if row[1] != set()])
+    if name.lower().endswith("pid") and type(value) is int and value == os.getpid():
+        return "this process"
     for package in packages:
         value = settled(package, name, value)
     return None if _RANDOM.get(name) in packages else value

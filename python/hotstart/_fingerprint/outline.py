@@ -65,6 +65,8 @@ class Sketcher:
         met: list[object] = []
         self.modules = met
         """Those that it has come to, and known by their names alone."""
+        paths: list[str] = []
+        self.paths = paths
         shapes: dict[int, Shape] = {}
         alive: list[object] = []
 
@@ -72,6 +74,8 @@ class Sketcher:
             if id(value) not in shapes:
                 if issubclass(type(value), ModuleType):
                     met.append(value)
+                elif type(value) is str and value.count("/") > 1 and value[0] == "/":
+                    paths.append(value)
                 alive.append(value)
                 shapes[id(value)] = shape_of(tables.get(id(value), value), classes)
             return shapes[id(value)]

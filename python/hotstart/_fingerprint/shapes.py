@@ -34,7 +34,7 @@ from hotstart._fingerprint.contents import CONTAINERS, PLAIN, contents_of
 from hotstart._fingerprint.graphs import Shape
 from hotstart._fingerprint.kept import MEMOIZED, kept_by
 from hotstart._fingerprint.scopes import cells_of, globals_of, package_of
-from hotstart._fingerprint.upkeep import added_reducers, is_upkeep
+from hotstart._fingerprint.upkeep import added_reducers, is_listed, is_upkeep
 
 _ENVIRONMENT = re.compile(rf"/[^\s:=]*/(site|dist)-packages|{re.escape(sys.prefix)}")
 # What their kernels and operators hold, but for a name and a function, is filled in by use.
@@ -105,7 +105,8 @@ def _of_the_process(value: Any) -> Shape | None:
         return Shape(f"module {name}") if is_imported or kind is not ModuleType else None
     if issubclass(kind, logging.Logger):
         own = value.name, value.level, value.disabled, value.manager.disable
-        return Shape(f"logger {own}", (value.parent,))
+        added = [row for row in vars(value).items() if type(row[1]) in PLAIN]
+        return Shape(f"logger {own} {added}", (value.parent,))
     if kind is dict and value.get("__spec__") is not None:
         return Shape(f"the globals of {value.get('__name__')}")
     # All that Numba has compiled so far, which a stencil or a ufunc refers to.
@@ -155,7 +156,8 @@ def _of_function(function: FunctionType) -> Shape:
     # A generated one has no file that stands for its code, and lambdas may share a line.
     is_named = has_file and code.co_name != "<lambda>"
     parts = (function.__defaults__, function.__kwdefaults__, _marks_of(function))
-    return Shape(name, (None if is_named else code, *parts, *cells_of(function).values()))
+    cells = (v for n, v in cells_of(function).items() if not is_listed(_home_of(function), n))
+    return Shape(name, (None if is_named else code, *parts, *cells))
 
 
 def _marks_of(function: FunctionType) -> dict[str, object] | None:

@@ -1,12 +1,13 @@
 """In place of seeing what runs: all of the libraries' code that names lead to."""
 
+import functools
 from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from hotstart._fingerprint.kept import MEMOIZED
-from hotstart._fingerprint.scopes import cells_of, nested
-from hotstart._observer import modules
+from hotstart._fingerprint.scopes import cells_of, nested, package_of
+from hotstart._observer import modules, settings
 from hotstart._observer.held import Held
 
 Use = tuple[CodeType, modules.Namespace]
@@ -48,6 +49,9 @@ def standard_values(reached: Iterable[object], is_read: Callable[[str], bool]) -
     if not own:
         return []
     uses: list[Use] = [(inner, each.__globals__) for each in own for inner in nested(each.__code__)]
+    chosen = {name: settings.of(name) for name in sorted({"numpy", *settings_asked_for(uses)})}
+    if None in chosen.values():
+        raise TypeError("the settings of a library cannot be read")
     uses += calls(code, lambda m: is_read(m) or is_standard(m), is_standard).values()
     held = Held(lambda _: False, with_subclasses=False)
     try:
@@ -55,7 +59,17 @@ def standard_values(reached: Iterable[object], is_read: Callable[[str], bool]) -
             held.note(*use, is_unkeyed=False)
     finally:
         held.end()
-    return held.described()
+    changed = (f"{name} {each}" for name, each in chosen.items() if each != settings.UNTOUCHED)
+    return [*held.described(), *changed]
+
+
+def settings_asked_for(uses: Iterable[Use]) -> set[str]:
+    is_library = functools.cache(modules.is_library)
+    return {
+        reader
+        for code, namespace in uses
+        for reader in settings.asked_for_by(code, is_own=not is_library(package_of(namespace)))
+    }
 
 
 def _is_code(value: object) -> bool:

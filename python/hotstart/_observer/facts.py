@@ -10,8 +10,10 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
+from types import FunctionType
 from typing import Any
 
 from hotstart import _native
@@ -27,6 +29,7 @@ DISTRIBUTIONS, ENVIRONMENT = "the set of installed packages", "Python's prefix"
 MODULE, PLACE, SETTINGS = "the module ", "the place of ", "the settings of "
 LOADED, REGISTERED = "the answer of sys.modules about ", "the classes registered with "
 HOME, TEMPORARY = "the home directory", "the temporary directory"
+SOURCE, LINES = "the source of ", "the text that linecache has for "
 NOTHING = b"nothing"
 
 _WORDS = {FILE: "file", STATUS: "path", LISTING: "directory"}
@@ -44,6 +47,9 @@ _PLAIN: dict[str, Callable[[], str]] = {
     VARIABLES: lambda: digest("=".join(counted_variables())),
 }
 
+in_key = ContextVar[Iterable[object]]("hotstart.in_key", default=())
+"""What the key of the lookup in hand describes. It has functions by their bytecode alone."""
+
 # A module's code stays as it was loaded. Loading it again gives it another spec.
 _loaded: dict[str, tuple[object, str]] = {}
 
@@ -60,6 +66,11 @@ def fact(name: str, memo: dict[str, Any] | None = None) -> str | None:
         return settings.of(name.removeprefix(SETTINGS))
     if name.startswith(LOADED):
         return str(name.removeprefix(LOADED) in sys.modules)
+    if name.startswith(SOURCE):
+        return _source(name.removeprefix(SOURCE))
+    if name.startswith(LINES):
+        cache = globals_of(sys.modules.get("linecache")).get("cache", {})
+        return digest(ascii(cache.get(name.removeprefix(LINES), ())[2:3]))
     if name.startswith(PLACE):
         home = home_of(name.removeprefix(PLACE))
         return home and os.path.realpath(home)
@@ -124,6 +135,22 @@ def file_of(module: str) -> str | None:
         return file if isinstance(file, str) else None
     spec = _spec_of(module)
     return spec.origin if spec is not None and spec.has_location else None
+
+
+def functions_in_key() -> list[FunctionType]:
+    return [each for each in in_key.get() if type(each) is FunctionType]
+
+
+def _source(name: str) -> str:
+    """Wherever it is, since a notebook's cell has another name in each kernel."""
+    import inspect
+
+    texts = []
+    for function in functions_in_key():
+        if function.__code__.co_qualname == name:
+            with contextlib.suppress(OSError):
+                texts.append(inspect.findsource(function))
+    return digest(ascii(texts))
 
 
 def _distributions() -> Iterator[str]:

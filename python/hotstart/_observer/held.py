@@ -21,7 +21,7 @@ from hotstart._observer.held_facts import HOLDS, NAMES, names_in, namespace_of, 
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
 from hotstart._observer.modules import is_counted_standard, is_standard
-from hotstart._observer.operations import global_paths
+from hotstart._observer.operations import global_paths, is_only_for_a_script
 
 
 class Held:
@@ -77,6 +77,8 @@ class Held:
         """Adds the modules and classes that it names in those. `namespace` is of the first."""
         visited = set(map(id, holders))
         mentioned = {*code.co_names, *(each for each in code.co_consts if type(each) is str)}
+        if "argv" in mentioned and is_only_for_a_script(code, "argv"):
+            mentioned.remove("argv")
         for n, holder in enumerate(holders):
             is_home = n == 0 and namespace is not None
             held = namespace if n == 0 and namespace is not None else names_in(holder)
@@ -118,7 +120,8 @@ class Held:
         # A class is also seen as a whole, in its module.
         untouched = new.union(imports.inherit(self._seen, self._at_first_sight, inputs))
         as_imported = {scope for scope in self._seen if scope.partition(":")[0] in untouched}
-        if self._seen:  # An outline leaves those out of the paths in it.
+        has_library = not all(is_standard(scope.partition(":")[0]) for scope in self._seen)
+        if has_library or self._at_first_sight.paths:  # An outline leaves those out of paths.
             inputs.may_show |= {ENVIRONMENT, HOME, TEMPORARY}
         earlier = self._seen.keys() - as_imported
         of_others = []

@@ -217,7 +217,8 @@ class Inputs:
         if number == _ABSENCE:
             return self.add(kind, name, NOTHING)
         if digest not in (seen, hashlib.sha256(seen).digest()):
-            return self.refuse(f"{name} has changed since a result that it uses was made")
+            title = name.partition("\n")[0] if kind == FACT else name
+            return self.refuse(f"{title} has changed since a result that it uses was made")
         return self.add(kind, name, seen)
 
     def _outside(self, path: str) -> str | None:

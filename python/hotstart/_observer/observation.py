@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import itertools
 import os
 import sys
 import threading
@@ -26,6 +27,7 @@ from hotstart._observer.used_code import UsedCode
 _SELF_SERVING = frozenset(
     {"gettext", "inspect", "linecache", "logging", "tempfile", "traceback", "warnings"}
 )
+_SHELLS = ("IPython", "ipykernel")
 _FOR_SOURCES = ("inspect", "linecache")
 # These events come from within Hotstart or the import system, on behalf of their callers.
 _RELAYED = frozenset({"import", "lookup"})
@@ -190,10 +192,22 @@ class Observation:
     def _note_call(self, frame: FrameType) -> bool:
         module = str(frame.f_globals.get("__name__"))
         if self._is_others(module) or is_counted_standard(module):
-            if self._compiler and self._askers(frame, None) is None:
+            if (self._compiler and self._askers(frame, None) is None) or self._serves_shell(frame):
                 return False
             self._code.note_call(frame)
         return True
+
+    def _serves_shell(self, frame: FrameType) -> bool:
+        """Whether a notebook runs it unasked: to show output, at a fork, or on its own thread."""
+        if "IPython" not in sys.modules:
+            return False
+        below = itertools.takewhile(lambda each: each is not self._root, callers_of(frame))
+        for entry in reversed([each for each in below if package_of(each.f_globals) in _SHELLS]):
+            caller = entry.f_back and str(entry.f_back.f_globals.get("__name__"))
+            return entry.f_code.co_name in ("flush", "write") or not self._is_others(
+                caller or "sys"
+            )
+        return False
 
     def _handle(self, event: str, arguments: Any, frame: FrameType | None) -> bool:
         """Returns whether further calls of the same code are of no interest."""

@@ -33,6 +33,20 @@ def global_paths(code: CodeType) -> set[tuple[str, ...]]:
     return paths
 
 
+def is_only_for_a_script(code: CodeType, name: str) -> bool:
+    """Whether each mention of that name is below `if __name__ == "__main__"`."""
+    if code.co_name != "<module>" or "__main__" not in code.co_consts:
+        return False
+    steps, end = list(dis.get_instructions(code)), 0
+    for n, step in enumerate(steps):
+        if step.argval == "__main__" and steps[n + 1].argval == "==":
+            jump = next(each for each in steps[n + 2 :] if each.opname != "EXTENDED_ARG")
+            end = max(end, jump.argval) if jump.opname.endswith("IF_FALSE") else end
+        elif step.argval == name and step.offset >= end:
+            return False
+    return True
+
+
 def _operations(code: CodeType) -> Iterator[tuple[int, int]]:
     high = 0
     for operation, argument in zip(code.co_code[::2], code.co_code[1::2], strict=True):

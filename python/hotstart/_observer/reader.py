@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import itertools
+import linecache
 import os
 import stat
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ class Reader:
         self._inputs = inputs
         self._open_before = {_identity(int(name)) for name in os.listdir("/proc/self/fd")} - {None}
         self._offsets = {each: _offset(each[0]) for each in self._open_before if each}
+        self._sources = set(linecache.cache)
         # A copy of the environment asks for each of these very objects in turn.
         self._listed: dict[int, object] = {}
 
@@ -82,9 +84,8 @@ class Reader:
             inputs.make_directory(_path(arguments[0], arguments[2]))
         elif event == "os.remove":
             inputs.status(_path(*arguments))
-        elif event == "source":
-            if arguments and not (path := os.fsdecode(arguments[0])).startswith("<"):
-                inputs.read(path)
+        elif event == "source" and arguments:
+            self._read_source(os.fsdecode(arguments[0]))
         elif event in ("variable", "environment"):
             self._read_variables(event, *arguments)
         elif event == "method":
@@ -167,6 +168,16 @@ class Reader:
     def _start_process(self, how: str, frame: FrameType) -> None:
         if _module(frame) != "subprocess":
             self._inputs.refuse(f"it starts a process by {how}, and only subprocess is traced")
+
+    def _read_source(self, path: str) -> None:
+        codes = (each.__code__ for each in facts.functions_in_key())
+        names = sorted({code.co_qualname for code in codes if code.co_filename == path})
+        for name in names:
+            self._inputs.fact(facts.SOURCE + name)
+        if not path.startswith("<"):
+            self._inputs.read(path)
+        if not names and path in self._sources and not os.path.isfile(path):
+            self._inputs.fact(facts.LINES + path)
 
     def _read_descriptor(self, descriptor: int) -> None:
         if _identity(descriptor) not in self._open_before:

@@ -44,8 +44,9 @@ class UsedCode:
         self._searched: set[str] = set()
         self._abstract: set[str] = set()
         self._follows_calls = False
-        wanted = (p for p in settings.READERS if counts(p.split()[0]) or modules.is_standard(p))
-        self._settings = {package: settings.of(package) for package in wanted}
+        packages = {reader: reader.partition(" ")[0] for reader in settings.READERS}
+        wanted = (name for name, p in packages.items() if counts(p) or modules.is_standard(p))
+        self._settings = {reader: settings.of(reader) for reader in wanted}
         functions = [each for each in self._reached if type(each) is FunctionType]
         self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
         lists = any(_SUBCLASSES in code.co_names for code, _ in self._described.values())
@@ -114,7 +115,7 @@ class UsedCode:
                 inputs.variable(name)
         packages = self._packages(zip(used, named, strict=True), self._described, inputs)
         self._add_modules(packages, inputs)
-        self._add_settings(packages, [code for code, _ in used], inputs)
+        self._add_settings(packages, used, inputs)
         for (code, _), values in zip(used, named, strict=True):
             self._add_imports(code, values, inputs)
         # Any of them may be a memoized helper, whose result a later compile takes.
@@ -123,14 +124,14 @@ class UsedCode:
         inputs.callers = ()
         return packages
 
-    def _add_settings(self, packages: set[str], used: list[CodeType], inputs: Inputs) -> None:
-        asked = {name for code in used for name in settings.asked_for_by(code.co_names)}
+    def _add_settings(self, packages: set[str], used: list[Use], inputs: Inputs) -> None:
+        asked = assumed.settings_asked_for(used)
         for package in sorted((packages | asked) & self._settings.keys()):
             if (digest := self._settings[package]) is None:
                 inputs.refuse(f"{facts.SETTINGS}{package} cannot be read")
             else:
                 inputs.add(facts.FACT, facts.SETTINGS + package, digest.encode())
-        for code in used:
+        for code, _ in used:
             if _SUBCLASSES in code.co_names and id(code) not in self._described:
                 inputs.refuse(f"{code.co_qualname} asks for a class's subclasses")
 

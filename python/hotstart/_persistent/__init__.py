@@ -9,6 +9,7 @@ from hotstart._fingerprint.memos import watch
 from hotstart._fingerprint.walk import Walk, own_package_of
 from hotstart._log import log as _log
 from hotstart._observer import observed
+from hotstart._observer.facts import in_key
 from hotstart._observer.memory import note_result
 from hotstart._persistent.call_key import call_key
 from hotstart._persistent.stored_result import Serializer, from_entry, to_files
@@ -60,12 +61,14 @@ class PersistentFunction:
             _log.warning("the result of %s() is not stored: %s", self._name, walk)
             counted = cache.bypass(key, str(walk))
             cache, walk = Cache(disable=True), Walk()
+        before = in_key.set(walk.reached)
         try:
             with counted:
                 result, compiled = self._load_or_compile(
                     cache, key, walk, lambda: self._function(*args, **kwargs)
                 )
         finally:
+            in_key.reset(before)
             walk.note_compile()
         # Only a lookup notices that a file has changed, be it an argument or a discovered input.
         return Outcome(result, compiled, not names_files and not isinstance(result, Entry))

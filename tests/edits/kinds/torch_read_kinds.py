@@ -8,6 +8,14 @@ __all__ = ["ADAPTER", "EDITS"]
 EDITS = [
     Edit(
         "setting",
+        "of decimal, for a derivative",
+        derivative(
+            "import decimal; decimal.getcontext().prec = $value\n",
+            "def backward(context, g): return g * len(str(decimal.Decimal(1) / 3))\n",
+        ),
+    ),
+    Edit(
+        "setting",
         "of the standard library, for a derivative",
         derivative(
             f"{STANDARD_CHANGE}\n", f"def backward(context, g): return g * {STANDARD_VALUE}\n"

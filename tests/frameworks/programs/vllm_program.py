@@ -18,6 +18,7 @@ from torch.utils.cpp_extension import CUDA_HOME
 # vLLM's passes name the operators of its library for the GPU, which links to the driver.
 ctypes.CDLL(f"{CUDA_HOME}/lib64/stubs/libcuda.so")
 import vllm._C_stable_libtorch
+import vllm.compilation.passes.fusion.allreduce_rms_fusion  # As on a GPU.
 from transformers import AutoConfig
 from vllm.compilation.passes.utility.post_cleanup import PostCleanupPass
 from vllm.config import set_current_vllm_config
