@@ -11,6 +11,7 @@ hotstart_add_layer(
   header_search.cpp
   headers.cpp
   inputs.cpp
+  known_tools.cpp
   libraries.cpp
   macros.cpp
   mentions.cpp

@@ -10,6 +10,7 @@
 #include "toolchain/compiler_names.hpp"
 #include "toolchain/depfile.hpp"
 #include "toolchain/headers.hpp"
+#include "toolchain/known_tools.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/preload.hpp"
 #include "toolchain/uncacheable.hpp"
@@ -82,17 +83,6 @@ std::string predefined_by(const Words& command) {
     if (!is_in_file && line.starts_with("#define ")) lines += line + '\n';
   }
   return lines;
-}
-
-/// Whether it is a part of gcc, LLVM, binutils or CUDA that reads only what its arguments lead to.
-bool is_known_tool(const std::string& path) {
-  const std::string_view name = file_name(path);
-  const std::string_view tool = ProgramName(name).tool;
-  return os::read_file(path, 4) == "\177ELF" &&
-         (is_compiler_named(name) || tool.starts_with("ld.") ||
-          starts_with_any(name, {"cc1", "lto1", "clang-offload-", "clang-linker-wrapper"}) ||
-          is_one_of(tool, {"as", "ld", "lld", "collect", "objcopy", "cicc", "cudafe++", "fatbinary",
-                           "nvlink", "bin2c"}));
 }
 
 /// A plugin that the step loads, other than the compiler's own for link-time optimisation.

@@ -112,6 +112,24 @@ TEST_F(ExecUntraced, ACompileWithAPluginOrAWrapperIsStoredOnlyIfItsFilesAreDecla
   EXPECT_TRUE(gives("$X -- gcc -shared k.c -o k.so", "")) << "gcc's own plugin is known";
 }
 
+TEST_F(ExecUntraced, ACompiledWrapperIsNotTakenForThePartWhoseNameItHas) {
+  write("wrapper.c", R"(
+    #include <unistd.h>
+    int main(int count, char** words) { words[0] = REAL; return execv(REAL, words); })");
+  for (const std::string part : {"as", "ld", "cc1", "collect2", "gcc"}) {
+    shell("rm -rf tools; mkdir tools; real=$(command -v $(gcc -print-prog-name=" + part + "));" +
+          R"(gcc -DREAL=\"$real\" wrapper.c -o tools/)" + part);
+    const std::string driver = part == "gcc" ? "tools/gcc" : "gcc -Btools";
+    EXPECT_TRUE(is_not_cached("$X -- " + driver + " -shared k.c -o k.so", "tools/" + part));
+  }
+}
+
+TEST_F(ExecUntraced, TheRealPartsAreKnown) {
+  for (const std::string driver : {"gcc", "gcc -fuse-ld=gold", "clang-19 -fuse-ld=lld"}) {
+    EXPECT_TRUE(gives("$X -- " + driver + " -shared k.c -o k.so", ""));
+  }
+}
+
 TEST_F(ExecUntraced, ACompileWhoseListOfHeadersIsDivertedIsNotStored) {
   write("k.c", "int k;");
   EXPECT_TRUE(is_not_cached("$X --output k.o -- gcc -Wp,-DX,-MF,list -MD -c k.c", "no list"));
