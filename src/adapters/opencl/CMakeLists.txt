@@ -1,2 +1,2 @@
-hotstart_add_component(opencl device.cpp program.cpp)
+hotstart_add_component(opencl builtins.cpp device.cpp program.cpp)
 target_compile_definitions(hotstart_opencl_objects PUBLIC CL_TARGET_OPENCL_VERSION=120)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "hotstart/detail/build_id.hpp"
 #include "hotstart/error.hpp"
 
 namespace hotstart::opencl {
@@ -31,15 +30,6 @@ T device_info(cl_device_id device, cl_device_info what) {
   return query<T>("clGetDeviceInfo", clGetDeviceInfo, device, what).at(0);
 }
 
-/// A rebuilt driver may report the same version. Under cl_khr_icd every handle starts with a
-/// pointer to its driver's table of functions, which is static data in most drivers.
-std::string driver_build_id(cl_platform_id platform) {
-  const std::string extensions =
-      query_text("clGetPlatformInfo", clGetPlatformInfo, platform, CL_PLATFORM_EXTENSIONS);
-  if (extensions.find("cl_khr_icd") == std::string::npos) return {};
-  return detail::library_at(*reinterpret_cast<const void* const*>(platform)).build_id;
-}
-
 }  // namespace
 
 std::string describe(std::string_view call, cl_int status) {
@@ -53,6 +43,17 @@ void check(std::string_view call, cl_int status) {
   if (status != CL_SUCCESS) throw Error(describe(call, status));
 }
 
+// Under cl_khr_icd every handle starts with a pointer to its driver's table of functions, which is
+// static data in most drivers.
+detail::LoadedLibrary driver_of(cl_device_id device) {
+  auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  const std::string extensions =
+      query_text("clGetPlatformInfo", clGetPlatformInfo, platform, CL_PLATFORM_EXTENSIONS);
+  if (extensions.find("cl_khr_icd") == std::string::npos) return {};
+  return detail::library_at(*reinterpret_cast<const void* const*>(platform));
+}
+
+// A rebuilt driver may report the same version, hence its build id.
 std::vector<Key::Field> fields_of(cl_device_id device) {
   auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   const auto of_device = [&](cl_device_info what) {
@@ -67,7 +68,7 @@ std::vector<Key::Field> fields_of(cl_device_id device) {
                               device_info<cl_uint>(device, CL_DEVICE_VENDOR_ID),
                               device_info<cl_uint>(device, CL_DEVICE_ADDRESS_BITS)})},
       {"driver", Value::list({of_platform(CL_PLATFORM_NAME), of_platform(CL_PLATFORM_VERSION),
-                              of_device(CL_DRIVER_VERSION), driver_build_id(platform)})}};
+                              of_device(CL_DRIVER_VERSION), driver_of(device).build_id})}};
   if ((device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0) {
     fields.push_back({"host", host()});
   }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hotstart/detail/build_id.hpp"
 #include "hotstart/key.hpp"
 
 namespace hotstart::opencl {
@@ -33,6 +34,9 @@ std::string query_text(std::string_view call, Query get, Subject... subject) {
   text.push_back('\0');
   return text.data();
 }
+
+/// Empty if it cannot be told.
+detail::LoadedLibrary driver_of(cl_device_id device);
 
 /// The fields of a key that say which binaries a device can run: `device`, `driver`, and for a CPU
 /// `host`.

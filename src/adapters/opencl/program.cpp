@@ -3,6 +3,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "adapters/opencl/builtins.hpp"
 #include "adapters/opencl/device.hpp"
 #include "base/encoding/text.hpp"
 #include "hotstart/detail/kernel_recipe.hpp"
@@ -42,8 +43,9 @@ void give_pocl_a_new_directory(std::string& binary) {
 /// Makes programs for one device.
 class Builder {
  public:
-  Builder(cl_context context, cl_device_id device, const OpenClProgram::Source& source)
-      : context_(context), device_(device), source_(source) {}
+  Builder(cl_context context, cl_device_id device, const OpenClProgram::Source& source,
+          const opencl::Builtins& builtins)
+      : context_(context), device_(device), source_(source), builtins_(builtins) {}
 
   /// Null if the driver refuses it, and then `refusal` says how.
   OwnedProgram from_binary(std::string binary, std::string& refusal) const {
@@ -70,6 +72,13 @@ class Builder {
     std::string text = source_.text + "\n\n";
     if (headers_fingerprint != 0)
       text += "/* headers " + std::to_string(headers_fingerprint) + " */\n";
+    // PoCL's goes by the preprocessed source, which has no comments and nothing of the bitcode.
+    if (builtins_.files) {
+      text += "typedef int hotstart_builtins_" +
+              (builtins_.obstacle.empty() ? Key("opencl", {{"builtins", *builtins_.files}}).hex()
+                                          : std::to_string(std::random_device()())) +
+              ";\n";
+    }
     OwnedProgram program = create(text);
     const cl_int status = build(program);
     if (status == CL_SUCCESS) return program;
@@ -136,6 +145,7 @@ class Builder {
   cl_context context_;
   cl_device_id device_;
   const OpenClProgram::Source& source_;
+  const opencl::Builtins& builtins_;
 };
 
 KernelRecipe recipe_for(cl_device_id device, const OpenClProgram::Source& source) {
@@ -161,14 +171,16 @@ struct OpenClProgram::State {
 
 OpenClProgram::OpenClProgram(Cache& cache, cl_context context, cl_device_id device,
                              const Source& source, const Options& options) {
-  const KernelRecipe recipe = recipe_for(device, source);
-  const Builder builder(context, device, source);
+  KernelRecipe recipe = recipe_for(device, source);
+  const opencl::Builtins builtins = opencl::builtins_of(opencl::driver_of(device).path);
+  if (builtins.files) recipe.fields.push_back({"builtins", *builtins.files});
+  const Builder builder(context, device, source, builtins);
   OwnedProgram program;
   const auto compile = [&](std::uint64_t headers_fingerprint) -> KernelRecipe::Output {
     program = builder.from_source(headers_fingerprint);
     const std::string binary = builder.binary_of(program);
     return {{{"binary", binary}, {"log", builder.log_of(program)}},
-            binary.empty() ? "the driver gives no binary" : ""};
+            binary.empty() ? "the driver gives no binary" : builtins.obstacle};
   };
 
   // A driver's binary is opaque, and PoCL's holds the name of a temporary file.

@@ -1,5 +1,9 @@
 hotstart_add_jit_test(opencl_test ../kernel_contract.cpp opencl_test.cpp)
 target_link_libraries(opencl_test PRIVATE hotstart_opencl_objects)
+add_executable(opencl_value_program value_program.cpp)
+target_link_libraries(opencl_value_program PRIVATE hotstart_opencl_objects hotstart_core)
+target_compile_definitions(opencl_test PRIVATE VALUE_PROGRAM="$<TARGET_FILE:opencl_value_program>")
+add_dependencies(opencl_test opencl_value_program)
 hotstart_add_jit_example_test(opencl)
 if(HOTSTART_BUILD_EXAMPLES)
   set_tests_properties(Examples.opencl PROPERTIES ENVIRONMENT

@@ -139,6 +139,47 @@ TEST_F(OpenClTest, FindsHeadersThroughAVariablesOptionsAndIncludeNext) {
   });
 }
 
+/// With a copy of PoCL, which finds its own files from its library.
+class OpenClBuiltins : public KernelTest {
+ protected:
+  void SetUp() override {
+    KernelTest::SetUp();
+    shell(R"sh(
+      library=$(readlink -e $(gcc -print-file-name=libpocl.so.2)); folder=$(dirname $library)
+      mkdir -p kit/lib/own kit/share vendors
+      cp $library kit/lib/own; ln -s $folder/pocl kit/lib/own; cp -r $folder/../../share/pocl kit/share
+      ls $PWD/kit/lib/own/libpocl* > vendors/pocl.icd)sh");
+    set_variable("OCL_ICD_VENDORS", path("vendors"));
+    set_variable("HOTSTART_DIR", path("cache"));
+    set_variable("POCL_KERNEL_CACHE", "1");
+  }
+};
+
+TEST_F(OpenClBuiltins, AnEditToAHeaderThatTheDriverIncludesByItselfIsSeen) {
+  for (const std::string value : {"1", "2"}) {
+    shell("echo '#undef OWN\n#define OWN " + value + "' >> kit/share/pocl/include/_kernel.h");
+    EXPECT_EQ(shell(VALUE_PROGRAM " OWN"), value + " 1");
+    EXPECT_EQ(shell(VALUE_PROGRAM " OWN"), value + " 0");
+  }
+}
+
+TEST_F(OpenClBuiltins, OtherBitcodeIsAMissInTheDriversOwnCacheToo) {
+  EXPECT_EQ(shell(VALUE_PROGRAM " 3"), "3 1");
+  shell("for file in kit/share/pocl/*.bc; do head -c 4 /dev/zero >> $file; done");
+  EXPECT_EQ(shell(VALUE_PROGRAM " 3"), "3 1");
+  EXPECT_EQ(shell("find pocl -name program.bc | wc -l"), "2\n");
+}
+
+TEST_F(OpenClBuiltins, NothingIsStoredIfTheDriverMayHoldOlderBitcode) {
+  in_new_process([&] {
+    LogCapture log;
+    Cache cache = open();
+    EXPECT_EQ(run(build(cache, {"", "4"})), 4);
+    EXPECT_EQ(cache.stats().entries, 0U);
+    EXPECT_TRUE(log.mentions("has changed since this process started"));
+  });
+}
+
 TEST_F(OpenClTest, ABadContextOrDeviceIsMisuseAndCostsNoEntry) {
   in_new_process([&] {
     Cache cache = open();
