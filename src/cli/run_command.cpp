@@ -44,16 +44,42 @@ void check_variable_name(const std::string& name) {
 }
 
 struct SyncedVariable {
-  SyncedVariable(directory::Repository& store, const std::string& variable, const Key& scope,
-                 bool needs_proof)
-      : name(variable),
-        folder(store,
-               fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex())),
-        synced(store, scope, folder.path(), &folder, needs_proof) {}
+  /// Jobs that run at once take each other's files unchecked, so they must agree on the inputs.
+  /// One that does not gets a scope of its own.
+  SyncedVariable(directory::Repository& store, const std::string& variable, Key scope,
+                 const directory::Place& place, bool needs_proof)
+      : name(variable) {
+    for (const bool is_last : {false, true}) {
+      folder = std::make_unique<directory::SharedFolder>(
+          store, fmt::format("{}-{:.16}", variable, scope.with("salt", store.config().salt).hex()));
+      inputs = std::make_unique<directory::JobInputs>(store, *folder, place);
+      if (folder->alone() || inputs->suit()) break;
+      folder->leave_in_order();
+      if (is_last) throw Error("a job with other inputs is using its directory");
+      scope = scope.with("place", place.encode());
+    }
+    synced = std::make_unique<directory::SyncedDirectory>(
+        store, scope, folder->path(), folder.get(), needs_proof, nullptr, inputs.get());
+  }
+
+  [[nodiscard]] std::string summary() const {
+    const std::size_t restored = synced->restored();
+    std::string text =
+        fmt::format("{}: {} file{} restored", name, restored, restored == 1 ? "" : "s");
+    if (restored == 0 && !inputs->refusal().empty())
+      text += fmt::format(" ({})", inputs->refusal());
+    text += fmt::format(", {} published", synced->published());
+    if (synced->withheld() == 0) return text;
+    return fmt::format("{}, {} kept on this host{}", text, synced->withheld(),
+                       synced->doubt().empty()
+                           ? " for want of proof that the writer finished (see --trust-writes)"
+                           : ": " + synced->doubt());
+  }
 
   std::string name;
-  directory::SharedFolder folder;
-  directory::SyncedDirectory synced;
+  std::unique_ptr<directory::SharedFolder> folder;
+  std::unique_ptr<directory::JobInputs> inputs;
+  std::unique_ptr<directory::SyncedDirectory> synced;
 };
 
 /// The directories of `--dir`.
@@ -70,37 +96,37 @@ class RunDirectories {
                                 {"packages", directory::installed_packages(launch.words.front())},
                                 {"devices", directory::device_models()},
                                 {"programs", directory::reachable_programs(launch.words)},
-                                {"trust_writes", trust_writes}});
+                                {"trust_writes", trust_writes},
+                                {"inputs", "recorded"}});
     launch.inspect = [this](int pid) {
-      for (SyncedVariable& variable : variables_) variable.synced.inspect(pid);
+      for (SyncedVariable& variable : variables_) variable.synced->inspect(pid);
     };
+    // This run may be a part of another.
+    std::string logs = os::variable(toolchain::kUseLogsVariable).value_or("");
+    const bool is_watched = !toolchain::preload_variables("/proc/self/exe", true).empty();
     for (const std::string& variable : std::set(variables.begin(), variables.end())) {
       try {
-        const SyncedVariable& added = variables_.emplace_back(
-            *store_, variable, job.with("variable", variable), !trust_writes);
-        launch.environment.push_back(fmt::format("{}={}", variable, added.folder.path()));
+        if (!is_watched)
+          throw Error("the library that tells what the job uses cannot be preloaded");
+        const SyncedVariable& added =
+            variables_.emplace_back(*store_, variable, job.with("variable", variable),
+                                    directory::Place::of(launch.words), !trust_writes);
+        launch.environment.push_back(fmt::format("{}={}", variable, added.folder->path()));
+        logs += added.inputs->log() + '\t';
       } catch (const std::exception& error) {
         store_->warn(variable, fmt::format("{} is left as it is: {}", variable, error.what()));
       }
     }
+    launch.environment.push_back(fmt::format("{}={}", toolchain::kUseLogsVariable, logs));
   }
 
   /// Publishes what the command has left. Unless `quiet`, says what was done.
   void finish(const os::Outcome& outcome, bool quiet) {
     if (!store_) return;
     for (SyncedVariable& variable : variables_) {
-      variable.synced.finish(outcome.status == 0 ? directory::Writer::succeeded
-                                                 : directory::Writer::failed);
-      if (quiet) continue;
-      const std::size_t restored = variable.synced.restored();
-      const std::size_t withheld = variable.synced.withheld();
-      print_message(fmt::format("{}: {} file{} restored, {} published{}", variable.name, restored,
-                                restored == 1 ? "" : "s", variable.synced.published(),
-                                withheld == 0
-                                    ? ""
-                                    : fmt::format(", {} kept on this host for want of proof that "
-                                                  "the writer finished (see --trust-writes)",
-                                                  withheld)));
+      variable.synced->finish(outcome.status == 0 ? directory::Writer::succeeded
+                                                  : directory::Writer::failed);
+      if (!quiet) print_message(variable.summary());
     }
     directory::remove_idle_folders(store_->config(), kIdleFoldersLast);
     // A signal that is passed on next would skip the destructors.
@@ -171,8 +197,9 @@ int run(const RunOptions& options) {
 
   report::Recorder recorder(options.command, options.label, options.trace);
   launch.environment = adapter_variables();
-  if (toolchain::is_switched_on(config)) {
-    toolchain::append(launch.environment, toolchain::preload_variables("/proc/self/exe"));
+  if (const bool watches = !options.directories.empty();
+      watches || toolchain::is_switched_on(config)) {
+    toolchain::append(launch.environment, toolchain::preload_variables("/proc/self/exe", watches));
   }
   if (!options.label.empty()) launch.environment.push_back("_HOTSTART_LABEL=" + options.label);
   std::optional<sinks::RunLog> run_log;

@@ -7,6 +7,7 @@
 
 #include "base/os/process.hpp"
 #include "core/settings/config.hpp"
+#include "toolchain/use_log.hpp"
 
 namespace hotstart::toolchain {
 namespace {
@@ -22,13 +23,14 @@ bool can_be_loaded(const std::string& library) {
 
 }  // namespace
 
-Words preload_variables(const std::string& program) {
+Words preload_variables(const std::string& program, bool watches) {
+  const char* const build = watches || os::variable(kUseLogsVariable) ? "/watching" : "";
   std::error_code gone;
   const std::filesystem::path real = std::filesystem::canonical(program, gone);
   // In a wheel; in a build tree or an installation.
   for (const char* place : {"preload", "../lib/hotstart/preload"}) {
     const std::string directory = (real.parent_path() / place).lexically_normal();
-    const std::string library = directory + std::string(kPreloadTail);
+    const std::string library = directory + build + std::string(kPreloadTail);
     if (gone || directory.find_first_of(" :$") != std::string::npos || !can_be_loaded(library)) {
       continue;
     }

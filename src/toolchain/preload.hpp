@@ -34,9 +34,37 @@ constexpr const char* kAsCompiler = "--as-compiler";
 /// 50000.
 constexpr int kOwnCompileSlack = 50017;
 
+/// Programs that hand their environment to another root directory, user, machine or loader. This
+/// file may be out of reach there, and each process would print the loader's complaint. `ldd` would
+/// list it, and a debugger would be given Hotstart in place of the compiler.
+constexpr std::string_view kBorderPrograms =
+    " apptainer bsub bwrap ch-run chroot enroot firejail gdb gosu jsrun ldd lldb mpiexec"
+    " mpiexec.hydra mpirun nsenter orterun proot prterun qsub runuser salloc sbatch setpriv"
+    " shifter singularity srun su unshare valgrind valgrind.bin ";
+
+constexpr std::string_view last_name(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
+/// `list` has a space before and after each word.
+constexpr bool is_listed(std::string_view word, std::string_view list) {
+  for (std::size_t at = 0;
+       !word.empty() && (at = list.find(word, at + 1)) != std::string_view::npos;) {
+    if (list[at - 1] == ' ' && at + word.size() < list.size() && list[at + word.size()] == ' ')
+      return true;
+  }
+  return false;
+}
+
+constexpr bool is_border(std::string_view name) {
+  return is_listed(name, kBorderPrograms) || name.starts_with("qemu-");
+}
+
 /// `NAME=value` for a job whose compilers are to go through the command line at `program`. None if
-/// the library is not installed with that, or cannot be loaded from there.
-Words preload_variables(const std::string& program);
+/// the library is not installed with that, or cannot be loaded from there. With `watches`, and
+/// inside a job that had that, the library also writes to the use logs.
+Words preload_variables(const std::string& program, bool watches = false);
 
 /// LD_PRELOAD without the library.
 std::optional<std::string> users_preload();

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a tool may compile with, and for, that no package manager knows of. The job is not traced,
-// so this is all that it is led to, whether or not it uses it.
+// What a tool may compile with, and for, that no package manager knows of. This is all that the job
+// is led to, whether or not it uses it: the conditions of another job's files do not show that this
+// one's variables lead elsewhere.
 
 #include <filesystem>
 #include <string>

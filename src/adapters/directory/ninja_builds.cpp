@@ -42,6 +42,10 @@ bool NinjaBuilds::is_log(std::string_view path) noexcept {
   return path.substr(path.rfind('/') + 1) == kLog;
 }
 
+bool NinjaBuilds::is_seal(std::string_view path) noexcept {
+  return path.substr(path.rfind('/') + 1) == kSeal;
+}
+
 const NinjaBuilds::Seal* NinjaBuilds::verify(const std::string& log) noexcept {
   const Seal* verified = nullptr;
   os::attempt([&] {

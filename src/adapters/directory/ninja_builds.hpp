@@ -22,6 +22,7 @@ class NinjaBuilds {
   using Seal = std::map<std::string, std::string>;
 
   static bool is_log(std::string_view path) noexcept;
+  static bool is_seal(std::string_view path) noexcept;
 
   explicit NinjaBuilds(std::string directory) : directory_(std::move(directory)) {}
 

@@ -34,11 +34,12 @@ bool has_unchanged(const Tree& tree, const std::string& path, const os::Status& 
 }  // namespace
 
 Publisher::Publisher(Repository& store, Key scope, std::string directory, Restored restored,
-                     WriteWatch* watch)
+                     WriteWatch* watch, JobInputs* inputs)
     : store_(store),
       scope_(std::move(scope)),
       directory_(std::move(directory)),
       watch_(watch),
+      inputs_(inputs),
       opened_directory_(os::open_for_reading(directory_)),
       synced_(std::move(restored.files)),
       builds_(std::move(restored.builds)),
@@ -56,10 +57,18 @@ std::size_t Publisher::publish(Writer writer) {
   const Tree changed = changed_files(tree);
   Tree files = changed;
   keep_finished(files, writer);
-  if (watch_ != nullptr) keep_proved(files, changed, writer);
+  withheld_ = 0;
+  doubt_ = inputs_ != nullptr && !changed.empty() ? inputs_->doubt() : "";
+  if (!doubt_.empty()) {
+    withheld_ = changed.size();
+    files.clear();
+  } else if (inputs_ != nullptr) {
+    keep_proved(files, changed, writer);
+  }
   if (files.empty() && changes.empty()) return 0;
 
-  const Listing listing = store_.read(scope_);
+  const Listing listing =
+      inputs_ != nullptr ? inputs_->select(store_.read(scope_)) : store_.read(scope_);
   auto revision = static_cast<std::uint64_t>(os::wall_now().count());
   for (const auto& [path, record] : listing) {
     if (record.kind == ListedFile::Kind::file && !lost_.contains(record.content)) {
@@ -88,6 +97,7 @@ std::size_t Publisher::publish(Writer writer) {
     if (record.revision == revision || lost_.erase(record.content) != 0) ++count;
     synced_[*file.path] = {std::move(record), *file.status};
   }
+  if (inputs_ != nullptr) changes = inputs_->qualify(std::move(changes));
   if (!changes.empty()) store_.add(scope_, changes);
   return count;
 }
@@ -158,7 +168,18 @@ void Publisher::keep_proved(Tree& files, const Tree& changed, Writer writer) {
   for (const auto& [path, status] : changed) {
     if (status.is_file() && !(builds_ && builds_->has_sealed(path, status))) doubtful.insert(path);
   }
-  doubtful = watch_->doubtful(std::move(doubtful), writer == Writer::succeeded);
+  const Uses& uses = inputs_->uses();
+  doubtful = watch_ != nullptr
+                 ? watch_->doubtful(std::move(doubtful), writer == Writer::succeeded, uses)
+                 : WriteWatch::Paths();
+  for (const auto& [path, status] : changed) {
+    // Another job's start dates what it restores.
+    if (!status.is_file() || is_backdated(status.modified) || uses.has_maker_of(path) ||
+        NinjaBuilds::is_seal(path))
+      continue;
+    if (doubtful.insert(path).second)
+      doubt_ = "the writer of " + path + " did not say what it used";
+  }
   std::set<std::string_view> folders;
   for (const std::string& path : doubtful) folders.insert(parent_of(path));
   folders.erase("");

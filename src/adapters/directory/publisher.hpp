@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "adapters/directory/job_inputs.hpp"
 #include "adapters/directory/repository.hpp"
 #include "adapters/directory/restore.hpp"
 #include "adapters/directory/tree.hpp"
@@ -25,9 +26,10 @@ enum class Writer : std::uint8_t {
 /// Publishes the differences between a directory and what the cache is known to have of it.
 class Publisher {
  public:
-  /// Without `watch`, whoever closes a file is taken to have finished it.
+  /// Without `watch`, whoever closes a file is taken to have finished it. Without `inputs`, which
+  /// `watch` needs, files have no conditions.
   Publisher(Repository& store, Key scope, std::string directory, Restored restored,
-            WriteWatch* watch = nullptr);
+            WriteWatch* watch = nullptr, JobInputs* inputs = nullptr);
 
   /// Returns how many files and links it published. Throws os::Error.
   std::size_t publish(Writer writer);
@@ -37,6 +39,8 @@ class Publisher {
   [[nodiscard]] bool left_files_unsure() const noexcept { return left_files_unsure_; }
   /// How many it left out for want of proof.
   [[nodiscard]] std::size_t withheld() const noexcept { return withheld_; }
+  /// Set if that is because their inputs are not known.
+  [[nodiscard]] const std::string& doubt() const noexcept { return doubt_; }
 
  private:
   struct Candidate {
@@ -58,6 +62,7 @@ class Publisher {
   Key scope_;
   std::string directory_;
   WriteWatch* watch_;
+  JobInputs* inputs_;
   os::Fd opened_directory_;
   SyncedFiles synced_;
   std::optional<NinjaBuilds> builds_;
@@ -69,6 +74,7 @@ class Publisher {
   Tree refused_;
   bool left_files_unsure_ = false;
   std::size_t withheld_ = 0;
+  std::string doubt_;
 };
 
 }  // namespace hotstart::directory

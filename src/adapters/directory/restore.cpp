@@ -28,6 +28,7 @@ class Restoration {
       if (keep_unlisted && !listing.contains(path) && !is_transient(path) &&
           !NinjaBuilds::is_log(path)) {
         unlisted_.insert(path);
+        restored_.has_unlisted |= !status.is_directory();
       }
     }
     choose(listing);

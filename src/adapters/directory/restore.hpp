@@ -27,6 +27,8 @@ struct Restored {
   SyncedFiles files;
   /// The digests that the listing has and the cache, as far as is known, has not.
   std::set<std::string> lost;
+  /// Whether files have stayed of which the listing says nothing.
+  bool has_unlisted = false;
   /// The first thing that the system refused.
   std::string fault;
   /// Unset if other jobs were using the directory.

@@ -12,6 +12,7 @@
 #include "base/os/scratch.hpp"
 #include "core/disk/layout.hpp"
 #include "core/settings/directory.hpp"
+#include "toolchain/use_log.hpp"
 
 namespace hotstart::directory {
 namespace {
@@ -145,7 +146,9 @@ void remove_idle_folders(const settings::Config& config, os::Duration idle) noex
         const auto status = os::link_status(jobs);
         if (!status || abs(os::wall_now() - status->modified) < idle) return;
         if (const os::LockFile unused = os::LockFile::take_abandoned(jobs)) {
-          os::remove_tree(jobs.substr(0, jobs.size() - kJobsSuffix.size()));
+          const std::string folder = jobs.substr(0, jobs.size() - kJobsSuffix.size());
+          os::remove_tree(folder);
+          os::unlink(folder + std::string(toolchain::kUseLogSuffix));
           os::unlink(jobs);
         }
       });

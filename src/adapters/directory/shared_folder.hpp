@@ -2,6 +2,7 @@
 
 // <cache>/v1/directories/<name>/       what the tool is given
 // <cache>/v1/directories/<name>.jobs   who is using it
+// <cache>/v1/directories/<name>.uses   what they have used; see toolchain/use_log.hpp
 //
 // A job holds locks on three bytes of the second file. Byte 0 is its turn to fill the directory.
 // Byte 1 is shared by all that use it. Each job also has a byte of its own, in which it writes a

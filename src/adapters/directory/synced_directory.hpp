@@ -17,12 +17,12 @@ namespace hotstart::directory {
 class SyncedDirectory {
  public:
   /// The directory is the caller's alone, unless it is that of `folder`, whose turn this ends.
-  /// With `needs_proof`, which needs a folder, files that a WriteWatch doubts stay on this host.
-  /// `may_publish` is asked before each publication, on any thread.
-  /// Throws os::Error if it cannot be used.
+  /// With `needs_proof`, which needs a folder and `inputs`, files that a WriteWatch doubts stay on
+  /// this host. `may_publish` is asked before each publication, on any thread. Throws os::Error if
+  /// it cannot be used.
   SyncedDirectory(Repository& store, const Key& scope, std::string directory,
                   SharedFolder* folder = nullptr, bool needs_proof = false,
-                  std::function<bool()> may_publish = {});
+                  std::function<bool()> may_publish = {}, JobInputs* inputs = nullptr);
 
   /// For Launch::inspect.
   void inspect(int job) noexcept {
@@ -37,6 +37,8 @@ class SyncedDirectory {
   [[nodiscard]] std::size_t published() const noexcept { return published_; }
   /// How many stay on this host, likewise.
   [[nodiscard]] std::size_t withheld() const noexcept { return withheld_; }
+  /// See Publisher::doubt.
+  [[nodiscard]] const std::string& doubt() const noexcept { return doubt_; }
 
  private:
   void publish(Writer writer) noexcept;
@@ -49,6 +51,7 @@ class SyncedDirectory {
   std::size_t restored_ = 0;
   std::size_t published_ = 0;
   std::size_t withheld_ = 0;
+  std::string doubt_;
   /// The listing of the start, until it has been spread, which the tool need not wait for.
   Listing unspread_;
   std::optional<WriteWatch> watch_;

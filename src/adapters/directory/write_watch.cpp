@@ -69,6 +69,7 @@ class WriteWatch::State {
     watch("");
     std::erase_if(written_, is_known);
     doubted_.swap(written_);
+    in_place_.clear();
   }
 
   void follow() {
@@ -96,12 +97,16 @@ class WriteWatch::State {
     open_.clear();
   }
 
-  void keep_doubtful(Paths& files, bool has_succeeded) {
+  void keep_doubtful(Paths& files, bool has_succeeded, const Uses& uses) {
     catch_up();
     bool is_ending = true;
     os::attempt([&] { is_ending = status_of_process(job_).is_ending; });
     if (is_blind || (is_ending && !has_succeeded)) return;
-    std::erase_if(files, [&](const std::string& path) { return !doubted_.contains(path); });
+    std::erase_if(files, [&](const std::string& path) {
+      return !doubted_.contains(path) &&
+             (!in_place_.contains(path) ||
+              uses.writes(job_, path) >= std::max<std::size_t>(closes_[path], 1));
+    });
   }
 
   std::mutex mutex;
@@ -117,7 +122,7 @@ class WriteWatch::State {
   }
 
   /// `folder` is empty, or ends with a slash. Nothing is known of the files in one that is new.
-  void watch(const std::string& folder) {
+  void watch(const std::string& folder, bool is_renamed = false) {
     const int id = ::inotify_add_watch(events_.get(), (directory_ + folder).c_str(),
                                        IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_DELETE |
                                            IN_MOVE | IN_MOVE_SELF | IN_ONLYDIR | IN_EXCL_UNLINK);
@@ -127,9 +132,10 @@ class WriteWatch::State {
     for (const std::string& name : os::list_directory(directory_ + folder)) {
       const std::string path = folder + name;
       if (os::link_status(directory_ + path).value_or(os::Status{}).is_directory()) {
-        watch(path + '/');
+        watch(path + '/', is_renamed);
       } else if (is_new) {
         written_.insert(path);
+        if (!is_renamed) in_place_.insert(path);
       }
     }
   }
@@ -143,14 +149,17 @@ class WriteWatch::State {
     if (name.empty()) {
       if (is(IN_IGNORED)) folders_.erase(event.wd);
     } else if (is(IN_ISDIR)) {
-      if (is(IN_CREATE | IN_MOVED_TO)) watch(path + '/');
+      if (is(IN_CREATE | IN_MOVED_TO)) watch(path + '/', is(IN_MOVED_TO));
     } else if (is(IN_DELETE | IN_MOVE)) {
-      for (Paths* const paths : {&written_, &open_, &doubted_}) paths->erase(path);
+      for (Paths* const paths : {&written_, &open_, &doubted_, &in_place_}) paths->erase(path);
     } else if (is(IN_CLOSE_WRITE)) {
       written_.insert(path);
       open_.erase(path);
+      in_place_.insert(path);
+      ++closes_[path];
     } else {
       open_.insert(path);
+      if (is(IN_MODIFY)) in_place_.insert(path);
     }
   }
 
@@ -205,6 +214,9 @@ class WriteWatch::State {
   Paths written_;
   Paths open_;
   Paths doubted_;
+  /// Those that were not renamed after their last write.
+  Paths in_place_;
+  std::map<std::string, std::size_t> closes_;
 };
 
 WriteWatch::WriteWatch(std::string directory,
@@ -228,9 +240,9 @@ void WriteWatch::inspect(int job) noexcept {
   if (!os::attempt([&] { state_->inspect(job); })) state_->is_blind = true;
 }
 
-WriteWatch::Paths WriteWatch::doubtful(Paths files, bool has_succeeded) {
+WriteWatch::Paths WriteWatch::doubtful(Paths files, bool has_succeeded, const Uses& uses) {
   const std::lock_guard lock(state_->mutex);
-  state_->keep_doubtful(files, has_succeeded);
+  state_->keep_doubtful(files, has_succeeded, uses);
   return files;
 }
 

@@ -4,19 +4,21 @@
 // process is told to its parent alone. So there are two proofs that a closed file is whole:
 //
 //  - It was renamed into place after its last write.
-//  - While it was open, the command's own process was all of the job. We see how that one ends.
+//  - While it was open, the command's own process was all of the job, and that process has said
+//    that it opened the file as often as it was closed. We see how that one ends.
 //
 // Drawback: what a compiler writes in place as a child of the command is in doubt, however it
 // ended.
 //
-// The directory is watched and not the job: a tracer or a seccomp filter would slow a whole
-// training run, and break its debuggers and setuid programs. So the scope holds every program that
-// the job is led to, and one that the tool never ran can set hosts apart.
+// The job is not traced: a tracer or a seccomp filter would slow a whole training run, and break
+// its debuggers and setuid programs.
 
 #include <functional>
 #include <memory>
 #include <set>
 #include <string>
+
+#include "adapters/directory/uses.hpp"
 
 namespace hotstart::directory {
 
@@ -37,7 +39,7 @@ class WriteWatch {
   void inspect(int job) noexcept;
   /// Those of `files` for which there is no proof, as of now. A command that is ending has closed
   /// its files whether or not they were whole, so then there is none unless it `has_succeeded`.
-  [[nodiscard]] Paths doubtful(Paths files, bool has_succeeded);
+  [[nodiscard]] Paths doubtful(Paths files, bool has_succeeded, const Uses& uses);
 
  private:
   class State;

@@ -14,6 +14,7 @@
 #include "adapters/exec/outputs.hpp"
 #include "adapters/exec/standard_input.hpp"
 #include "adapters/exec/untraced.hpp"
+#include "adapters/exec/use_report.hpp"
 #include "base/os/clock.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/spawning.hpp"
@@ -141,10 +142,12 @@ class Job {
   /// Throws only before the command has run.
   Result run(Cache& cache) {
     check_cacheable();
+    UseReport report;
     const auto check = [&](const Entry& entry) { return can_restore(entry, roots_, modes()); };
     Claim claim =
         roots_.claim(cache, make_key(), toolchain::Observer::options_for({.check = check}, roots_));
     if (const std::optional<Entry>& entry = claim.entry()) {
+      report.add(*entry, roots_);
       return {restore_outputs(*entry, roots_, modes())};
     }
 
@@ -156,6 +159,7 @@ class Job {
     if (!observer.works()) untraced.emplace(request_, toolchain_, command);
     const os::Duration started = os::monotonic_now();
     Result result = run_under(observer);
+    report.add(untraced ? untraced->trace() : observer.trace());
     if (result.outcome.status != 0 || result.outcome.interrupted) return result;
     try {
       Files files;
@@ -165,6 +169,7 @@ class Job {
         throw Uncacheable("a process that the command left behind can still print; redirect it");
       }
       if (untraced) observer.trace() = untraced->finish();
+      if (untraced && !request_.depfile.empty()) report.add(observer.trace());
       settle_outputs(observer.trace());
       if (untraced && observer.trace().outputs.empty() && result.outcome.out.empty() &&
           toolchain_.driver == toolchain::Driver::unknown) {
@@ -340,7 +345,10 @@ Result execute(const Request& request) {
   check(request);
   const os::Launch uncached{
       .words = request.command, .inherit_input = true, .inherit_output = true};
-  if (settings::load_config().disable) return start(uncached, /*in_place=*/true);
+  if (settings::load_config().disable) {
+    UseReport().add_unknown("exec is disabled");
+    return start(uncached, /*in_place=*/true);
+  }
 
   Cache cache({.memory_size = 0});  // This process looks only once.
   std::string why = "a launcher stands in for a compiler that is not on PATH";
@@ -354,6 +362,7 @@ Result execute(const Request& request) {
     if (request.is_for_job) throw;
     why = error.what();
   }
+  UseReport().add_unknown(why);
   return with_note(start(uncached), why);
 }
 

@@ -17,6 +17,7 @@
 #include "toolchain/compiler_names.hpp"
 #include "toolchain/preload.hpp"
 #include "toolchain/toolchain.hpp"
+#include "toolchain/use_log.hpp"
 
 namespace hotstart::exec {
 namespace {
@@ -155,6 +156,7 @@ void leave_preload() {
 }
 
 Result execute_for_job(const std::string& path, const Words& words) {
+  const std::string preload = os::variable("LD_PRELOAD").value_or("");
   leave_preload();
   sigset_t mask;
   pthread_sigmask(SIG_SETMASK, nullptr, &mask);
@@ -173,6 +175,12 @@ Result execute_for_job(const std::string& path, const Words& words) {
     static_cast<void>(error);  // Whatever it was, the compile does not need the cache.
   }
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  if (os::variable(toolchain::kUseLogsVariable)) {
+    // NOLINTBEGIN(concurrency-mt-unsafe)
+    ::setenv("LD_PRELOAD", preload.c_str(), 1);
+    ::setenv(toolchain::kInCompilerVariable, "1", 1);
+    // NOLINTEND(concurrency-mt-unsafe)
+  }
   const os::Launch launch{.words = words};
   ::execv(path.c_str(), os::arguments_of(launch).data());
   throw os::Error(errno, "run", path);

@@ -173,6 +173,12 @@ bool can_restore(const Entry& entry, const toolchain::Roots& roots, Modes modes)
   });
 }
 
+Words paths_of_outputs(const Entry& entry, const toolchain::Roots& roots) {
+  Words paths;
+  for (Row& row : rows_of(entry, roots)) paths.push_back(std::move(row.path));
+  return paths;
+}
+
 os::Outcome restore_outputs(const Entry& entry, const toolchain::Roots& roots, Modes modes) {
   std::vector<Row> rows = rows_of(entry, roots);
   for (Row& row : rows) row.mode = mode_of(row, modes);

@@ -46,6 +46,8 @@ enum class Modes : std::uint8_t {
 /// device, a link, or a file whose mode the command might have kept.
 bool can_restore(const Entry& entry, const toolchain::Roots& roots, Modes modes);
 
+Words paths_of_outputs(const Entry& entry, const toolchain::Roots& roots);
+
 /// Writes all files under temporary names, then renames them, so that none is ever seen in part.
 /// Returns what the command printed. Throws os::Error, and then leaves no directory of its own.
 os::Outcome restore_outputs(const Entry& entry, const toolchain::Roots& roots, Modes modes);

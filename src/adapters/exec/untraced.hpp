@@ -20,6 +20,8 @@ class Untraced {
   /// `command` has its response files expanded. Throws Uncacheable.
   Untraced(const Request& request, const toolchain::Toolchain& toolchain, Words command);
 
+  /// What is known before it runs.
+  [[nodiscard]] const toolchain::Trace& trace() const noexcept { return trace_; }
   /// After it has run. Throws Uncacheable.
   toolchain::Trace finish();
 

@@ -159,6 +159,23 @@ TEST_F(MirrorTest, AFolderWinsOverALinkOfTheSameName) {
   EXPECT_EQ(restored(on_host("c")), (Contents{{"name/kernel", "1"}}));
 }
 
+TEST_F(MirrorTest, ARecordWithConditionsCannotLeaveTheDirectory) {
+  Repository store(here());
+  const SharedFolder folder(store, "tool");
+  const std::string digest(32, 'd');
+  store.save(digest, "");
+  const std::string group = ".tmp-if/0123456789abcdef";
+  const auto link = [](const char* target) {
+    return ListedFile{.kind = ListedFile::Kind::link, .content = target};
+  };
+  const Listing chosen = JobInputs(store, folder, Place::of({"true"}))
+                             .select(decode(encode(Listing{{group, {.content = digest}},
+                                                           {group + "/inside", link("a")},
+                                                           {group + "/outside", link("../a")},
+                                                           {group + "x../a", link("a")}})));
+  EXPECT_EQ(chosen, (Listing{{"inside", link("a")}}));
+}
+
 TEST_F(MirrorTest, ARemoteCatchesUpOnWhatItMissed) {
   publish({.dir = top / "a"}, {{"kernel", "1"}});
   publish(on_host("a", "?readonly"), {});

@@ -1,7 +1,8 @@
 // Preloaded into every process of a job. If the process is a compiler, it starts over as
 // `hotstart --as-compiler`. So no path changes, and it does not matter what started the compiler.
 //
-// It defines no symbol and needs only libc. In any other process it makes no system call.
+// It defines no symbol and needs only libc. In any other process it makes no system call. Under
+// `run --dir`, a job gets a second build, which has watch.cpp too.
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -39,27 +40,6 @@ Procedure resolve_make_way() {
 
 namespace hotstart::toolchain {
 namespace {
-
-/// Programs that hand their environment to another root directory, user, machine or loader. This
-/// file may be out of reach there, and each process would print the loader's complaint. `ldd` would
-/// list it, and a debugger would be given Hotstart in place of the compiler.
-constexpr std::string_view kBorderPrograms =
-    " apptainer bsub bwrap ch-run chroot enroot firejail gdb gosu jsrun ldd lldb mpiexec"
-    " mpiexec.hydra mpirun nsenter orterun proot prterun qsub runuser salloc sbatch setpriv"
-    " shifter singularity srun su unshare valgrind valgrind.bin ";
-
-std::string_view last_name(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  return path;
-}
-
-bool is_border(std::string_view name) {
-  if (name.empty()) return false;
-  for (std::size_t at = 0; (at = kBorderPrograms.find(name, at + 1)) != std::string_view::npos;) {
-    if (kBorderPrograms[at - 1] == ' ' && kBorderPrograms[at + name.size()] == ' ') return true;
-  }
-  return name.starts_with("qemu-");
-}
 
 char* value_of(std::string_view name, char** environment) {
   for (char** item = environment; *item != nullptr; ++item) {
