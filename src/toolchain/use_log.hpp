@@ -32,6 +32,7 @@ constexpr std::string_view kUseLogSuffix = ".uses";
 constexpr const char* kInCompilerVariable = "_HOTSTART_IN_COMPILER";
 
 struct Use {
+  // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding.
   enum class Kind : std::uint32_t {
     // The text of these is an absolute path.
     program,  ///< It was started.

@@ -42,11 +42,11 @@ Listing JobInputs::select(const Listing& stored) {
 
   for (const auto group : groups) {
     const auto [judged, is_new] = judged_.try_emplace(group->first);
-    os::attempt([&, &verdict = judged->second, is_new = is_new] {
+    os::attempt([&] {
       if (!is_new) return;
       Conditions conditions = conditions_in(store_.load(group->second.content).value().bytes);
       const std::string failure = failure_of(conditions, place_);
-      if (failure.empty()) verdict = std::move(conditions);
+      if (failure.empty()) judged->second = std::move(conditions);
       if (refusal_.empty()) refusal_ = failure;
     });
     const std::string folder = group->first + '/';

@@ -57,14 +57,7 @@ std::size_t Publisher::publish(Writer writer) {
   const Tree changed = changed_files(tree);
   Tree files = changed;
   keep_finished(files, writer);
-  withheld_ = 0;
-  doubt_ = inputs_ != nullptr && !changed.empty() ? inputs_->doubt() : "";
-  if (!doubt_.empty()) {
-    withheld_ = changed.size();
-    files.clear();
-  } else if (inputs_ != nullptr) {
-    keep_proved(files, changed, writer);
-  }
+  if (inputs_ != nullptr) keep_proved(files, changed, writer);
   if (files.empty() && changes.empty()) return 0;
 
   const Listing listing =
@@ -164,6 +157,9 @@ void Publisher::keep_finished(Tree& files, Writer writer) {
 
 // A tool takes one file of a kernel's folder as proof of the others, so they are left out together.
 void Publisher::keep_proved(Tree& files, const Tree& changed, Writer writer) {
+  doubt_ = changed.empty() ? "" : inputs_->doubt();
+  withheld_ = changed.size();
+  if (!doubt_.empty()) return files.clear();
   WriteWatch::Paths doubtful;
   for (const auto& [path, status] : changed) {
     if (status.is_file() && !(builds_ && builds_->has_sealed(path, status))) doubtful.insert(path);

@@ -264,7 +264,7 @@ Conditions Uses::conditions() const {
   Conditions all = inherited_;
   const std::vector<fs::path>& roots = place_.value().roots;
   for (const auto& [path, input] : inputs_) {
-    const auto add = [&, &input = input](std::uint64_t root, std::string_view name) {
+    const auto add = [&](std::uint64_t root, std::string_view name) {
       all.insert(entry::Condition{condition_for(input.use), root, name, input.digest}.encode());
     };
     bool is_held = false;

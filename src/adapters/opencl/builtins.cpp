@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Directories = std::vector<fs::path>;
 
-const std::chrono::nanoseconds kLoadedAt = std::chrono::system_clock::now().time_since_epoch();
+const auto kLoadedAt = std::chrono::system_clock::now();
 
 /// The directories that the library's texts name, where `mark` stands for their end `tail`. A
 /// compiler may have joined such a text to the one before it, so each possible start is tried.
@@ -63,7 +63,7 @@ Places places_named_by(const std::string& library) {
 /// Each place's files, in the order of their names.
 std::vector<fs::path> files_in(const Places& places) {
   std::vector<fs::path> files;
-  const auto add = [&](auto listing, std::string_view prefix) {
+  const auto add = [&](const auto& listing, std::string_view prefix) {
     std::set<fs::path> sorted;
     for (const fs::directory_entry& item : listing) {
       if (item.path().filename().native().starts_with(prefix) && item.is_regular_file()) {
@@ -87,7 +87,7 @@ bool is_newer_than_this_process(const fs::path& path) {
   return ::stat(path.c_str(), &status) != 0 ||
          std::chrono::seconds(status.st_ctim.tv_sec) +
                  std::chrono::nanoseconds(status.st_ctim.tv_nsec) >
-             kLoadedAt;
+             kLoadedAt.time_since_epoch();
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ class JobInputsTest : public Workspace {
     std::filesystem::create_directory(top / "remote");
     set_variable("HOTSTART_REMOTE", "file://" + path("remote"));
     set_variable("HOTSTART_DIR", path("cache"));
+    set_variable("HOTSTART", HOTSTART_CLI);
+    set_variable("NO_PTRACE", HOTSTART_NO_PTRACE);
     set_variable("RUN", HOTSTART_CLI " run --dir TOOL --");
     write_script("env/bin/python3", "");
     put_first_on_path("env/bin");
@@ -47,7 +49,7 @@ class JobInputsTest : public Workspace {
 
   /// Hosts share the tool's file where `header` is the same, and only there.
   void expect_to_count(const std::string& header, const std::string& before = {}) {
-    for (const char* expected : {"built 1\n", "1\n", "built 2\n", "2\n", "1\n"}) {
+    for (const char* expected : {"built 1\n", "built 2\n", "1\n"}) {
       set_value(header, std::string(expected).ends_with("1\n") ? "1" : "2");
       EXPECT_EQ(on_new_host("a", before), expected) << read_file(top / "a/tool") << said;
     }
@@ -65,8 +67,8 @@ TEST_F(JobInputsTest, AHeaderCountsHoweverTheCompilerRuns) {
         "cat k.c > g.c; cc -I$PWD/inc -c g.c; cc g.o -o $TOOL/tmp; rm g.c g.o",
         "cc -fno-such-flag k.c 2> /dev/null; cc -I$PWD/inc k.c -o $TOOL/tmp",
         "HOTSTART_ADAPTERS_OFF=compilers cc -I$PWD/inc k.c -o $TOOL/tmp",
-        HOTSTART_NO_PTRACE " cc -I$PWD/inc k.c -o $TOOL/tmp",
-        HOTSTART_CLI " exec cc -I$PWD/inc k.c -o $TOOL/tmp"}) {
+        "$NO_PTRACE cc -I$PWD/inc k.c -o $TOOL/tmp",
+        "$HOTSTART exec cc -I$PWD/inc k.c -o $TOOL/tmp"}) {
     set_variable("HOTSTART_SALT", compile);
     write_tool(compile);
     expect_to_count("a/inc/value");

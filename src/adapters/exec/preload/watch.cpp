@@ -29,7 +29,7 @@ using Path = std::array<char, PATH_MAX>;
 
 constexpr std::string_view kSourceSuffixes =
     " bc c cc cl clh cpp cu cuh cxx def h hh hip hpp hxx in inc inl ipp j2 jinja jinja2 tcc tpl ";
-constexpr auto kReplaced = std::to_array<std::string_view>(
+constexpr auto kReplaced = std::to_array<const char*>(
     {"open", "open64", "__open_2", "__open64_2", "openat", "openat64", "fopen", "fopen64", "stat",
      "stat64", "__xstat", "__xstat64", "access", "rename", "renameat", "renameat2"});
 
@@ -55,7 +55,7 @@ bool counts(std::string_view path) {
 bool takes_other(std::string_view path) {
   return !path.starts_with("/usr/lib") && !path.starts_with("/usr/share/") &&
          !has(path, "/lib/python3") && !path.ends_with(".pyc") && others_left > 0 &&
-         --others_left >= 0;
+         others_left.fetch_sub(1) > 0;
 }
 
 std::string_view path_of(int descriptor, Path& buffer) {
@@ -182,7 +182,7 @@ int pass_rename(std::size_t index, int from_at, const char* from, int at, const 
 
 FILE* pass_fopen(std::size_t index, const char* path, const char* mode) {
   void* const original =
-      originals[index] != nullptr ? originals[index] : ::dlsym(RTLD_NEXT, kReplaced[index].data());
+      originals[index] != nullptr ? originals[index] : ::dlsym(RTLD_NEXT, kReplaced[index]);
   FILE* const stream = reinterpret_cast<FILE* (*)(const char*, const char*)>(original)(path, mode);
   const int access = has(mode, "+") ? O_RDWR : mode[0] == 'r' ? O_RDONLY : O_WRONLY;
   opened(AT_FDCWD, path, access | (mode[0] == 'w' ? O_TRUNC : 0),
@@ -195,7 +195,7 @@ FILE* pass_fopen(std::size_t index, const char* path, const char* mode) {
   const int error = errno;
   // NOLINTBEGIN(concurrency-mt-unsafe,performance-no-int-to-ptr)
   for (std::size_t i = 0; i < kReplaced.size(); ++i) {
-    originals[i] = ::dlsym(RTLD_NEXT, kReplaced[i].data());
+    originals[i] = ::dlsym(RTLD_NEXT, kReplaced[i]);
   }
   ::dlerror();
   const char* const value = std::getenv(kUseLogsVariable);
