@@ -120,15 +120,16 @@ run_sanitizers() {
   # The tests fork while threads run, and start threads in the child, as Hotstart's users do.
   export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 ${TSAN_OPTIONS:-}"
   export UBSAN_OPTIONS="print_stacktrace=1 ${UBSAN_OPTIONS:-}"
-  local tree
+  # The tests of sheer size take minutes here, and reach no code that others do not.
+  local tree left_out='FiftyThousand|BeyondFourGiB|CKeys.AFieldThatDoubles'
+  # These try other tools, with the threads that the rest try too.
+  if [[ $1 == --slice ]]; then left_out+='|Discovery|Equipment|ExecCuda|Tools|Untraced' && shift; fi
   for tree; do
     CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
       -DCMAKE_CXX_FLAGS="-gline-tables-only ${sanitizer_flags[$tree]}"
     build "$tree"
-    # An outside project would need the same flags to link with such a library. The tests of
-    # sheer size take minutes here, and reach no code that others do not.
-    run_ctest "$tree" --label-exclude package \
-      --exclude-regex 'FiftyThousand|BeyondFourGiB|CKeys.AFieldThatDoubles'
+    # An outside project would need the same flags to link with such a library.
+    run_ctest "$tree" --label-exclude package --exclude-regex "$left_out"
   done
 }
 
