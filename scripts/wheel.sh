@@ -25,10 +25,11 @@ install_wheel_python() {
 build_wheel_for() {
   local options=(-DCMAKE_CXX_COMPILER_LAUNCHER="$(compiler_launcher)"
     -DCMAKE_PREFIX_PATH="$wheel_toolchain" -DHOTSTART_COMPONENTS=)
+  local kernel=$wheel_tools/kernel/x86_64-conda-linux-gnu/sysroot/usr/include
   rm -rf build/wheel/tree
   CXX=$wheel_toolchain/bin/x86_64-conda-linux-gnu-g++ CMAKE_ARGS=${options[*]} \
-    CXXFLAGS="-isystem $wheel_tools/kernel/x86_64-conda-linux-gnu/sysroot/usr/include" \
-    LDFLAGS="-static-libstdc++ -Wl,-rpath-link,$wheel_toolchain/lib" \
+    CXXFLAGS="-ffunction-sections -isystem $kernel" \
+    LDFLAGS="-static-libstdc++ -Wl,--gc-sections,-rpath-link,$wheel_toolchain/lib" \
     PKG_CONFIG_LIBDIR=$wheel_toolchain/lib/pkgconfig \
     "$1" -m pip wheel . --quiet --no-deps --no-build-isolation -C build-dir=build/wheel/tree \
     --wheel-dir "$2"

@@ -47,7 +47,7 @@ Command exec_command() {
   auto request = std::make_shared<exec::Request>();
   return {
       .name = "exec",
-      .summary = "Run a compiler, or restore what it wrote before",
+      .summary = "Cache one compiler's command: a hit restores its output and skips it",
       .parameters = {{"--input", "A file that the command reads", &request->inputs, "FILE"},
                      {"--output", "A file that the command writes", &request->outputs, "FILE"},
                      {"--env", "A variable that affects the result", &request->variables, "VAR"},

@@ -179,8 +179,9 @@ std::vector<std::string> adapter_variables() {
   return {"_HOTSTART_ADAPTERS=*", "PYTHONPATH=" + *startup + (users_path ? ":" + *users_path : "")};
 }
 
-int report_failed_start(const os::Error& error) {
+int report_failed_start(const os::Error& error, const std::string& program) {
   print_message(error.what());
+  if (program.ends_with(".py")) print_message("for a script, use hotstart run python " + program);
   return os::status_of_failed_start(error);
 }
 
@@ -192,7 +193,7 @@ int run(const RunOptions& options) {
   try {
     if (config.disable) os::become(launch);
   } catch (const os::Error& error) {
-    return report_failed_start(error);
+    return report_failed_start(error, options.command[0]);
   }
 
   report::Recorder recorder(options.command, options.label, options.trace);
@@ -227,7 +228,7 @@ int run(const RunOptions& options) {
   try {
     outcome = os::hand_over(launch);
   } catch (const os::Error& error) {
-    return report_failed_start(error);
+    return report_failed_start(error, options.command[0]);
   }
   directories.finish(outcome, options.quiet);
   if (keeper) keeper->finish();

@@ -5,9 +5,11 @@
 
 #include "api/wiring.hpp"
 #include "base/encoding/text.hpp"
+#include "base/encoding/wire.hpp"
 #include "cli/cache_directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "core/settings/units.hpp"
 #include "insight/why/explainer.hpp"
 
 namespace hotstart::cli {
@@ -97,11 +99,14 @@ int explain_misses(const WhyOptions& options) {
   why::Explainer explainer(chain.tiers());
 
   std::vector<why::Explanation> explanations;
-  if (options.key.empty()) {
-    for (const why::JournalRow& miss : explainer.latest_misses(limit)) {
-      explanations.push_back(explainer.explain(miss));
+  for (const why::JournalRow& miss : explainer.latest_misses(limit, options.key)) {
+    explanations.push_back(explainer.explain(miss));
+  }
+  if (!options.key.empty() && explanations.empty()) {
+    if (!wire::is_hex(settings::lower_case(options.key))) {
+      throw UsageError(
+          fmt::format("'{}' is not a key, nor the name of anything that has missed", options.key));
     }
-  } else {
     const std::string digits = key_digits(options.key);
     const Digest key = cache.only_key(digits, explainer.find_keys(digits));
     explanations.push_back(explainer.explain(explainer.reconstruct(key)));
@@ -118,7 +123,7 @@ Command why_command() {
   const auto options = std::make_shared<WhyOptions>();
   return {.name = "why",
           .summary = "Explain the latest misses, or one key's",
-          .parameters = {{"[KEY]", "A key, or its first digits", &options->key},
+          .parameters = {{"[KEY]", "A key, its first digits, or a function's name", &options->key},
                          {"--limit", "Explain at most N (default: 20)", &options->limit, "N"},
                          json_flag(options->json)},
           .run = [options] { return explain_misses(*options); },

@@ -169,6 +169,7 @@ def test_a_command_that_cannot_start_gets_the_shells_status(run, tmp_path):
     assert (absent.returncode, text.returncode) == (127, 126)
     assert capture(*run, tmp_path / "text" / "below").returncode == 127
     assert absent.stderr == f"hotstart: cannot run {tmp_path}/absent: No such file or directory\n"
+    assert capture(*run, "app.py").stderr.endswith("use hotstart run python app.py\n")
 
 
 def test_a_bad_setting_is_refused_before_the_command_starts(run, monkeypatch):

@@ -26,11 +26,20 @@ Explainer::Explainer(const std::vector<std::shared_ptr<entry::Tier>>& tiers) {
   if (directory_) journal_ = read_journal(*directory_);
 }
 
-std::vector<JournalRow> Explainer::latest_misses(std::size_t count) const {
+std::vector<JournalRow> Explainer::latest_misses(std::size_t count, std::string_view name) const {
+  const std::string end = std::string(name) + ' ';
+  const auto has_name = [&](const JournalRow& event) {
+    std::string title;
+    os::attempt(
+        [&] { title = ' ' + key::title_of(key::parse_record(event.record), event.subject) + ' '; });
+    return title.find(' ' + end) != std::string::npos || title.find('.' + end) != std::string::npos;
+  };
   std::vector<JournalRow> misses;
   std::set<Digest> seen;
   for (auto event = journal_.rbegin(); event != journal_.rend() && misses.size() < count; ++event) {
-    if (event->is_miss && seen.insert(event->key).second) misses.push_back(*event);
+    if (event->is_miss && seen.insert(event->key).second && (name.empty() || has_name(*event))) {
+      misses.push_back(*event);
+    }
   }
   return misses;
 }

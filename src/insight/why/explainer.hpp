@@ -19,8 +19,10 @@ class Explainer {
   /// In lookup order. The journal is that of the first directory.
   explicit Explainer(const std::vector<std::shared_ptr<entry::Tier>>& tiers);
 
-  /// The last miss of each of at most `count` keys, latest first.
-  [[nodiscard]] std::vector<JournalRow> latest_misses(std::size_t count) const;
+  /// The last miss of each of at most `count` keys, latest first. With `name`, only of those
+  /// whose titles have it as a word, or as the end of a dotted one.
+  [[nodiscard]] std::vector<JournalRow> latest_misses(std::size_t count,
+                                                      std::string_view name = {}) const;
 
   /// The keys that the directory knows of and whose digests start with those digits, sorted.
   [[nodiscard]] std::vector<Digest> find_keys(std::string_view prefix) const;

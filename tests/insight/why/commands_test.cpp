@@ -53,6 +53,16 @@ TEST_F(WhyCommands, TheLatestMissesComeFirstAndEachKeyOnce) {
   EXPECT_TRUE(has(command({"why"}).out, "\n  flags: -O2 -> -O3\nmatmul ("));
 }
 
+TEST_F(WhyCommands, AFunctionsNameChoosesItsMisses) {
+  for (const char* function : {"model.total", "model.subtotal", "total.first"}) {
+    (void)open().get(Key("numba", {{"function", function}}));
+  }
+  const json misses = report({"why", "total"})["misses"];
+  ASSERT_EQ(misses.size(), 1U);
+  EXPECT_EQ(misses[0]["key"], Key("numba", {{"function", "model.total"}}).hex());
+  EXPECT_EQ(report({"why", "numba"})["misses"].size(), 3U);
+}
+
 TEST_F(WhyCommands, AKeyThatIsGoneFromHereSaysWhichRemoteHasIt) {
   const std::string remote = "file://" + (temp / "share").native();
   open({.remote = remote}).put(numbered(1), {});
