@@ -31,6 +31,9 @@ constexpr std::string_view kUseLogSuffix = ".uses";
 /// Set for a compiler that runs past the cache. All the files that it uses then count.
 constexpr const char* kInCompilerVariable = "_HOTSTART_IN_COMPILER";
 
+/// To check more paths would delay a job by many seconds.
+constexpr std::size_t kMostUses = 50'000;
+
 struct Use {
   // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding.
   enum class Kind : std::uint32_t {
@@ -68,7 +71,7 @@ struct Use {
 
 /// In one write, so that those of several processes do not mix. It is safe in a signal's handler.
 inline void append_to_use_log(const char* log, std::span<const iovec> parts) noexcept {
-  constexpr rlim_t kLongest = 1 << 30;
+  constexpr rlim_t kLongest = 256 << 20;
   long size = 0;
   for (const iovec& part : parts) size += static_cast<long>(part.iov_len);
   rlimit limit{};

@@ -116,6 +116,7 @@ TEST_F(JitFaults, TheBackEndOrItsLibraryChangingUnderTheSameDriverIsAMiss) {
   // A cc1 that takes one more argument from a shared library, and passes all to the real one.
   write("cc1.c", R"(#include <unistd.h>
     char* option(void);
+    const char mark[] = "GGC heuristics";  // Without tracing, a cc1 is known by that.
     int main(int count, char** words) {
       char* all[256] = {REAL, option()};
       for (int i = 1; i < count; ++i) all[i + 1] = words[i];

@@ -159,7 +159,7 @@ void Uses::take_program(const std::string& path, os::Duration time) {
              toolchain::names_one_of(path, {place_.value().program})) {
     return;
   }
-  take_input(Kind::read, path, time);
+  take_input(Kind::read, is_jobs_own(path) ? without_links(path) : path, time);
 }
 
 void Uses::take_made(const std::string& path) {
@@ -180,8 +180,13 @@ void Uses::take_input(Kind use, const std::string& path, os::Duration time) {
     return;
   }
   if (!path.starts_with('/')) throw Error("the directory of " + path + " is not known");
+  if (!unknown_.empty()) return;
+  if (inputs_.size() == toolchain::kMostUses) throw Error("it uses too many files to check");
   Input input{use, without_links(path)};
-  if (toolchain::is_virtual(path) || is_jobs_own(input.real)) return;
+  // What is read through a link of the job's own is told by its real path too.
+  const bool is_by_own_way =
+      use == Kind::read && path.find("..") == std::string::npos && is_jobs_own(path);
+  if (toolchain::is_virtual(path) || is_jobs_own(input.real) || is_by_own_way) return;
   if (const auto found = toolchain::peek(path); found && (use == Kind::read || use == Kind::look)) {
     if (!found->is_file()) return;
     if (found->size > kLargestInput) throw Error(path + " is too large to be checked");

@@ -57,7 +57,13 @@ void UseReport::add_unknown(std::string_view why) {
 }
 
 void UseReport::add_path(Use::Kind kind, const std::string& path) {
-  add_text(kind, toolchain::path_in(directory_, path));
+  const std::string whole = toolchain::path_in(directory_, path);
+  add_text(kind, whole);
+  if (kind != Use::Kind::read || toolchain::is_in_system(whole)) return;
+  // The way to it may be a link that the job made, and soon removes.
+  std::error_code gone;
+  const std::string real = std::filesystem::canonical(whole, gone);
+  if (!gone && real != whole) add_text(kind, real);
 }
 
 void UseReport::add_text(Use::Kind kind, std::string_view text) {

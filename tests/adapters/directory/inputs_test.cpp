@@ -65,6 +65,8 @@ TEST_F(JobInputsTest, AHeaderCountsHoweverTheCompilerRuns) {
         "t=$(mktemp --suffix=.c); cp k.c $t; cc -I$PWD/inc $t -o $TOOL/tmp; rm $t",
         "t=$(mktemp -d); cp k.c $t; cc -I$PWD/inc -c $t/k.c -o $t/k.o; cc $t/k.o -o $TOOL/tmp",
         "cat k.c > g.c; cc -I$PWD/inc -c g.c; cc g.o -o $TOOL/tmp; rm g.c g.o",
+        "t=$(mktemp -d); ln -s $PWD/inc $t/i; cc -I$t/i k.c -o $TOOL/tmp; rm -r $t",
+        "t=$(mktemp -d); ln -s $PWD/inc $t/i; cc -I$t/i k.c -o $TOOL/tmp",
         "cc -fno-such-flag k.c 2> /dev/null; cc -I$PWD/inc k.c -o $TOOL/tmp",
         "HOTSTART_ADAPTERS_OFF=compilers cc -I$PWD/inc k.c -o $TOOL/tmp",
         "$NO_PTRACE cc -I$PWD/inc k.c -o $TOOL/tmp",
@@ -73,6 +75,23 @@ TEST_F(JobInputsTest, AHeaderCountsHoweverTheCompilerRuns) {
     write_tool(compile);
     expect_to_count("a/inc/value");
   }
+}
+
+TEST_F(JobInputsTest, SoDoesOneThatTarCopies) {
+  write("a/k.c", "#include <stdio.h>\n#include \"v.h\"\nint main() { puts(VALUE); }");
+  write_tool("t=$(mktemp -d); tar cf - k.c v.h | tar xf - -C $t; cc $t/k.c -o $TOOL/tmp");
+  expect_to_count("a/v.h");
+}
+
+TEST_F(JobInputsTest, AFileThatIsOpenedAgainAndAgainIsToldOnce) {
+  write_script("a/tool", "for i in $(seq 5000); do : < k.c; done; wc -c < $TOOL.uses");
+  EXPECT_LT(std::stoi(on_new_host()), 5000);
+}
+
+TEST_F(JobInputsTest, AJobThatLooksForTooManySourcesLeavesNoLog) {
+  write_script("a/tool",
+               "for i in $(seq 51000); do test -e $i.h; done; test -e $TOOL.uses || echo none");
+  EXPECT_EQ(on_new_host(), "none\n");
 }
 
 TEST_F(JobInputsTest, SoItDoesIfTheCompileWasAHit) {

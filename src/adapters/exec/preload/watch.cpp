@@ -28,10 +28,12 @@ using Kind = Use::Kind;
 using Path = std::array<char, PATH_MAX>;
 
 constexpr std::string_view kSourceSuffixes =
-    " bc c cc cl clh cpp cu cuh cxx def h hh hip hpp hxx in inc inl ipp j2 jinja jinja2 tcc tpl ";
+    " C F F90 H S bc c cc cl clh cpp cppm cu cubin cuh cxx def f f90 h hh hip hpp hxx in inc inl"
+    " ipp j2 jinja jinja2 ll mako mlir ptx pxd pyx s spv tcc tmpl tpl tpp ";
 constexpr auto kReplaced = std::to_array<const char*>(
-    {"open", "open64", "__open_2", "__open64_2", "openat", "openat64", "fopen", "fopen64", "stat",
-     "stat64", "__xstat", "__xstat64", "access", "rename", "renameat", "renameat2"});
+    {"open", "open64", "__open_2", "__open64_2", "openat", "openat64", "__openat_2", "__openat64_2",
+     "fopen", "fopen64", "stat", "stat64", "__xstat", "__xstat64", "access", "rename", "renameat",
+     "renameat2"});
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
 std::array<void*, kReplaced.size()> originals;
@@ -41,6 +43,9 @@ bool is_in_compiler;
 bool is_make;
 /// Settings are read early, and a data set's files must not fill the log.
 std::atomic<int> others_left = 1000;
+/// The hashes of what has been told, since a server may look at one file for ever.
+std::array<std::atomic<std::uint64_t>, 2 * kMostUses> told;
+std::atomic<std::size_t> told_count;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 bool has(std::string_view text, std::string_view part) {
@@ -66,6 +71,28 @@ std::string_view path_of(int descriptor, Path& buffer) {
   return {buffer.data(), static_cast<std::size_t>(std::max(size, 0L))};
 }
 
+/// Past the limit, the logs go.
+bool is_news(Kind kind, std::string_view base, std::string_view name) {
+  if (told_count > kMostUses) return false;
+  std::uint64_t hash = static_cast<std::uint64_t>(kind) + 1;
+  for (const std::string_view part : {base, std::string_view("/"), name}) {
+    for (const char letter : part) {
+      hash = (hash ^ (hash >> 32) ^ static_cast<unsigned char>(letter)) * 0x9e3779b97f4a7c15;
+    }
+  }
+  hash |= 1;  // Zero marks a free place.
+  for (std::size_t at = hash >> 32;; ++at) {
+    std::uint64_t found = 0;
+    if (told[at % told.size()].compare_exchange_strong(found, hash)) break;
+    if (found == hash) return false;
+  }
+  if (++told_count <= kMostUses) return true;
+  for (const char* log = logs.begin(); log != logs.end(); log += std::strlen(log) + 1) {
+    ::syscall(SYS_unlinkat, AT_FDCWD, log, 0);
+  }
+  return false;
+}
+
 /// Only `written` and `placed` are told of a log's own directory, and of nothing else.
 void tell(Kind kind, std::string_view base, std::string_view name) {
   const std::string_view start = base.empty() ? name : base;
@@ -73,6 +100,7 @@ void tell(Kind kind, std::string_view base, std::string_view name) {
       (start.starts_with("/dev/") && !start.starts_with("/dev/shm"))) {
     return;
   }
+  if (kind < Kind::made && !is_news(kind, base, name)) return;
   const std::string_view slash = base.empty() || base == "/" ? "" : "/";
   Use use = Use::now(kind, base.size() + slash.size() + name.size());
   const std::array parts{iovec{&use, sizeof use}, part_of(base), part_of(slash), part_of(name)};
@@ -115,8 +143,11 @@ int opened(int directory, const char* path, int flags, int file) {
       if (counts(path)) tell_at(Kind::absence, directory, path);
     } else if ((flags & (O_TRUNC | O_EXCL)) != 0) {
       if (counts(path) || takes_other(path)) tell_at(Kind::made, directory, path);
-    } else if (access != O_WRONLY && (counts(path) || takes_other(path))) {
-      tell_at(counts(path) ? Kind::read : Kind::other, directory, path);
+    } else if (access != O_WRONLY && counts(path)) {
+      tell_at(Kind::read, directory, path);
+      tell_of(Kind::read, file);  // The way to it may be a link that the job made.
+    } else if (access != O_WRONLY && takes_other(path)) {
+      tell_at(Kind::other, directory, path);
     }
   });
 }
@@ -235,6 +266,8 @@ REPLACE(int, __open_2, (const char* path, int flags), pass_open, AT_FDCWD, path,
 REPLACE(int, __open64_2, (const char* path, int flags), pass_open, AT_FDCWD, path, flags, 0)
 REPLACE(int, openat, (int at, const char* path, int flags, int mode), pass_open, at, path, flags, mode, at)
 REPLACE(int, openat64, (int at, const char* path, int flags, int mode), pass_open, at, path, flags, mode, at)
+REPLACE(int, __openat_2, (int at, const char* path, int flags), pass_open, at, path, flags, 0, at)
+REPLACE(int, __openat64_2, (int at, const char* path, int flags), pass_open, at, path, flags, 0, at)
 REPLACE(FILE*, fopen, (const char* path, const char* mode), pass_fopen, path, mode)
 REPLACE(FILE*, fopen64, (const char* path, const char* mode), pass_fopen, path, mode)
 REPLACE(int, stat, (const char* path, void* status), pass_stat, path, status)
