@@ -67,6 +67,7 @@ class Sketcher:
         """Those that it has come to, and known by their names alone."""
         paths: list[str] = []
         self.paths = paths
+        """The absolute ones that it has come to."""
         shapes: dict[int, Shape] = {}
         alive: list[object] = []
 

@@ -202,12 +202,11 @@ class Observation:
         if "IPython" not in sys.modules:
             return False
         below = itertools.takewhile(lambda each: each is not self._root, callers_of(frame))
-        for entry in reversed([each for each in below if package_of(each.f_globals) in _SHELLS]):
-            caller = entry.f_back and str(entry.f_back.f_globals.get("__name__"))
-            return entry.f_code.co_name in ("flush", "write") or not self._is_others(
-                caller or "sys"
-            )
-        return False
+        if not (shells := [each for each in below if package_of(each.f_globals) in _SHELLS]):
+            return False
+        caller = shells[-1].f_back
+        is_asked = caller is not None and self._is_others(str(caller.f_globals.get("__name__")))
+        return not is_asked or shells[-1].f_code.co_name in ("flush", "write")
 
     def _handle(self, event: str, arguments: Any, frame: FrameType | None) -> bool:
         """Returns whether further calls of the same code are of no interest."""

@@ -66,7 +66,8 @@ class UsedCode:
                 self._ran.clear()
         for code, namespace in (self._described | self._ran).values():
             module = str(namespace.get("__name__"))
-            if not follows_calls if self._is_library(module) else self._counts(module):
+            is_library = self._is_library(module)
+            if (is_library or self._counts(module)) and not (is_library and follows_calls):
                 self._held.note(code, namespace, is_unkeyed=False)
         for kind in self._reached:
             if isinstance(kind, type):
