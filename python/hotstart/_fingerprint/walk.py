@@ -89,7 +89,12 @@ class Walk(ValueHasher):
             walk.add(value)
             return walk
 
-        return settle(start)[0]
+        digest, walk = settle(start)
+        return walk._completed(digest)
+
+    def _completed(self, digest: bytes) -> bytes:
+        """For what a subclass adds once all has been reached."""
+        return digest
 
     @classmethod
     def field_of(cls, value: object) -> Any:

@@ -14,7 +14,6 @@ from hotstart.adapters.kit.code import (
     library_named,
     library_of,
     nested,
-    settle,
 )
 from hotstart.adapters.kit.foreign import is_foreign, is_foreign_module, is_mock
 from hotstart.adapters.kit.observer import standard_values
@@ -42,15 +41,8 @@ class GraphWalk(Walk):
         self._operators = operators
         self._objects = [0]  # Shared with the branches.
 
-    @classmethod
-    def digest_of(cls, value: object, *arguments: Any) -> bytes:
-        def start() -> Walk:
-            walk = cls(*arguments)
-            walk.add(value)
-            return walk
-
-        digest, walk = settle(start)
-        standard = standard_values(walk.reached, is_foreign_module) if walk.reached else None
+    def _completed(self, digest: bytes) -> bytes:
+        standard = standard_values(self.reached, is_foreign_module) if self.reached else None
         return Walk.digest_of((digest, standard)) if standard else digest
 
     def library(self, namespace: Mapping[str, Any]) -> str | None:
