@@ -12,7 +12,10 @@ run_tests() {
   configure_with_python release "$tools_env" -DHOTSTART_BUILD_{TESTS,EXAMPLES}=ON
   build release
   run_ctest release
-  PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest \
+  # It needs a process with one thread, which a worker of pytest's is not.
+  local alone=tests/python/test_collector.py
+  python_in release "$tools_env" -m pytest "$alone"
+  PATH=$promtool_dir:$PATH python_in release "$tools_env" -m pytest --numprocesses 2 --ignore "$alone" \
     tests/python tests/cli tests/compatibility tests/dev tests/insight/stats tests/manual -m 'not component'
 }
 
@@ -122,8 +125,9 @@ run_sanitizers() {
   export UBSAN_OPTIONS="print_stacktrace=1 ${UBSAN_OPTIONS:-}"
   # The tests of sheer size take minutes here, and reach no code that others do not.
   local tree left_out='FiftyThousand|BeyondFourGiB|CKeys.AFieldThatDoubles'
-  # These try other tools, with the threads that the rest try too.
-  if [[ $1 == --slice ]]; then left_out+='|Discovery|Equipment|ExecCuda|Tools|Untraced' && shift; fi
+  if [[ $1 == --slice ]]; then # These are the slowest, and mostly try more tools on the same code.
+    left_out+='|Equipment|ExecCuda|JobInputsTest.AHeader|Tools|Untraced' && shift
+  fi
   for tree; do
     CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
       -DCMAKE_CXX_FLAGS="-gline-tables-only ${sanitizer_flags[$tree]}"
