@@ -165,15 +165,18 @@ _ASKED_BY_OWN = {
     "threading thread": "current_thread",
     "typing overloads": "get_overloads",
 }
+_READER_FOR = {name: reader for reader, names in _ASKED.items() for name in names.split()}
+_OWN_READER_FOR = _READER_FOR | {
+    name: reader for reader, names in _ASKED_BY_OWN.items() for name in names.split()
+}
 _EDITS = frozenset({"append", "extend", "insert", "pop", "remove"})
 
 
 def asked_for_by(code: CodeType, *, is_own: bool) -> Iterator[str]:
     """The readers that count for that code, beside its libraries' own."""
     names = set(code.co_names)
-    for reader, words in (_ASKED | _ASKED_BY_OWN if is_own else _ASKED).items():
-        if not names.isdisjoint(words.split()):
-            yield reader
+    readers = _OWN_READER_FOR if is_own else _READER_FOR
+    yield from (readers[name] for name in names & readers.keys())
     if "decimal" in sys.modules:  # Any operator may use them.
         yield "decimal"
     if "level" in names and (is_own or not names.isdisjoint({"getLogger", "logging"})):
