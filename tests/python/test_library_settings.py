@@ -401,6 +401,33 @@ def test_why_says_in_one_line_what_differs(project, values, said):
     assert line.endswith(said)
 
 
+@pytest.mark.parametrize(
+    ("own", "before", "tile"),
+    [
+        ("def plugin(): pass", "profile.plugin.size = $value", "plugin.size"),
+        (
+            "import functools\n@functools.cache\ndef plugin(name): return size",
+            "profile.size = $value; profile.plugin('tile'); del profile.size",
+            "plugin('tile')",
+        ),
+        (
+            "import abc\nclass plugin(abc.ABC): pass",
+            "profile.plugin.register(int if $value == 32 else str)",
+            "16 << isinstance(0, plugin)",
+        ),
+    ],
+    ids=["a function's attribute", "a kept result", "a registered class"],
+)
+def test_a_module_with_a_standard_ones_name_counts_as_any_other(project, own, before, tile):
+    def run(value):
+        setup = f"import profile; lib.plugin = profile.plugin; {before}"
+        project.program("lib.tile()", IMPORT + setup.replace("$value", value))
+        return project.run()
+
+    project.write(library(f"def tile(): return {tile}") | {"profile.py": own})
+    assert [run("16"), run("32"), run("16")] == ["16 1", "32 1", "16 0"]
+
+
 def test_a_library_that_lists_subclasses_is_not_stored(project):
     project.write(library("class Base: pass\ndef tile(): return Base.__subclasses__()[0].size"))
     project.program("lib.tile()", IMPORT + "class Own(lib.Base): size = os.environ['TILE']")

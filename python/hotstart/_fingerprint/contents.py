@@ -10,7 +10,6 @@ import hashlib
 import io
 import mmap
 import re
-import sys
 import threading
 import weakref
 from collections import OrderedDict, defaultdict, deque
@@ -21,6 +20,7 @@ from typing import Any
 
 from hotstart._fingerprint.chance import is_id, without_addresses
 from hotstart._fingerprint.graphs import Shape
+from hotstart._fingerprint.libraries import is_standard
 
 PLAIN = frozenset({bool, bytes, float, int, str, type(None)})
 CONTAINERS = (dict, list, set, frozenset, tuple)
@@ -116,8 +116,9 @@ def _of_native(value: Any, *, has_content: bool) -> Shape:
         with contextlib.suppress(BufferError, TypeError, ValueError):
             label += _digest(memoryview(value).tobytes())
     # What a stream refers to is its buffers, and what another package's object does, its caches.
-    is_standard = str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
-    is_open = is_standard and not kind.__dictoffset__ and not issubclass(kind, io.IOBase)
+    is_open = is_standard(kind.__module__) and not (
+        kind.__dictoffset__ or issubclass(kind, io.IOBase)
+    )
     return Shape(label, gc.get_referents(value) if is_open else ())
 
 

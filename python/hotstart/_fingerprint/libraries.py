@@ -46,6 +46,13 @@ def library_named(package: str) -> str | None:
 
 
 @functools.cache
+def is_standard(module: object) -> bool:
+    """Of a module's name. A program may have its own `profile` or `code`."""
+    package = str(module).partition(".")[0]
+    return package in sys.stdlib_module_names and library_named(package) == STANDARD
+
+
+@functools.cache
 def _library_at(package: str, file: str | None) -> str | None:
     if package == "hotstart" or file in ("built-in", "frozen"):
         return STANDARD

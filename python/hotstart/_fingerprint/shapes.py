@@ -33,6 +33,7 @@ from hotstart._fingerprint.chance import (
 from hotstart._fingerprint.contents import CONTAINERS, PLAIN, contents_of
 from hotstart._fingerprint.graphs import Shape
 from hotstart._fingerprint.kept import MEMOIZED, kept_by
+from hotstart._fingerprint.libraries import is_standard
 from hotstart._fingerprint.scopes import cells_of, globals_of, package_of
 from hotstart._fingerprint.upkeep import added_reducers, is_listed, is_upkeep
 
@@ -68,7 +69,7 @@ def has_identity(value: object) -> bool:
 def is_fixed(kind: type) -> bool:
     """Whether nothing can be assigned in that class."""
     is_immutable, is_on_heap = kind.__flags__ & 1 << 8, kind.__flags__ & 1 << 9
-    return bool(not is_on_heap or (is_immutable and _is_standard(kind.__module__)))
+    return bool(not is_on_heap or (is_immutable and is_standard(kind.__module__)))
 
 
 def shape_of(value: Any, classes: Classes = Classes.MEMBERS) -> Shape:
@@ -125,7 +126,7 @@ def _of_code(value: Any) -> Shape | None:
         return Shape(kind.__name__, (value.__func__, getattr(value, "__self__", None)))
     if kind is BuiltinFunctionType and type(value.__self__) is ModuleType:
         module = value.__self__.__name__
-        return Shape(f"built-in {module}.{value.__name__}") if _is_standard(module) else None
+        return Shape(f"built-in {module}.{value.__name__}") if is_standard(module) else None
     if kind is property:
         return Shape("property", (value.fget,))
     if kind is functools.partial:
@@ -134,7 +135,7 @@ def _of_code(value: Any) -> Shape | None:
     if kind in MEMOIZED:
         kept = [row[:2] for row in kept_by(value).values()]
         home = _home_of(value.__wrapped__)
-        if home in ONLY_KEEP_WORK or _is_standard(home):  # But for a setting that is read once.
+        if home in ONLY_KEEP_WORK or is_standard(home):  # But for a setting that is read once.
             kept = [
                 (key, result) for key, result in kept if type(result) in PLAIN and _is_empty(key)
             ]
@@ -162,7 +163,7 @@ def _of_function(function: FunctionType) -> Shape:
 
 def _marks_of(function: FunctionType) -> dict[str, object] | None:
     """Any library may mark a standard function, as torch does `Enum.__new__`."""
-    if not vars(function) or (not function.__closure__ and _is_standard(_home_of(function))):
+    if not vars(function) or (not function.__closure__ and is_standard(_home_of(function))):
         return None
     return vars(function)
 
@@ -223,7 +224,7 @@ def _of_class(name: str, kind: type, *, with_subclasses: bool) -> Shape:
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         known = _classes[id(kind)] = kind, list(held.values()), digest, members
     parts = [type(kind), *kind.__bases__, *filter(_has_parts, known[3])]
-    if _is_standard(kind.__module__):  # Each import adds to those below.
+    if is_standard(kind.__module__):  # Each import adds to those below.
         return Shape(f"{name} {known[2]}", parts)
     if "_abc_impl" in held:  # Those that were given to its `register`.
         parts.append(InAnyOrder([each() for each in _abc._get_dump(kind)[0]]))
@@ -237,10 +238,6 @@ def _has_parts(member: Any) -> bool:
     return type(member) is not FunctionType or bool(
         member.__defaults__ or member.__closure__ or member.__kwdefaults__ or _marks_of(member)
     )
-
-
-def _is_standard(module: object) -> bool:
-    return str(module).partition(".")[0] in sys.stdlib_module_names
 
 
 def _package_of(kind: type) -> str:

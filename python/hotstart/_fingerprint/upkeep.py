@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any, cast
 
-from hotstart._fingerprint.libraries import STANDARD, is_installed, library_of
+from hotstart._fingerprint.libraries import is_installed, is_standard
 from hotstart._fingerprint.scopes import globals_of
 
 _WARNINGS = "filters onceregistry _onceregistry _filters_version"
@@ -60,13 +60,12 @@ _UPKEEP = {(package, name) for package, names in _NAMES.items() for name in name
 
 def is_upkeep(package: str, name: str, value: object) -> bool:
     """Of what a module or a class of that package holds."""
-    if package not in sys.stdlib_module_names:
-        return False
-    return type(value) in (_thread.LockType, _thread.RLock) or is_listed(package, name)
+    is_lock = type(value) in (_thread.LockType, _thread.RLock)
+    return is_standard(package) if is_lock else is_listed(package, name)
 
 
 def is_listed(package: str, name: str) -> bool:
-    return (package, name) in _UPKEEP
+    return (package, name) in _UPKEEP and is_standard(package)
 
 
 def settled(package: str, name: str, value: object) -> object:
@@ -87,7 +86,6 @@ def added_reducers(table: dict[Any, Any]) -> list[object]:
 
 def _is_one_librarys(kind: type, reducer: object) -> bool:
     owner, adder = (str(getattr(e, "__module__", "")).partition(".")[0] for e in (kind, reducer))
-    home = globals_of(sys.modules.get(adder))
-    if adder in sys.stdlib_module_names and library_of(home) == STANDARD:
-        return owner in sys.stdlib_module_names
-    return owner == adder and is_installed(home)
+    if is_standard(adder):
+        return is_standard(owner)
+    return owner == adder and is_installed(globals_of(sys.modules.get(adder)))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
-from hotstart._fingerprint.libraries import is_installed
+from hotstart._fingerprint.libraries import is_installed, is_standard
 from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import Classes, is_fixed
@@ -20,7 +20,7 @@ from hotstart._observer.facts import ENVIRONMENT, FACT, HOME, TEMPORARY
 from hotstart._observer.held_facts import HOLDS, NAMES, names_in, namespace_of, sight_of
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
-from hotstart._observer.modules import is_counted_standard, is_standard
+from hotstart._observer.modules import is_counted_standard
 from hotstart._observer.operations import global_paths, is_only_for_a_script
 
 

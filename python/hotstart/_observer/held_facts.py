@@ -17,10 +17,10 @@ from typing import Any
 
 from hotstart._fingerprint.aliases import Aliases
 from hotstart._fingerprint.contents import PLAIN
+from hotstart._fingerprint.libraries import is_standard
 from hotstart._fingerprint.outline import Sight, Sketcher, is_outlined
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import Classes
-from hotstart._observer.modules import is_standard
 
 NAMES = "*"
 """In place of a name: which names there are. Code may ask for one that is not there."""

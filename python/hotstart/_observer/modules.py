@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from hotstart._fingerprint.kept import MEMOIZED
-from hotstart._fingerprint.libraries import STANDARD, is_installed, library_named
+from hotstart._fingerprint.libraries import is_installed, is_standard
 from hotstart._fingerprint.scopes import globals_of, package_of
 from hotstart._observer.inputs import text_of
 from hotstart._observer.operations import imported_names
@@ -23,12 +23,6 @@ Namespace = Mapping[str, Any]
 
 IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
 _FROM_IMPORT = re.compile(r"from (\w+)[\w.]* import (\([^)]*\)|.*)")
-
-
-@functools.cache
-def is_standard(module: object) -> bool:
-    package = str(module).partition(".")[0]
-    return package in sys.stdlib_module_names and library_named(package) == STANDARD
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Self
 
 from hotstart import Files, Key, _native
+from hotstart._fingerprint.libraries import is_standard
 from hotstart._fingerprint.scopes import package_of
 from hotstart._observer import events
 from hotstart._observer.children import Child
@@ -19,7 +20,7 @@ from hotstart._observer.conditions import spelled
 from hotstart._observer.facts import FILE, OBSTACLE, PLACE
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Input
-from hotstart._observer.modules import IMPORTERS, is_counted_standard, is_standard
+from hotstart._observer.modules import IMPORTERS, is_counted_standard
 from hotstart._observer.reader import Reader, callers_of
 from hotstart._observer.used_code import UsedCode
 

@@ -11,10 +11,10 @@ from types import FrameType
 from typing import Any
 
 from hotstart import _native
+from hotstart._fingerprint.libraries import is_standard
 from hotstart._observer import events, facts
 from hotstart._observer.inputs import Inputs
 from hotstart._observer.memory import Stored
-from hotstart._observer.modules import is_standard
 
 # The standard functions that make a path absolute.
 _RESOLVERS = frozenset({"absolute", "abspath", "realpath", "resolve"})

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+from hotstart._fingerprint.libraries import is_standard
 from hotstart._fingerprint.outline import Sketcher
 from hotstart._fingerprint.scopes import globals_of
 from hotstart._fingerprint.shapes import Classes
-from hotstart._observer.modules import is_standard
 
 # The classes that a compile's import registered. No code meets one without the same import.
 _by_imports: dict[tuple[str, int], object] = {}

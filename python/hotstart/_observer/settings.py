@@ -11,7 +11,6 @@ UNTOUCHED = "as it starts"
 _DEFAULT_CONTEXT = 28, "ROUND_HALF_EVEN", -999999, 999999, 0, 1
 _DEFAULT_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 _DEFAULT_TRAPS = ["DivisionByZero", "InvalidOperation", "Overflow"]
-_PLAIN = (bool, bytes, float, int, str, type(None))
 
 
 def _of_torch(torch: Any) -> object:
@@ -67,9 +66,11 @@ def _loggers(logging: Any) -> list[Any]:
 
 def _of_loggers(logging: Any) -> object:
     """What a program has kept in them."""
+    from hotstart._fingerprint.contents import PLAIN
+
     usual = vars(logging.Logger(""))
     rows = ((each.name, *row) for each in _loggers(logging) for row in vars(each).items())
-    return [row for row in rows if row[1] not in usual and type(row[2]) in _PLAIN] or None
+    return [row for row in rows if row[1] not in usual and type(row[2]) in PLAIN] or None
 
 
 def _of_handlers(logging: Any) -> object:

@@ -12,6 +12,7 @@ from typing import Any
 
 from hotstart import _native
 from hotstart._fingerprint.kept import MEMOIZED
+from hotstart._fingerprint.libraries import is_standard
 from hotstart._fingerprint.scopes import nested, package_of
 from hotstart._observer import assumed, facts, modules, registries, settings
 from hotstart._observer.assumed import Use
@@ -45,7 +46,7 @@ class UsedCode:
         self._abstract: set[str] = set()
         self._follows_calls = False
         packages = {reader: reader.partition(" ")[0] for reader in settings.READERS}
-        wanted = (name for name, p in packages.items() if counts(p) or modules.is_standard(p))
+        wanted = (name for name, p in packages.items() if counts(p) or is_standard(p))
         self._settings = {reader: settings.of(reader) for reader in wanted}
         functions = [each for each in self._reached if type(each) is FunctionType]
         self._described = {id(c): (c, f.__globals__) for f in functions for c in nested(f.__code__)}
@@ -197,7 +198,7 @@ class UsedCode:
 
 
 def _is_standard(namespace: modules.Namespace) -> bool:
-    return modules.is_standard(namespace.get("__name__"))
+    return is_standard(namespace.get("__name__"))
 
 
 def _is_object(value: object) -> bool:

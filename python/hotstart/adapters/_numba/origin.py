@@ -5,7 +5,7 @@ import sys
 from types import FunctionType
 from typing import Any
 
-from hotstart.adapters.kit.code import STANDARD, cells_of, library_named
+from hotstart.adapters.kit.code import cells_of, is_standard
 
 FOUNDATION = ("numba", "llvmlite", "numpy")
 """The packages whose versions are in every key."""
@@ -27,9 +27,7 @@ def is_foreign(value: Any) -> bool:
 @functools.cache
 def is_foreign_module(name: object) -> bool:
     package = str(name).partition(".")[0]
-    if package in sys.stdlib_module_names:  # The user's own module may have such a name.
-        return library_named(package) != STANDARD
-    return package not in FOUNDATION or is_test(name)
+    return is_test(name) if package in FOUNDATION else not is_standard(package)
 
 
 def is_test(module: object) -> bool:

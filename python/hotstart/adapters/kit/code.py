@@ -1,6 +1,6 @@
 """Fingerprints of Python code, and of all that it reaches."""
 
-from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
+from hotstart._fingerprint.libraries import STANDARD, is_standard, library_named, library_of
 from hotstart._fingerprint.scopes import cells_of, nested, package_of
 from hotstart._fingerprint.walk import MOST_PARTS, Walk, settle
 from hotstart._fingerprint.wrappers import attributes_set_on, by_likely_author
@@ -12,6 +12,7 @@ __all__ = [
     "attributes_set_on",
     "by_likely_author",
     "cells_of",
+    "is_standard",
     "library_named",
     "library_of",
     "nested",

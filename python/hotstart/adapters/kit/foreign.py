@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
-from hotstart.adapters.kit.code import STANDARD, library_named
+from hotstart.adapters.kit.code import is_standard
 from hotstart.adapters.kit.scoped import set_variable
 
 # torch, and what its compiler is written with. Their versions stand for their code.
@@ -38,7 +38,7 @@ def is_foreign_module(name: object) -> bool:
         or package.startswith(("pybind11_", "namedtuple_"))
     ):
         return False
-    return package not in sys.stdlib_module_names or library_named(package) != STANDARD
+    return not is_standard(package)
 
 
 def is_foreign(value: Any) -> bool:
