@@ -21,7 +21,8 @@ constexpr std::string_view kMark = "import sys; sys._hotstart_enabled = True\n";
 std::filesystem::path site_directory() {
   const auto site =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path().parent_path();
-  if (!os::status(site / "hotstart.pth")) {
+  // Python runs no such file in a directory that `pip install --target` has filled.
+  if (!os::status(site / "hotstart.pth") || !site.native().ends_with("-packages")) {
     throw Error(
         "this program belongs to no Python environment. Install the Python package there, and use "
         "its command: python -m hotstart");

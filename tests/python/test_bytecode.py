@@ -67,6 +67,20 @@ def test_an_edit_of_the_same_size_is_compiled_alone(run):
     assert run("host", value=2)["compiled"] == ["slow.py", "own.py"]
 
 
+def test_each_package_is_named_and_compared_with_no_other(run, cache_dir):
+    def ask(command):
+        environment = os.environ | {"HOTSTART_DIR": str(cache_dir)}
+        return json.loads(subprocess.check_output(["hotstart", command, "--json"], env=environment))
+
+    run("first")
+    run(
+        "first",
+        program=PROGRAM.replace("own\n", "own, sys; sys.pycache_prefix = '/no'; import csv\n"),
+    )
+    assert "python.bytecode library" in {entry["title"] for entry in ask("ls")["entries"]}
+    assert [miss["differences"] for miss in ask("why")["misses"] if miss["nearest"]] == []
+
+
 def test_optimized_code_is_kept_apart(run):
     assert run("host")["value"] == [1, True]
     assert run("host", "-O")["value"] == [1, False]

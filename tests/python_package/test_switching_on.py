@@ -70,7 +70,7 @@ def test_enable_reaches_every_python_until_disable(ours):
 
 def test_doctor_says_that_it_is_enabled_and_finds_nothing_else_changed(ours):
     def findings():
-        report = json.loads(ours.hotstart("doctor", "--json", "--python", ours.python))
+        report = json.loads(ours.hotstart("doctor", "--json"))
         return [(f["check"], f["level"]) for f in report["findings"] if f["topic"] == "frameworks"]
 
     assert findings() == [("hooks", "ok")]
@@ -105,6 +105,21 @@ def test_a_damaged_installation_costs_one_warning(enabled):
     assert done.stdout == UNCACHED
     (warning,) = done.stderr.splitlines()
     assert "runs without the cache" in warning
+
+
+def test_a_bad_setting_costs_one_warning_that_names_it(enabled):
+    done = enabled.call(enabled.python, "-c", COMPILE, HOTSTART_MAX_SIZE="much")
+    assert done.stdout == UNCACHED
+    (warning,) = done.stderr.splitlines()
+    assert "runs without the cache: bad value" in warning
+    assert "HOTSTART_MAX_SIZE" in warning
+
+
+def test_enable_refuses_a_directory_where_it_would_have_no_effect(ours, wheel, tmp_path):
+    run(*PIP, "install", "--no-index", "--target", tmp_path / "target", wheel)
+    done = ours.call(tmp_path / "target/hotstart/_bin/hotstart", "enable")
+    assert done.returncode == 1
+    assert "belongs to no Python environment" in done.stderr
 
 
 @pytest.mark.parametrize("start", ["PYTHONPATH=. {}", "env -u PYTHONPATH {}", "{} -I"])

@@ -135,7 +135,7 @@ class _Installation:
         self._hooks: Hooks | None = None
 
     def attach(self, _framework: ModuleType) -> None:
-        if not library.is_loadable():
+        if not (library.is_loadable() and library.has_valid_settings()):
             return
         import pkgutil
 

@@ -34,7 +34,7 @@ class _Package:
         self._cache = cache
         self._key = Key(
             "python.bytecode",
-            package=name,
+            function=name,  # `ls` shows it, and `why` compares only entries that agree in it.
             releases=sorted(n for n in os.listdir(directory) if n.lower().startswith(releases)),
             python=[sys.version, MAGIC_NUMBER],
             optimize=sys.flags.optimize,

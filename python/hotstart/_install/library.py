@@ -11,8 +11,24 @@ def is_loadable() -> bool:
     try:
         import hotstart._native  # noqa: F401
     except ImportError as error:
-        if os.environ.get(_WARNED) != sys.executable and sys.stderr is not None:
-            os.environ[_WARNED] = sys.executable
-            sys.stderr.write(f"hotstart: {sys.executable} runs without the cache: {error}\n")
+        _warn(error)
         return False
     return True
+
+
+def has_valid_settings() -> bool:
+    """Likewise. Under `hotstart enable`, nothing has read them before the job began."""
+    import hotstart._native
+
+    try:
+        hotstart._native.settings_in_force()
+    except hotstart.UsageError as error:
+        _warn(error)
+        return False
+    return True
+
+
+def _warn(error: Exception) -> None:
+    if os.environ.get(_WARNED) != sys.executable and sys.stderr is not None:
+        os.environ[_WARNED] = sys.executable
+        sys.stderr.write(f"hotstart: {sys.executable} runs without the cache: {error}\n")
