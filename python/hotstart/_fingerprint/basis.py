@@ -27,7 +27,7 @@ def basis_of(helper: Any, own_package: str | None) -> Basis:
         walk = _BasisWalk(own_package)
         walk.add(helper.__wrapped__)
         walk.finish()
-        names.update(walk.variables, walk._reads)
+        names.update(walk.variables, walk.reads)
         if isinstance(inner := unwrapped(helper), FunctionType):
             walk.add(defining_class(inner))
         return walk

@@ -15,6 +15,7 @@ from hotstart._fingerprint.reflection import (
     reflectors_in,
 )
 from hotstart._fingerprint.scopes import UNBOUND, cells_of, module_of
+from hotstart._fingerprint.wrappers import Unfollowed
 from hotstart._fingerprint.writes import seen_by_write
 
 if TYPE_CHECKING:
@@ -86,6 +87,8 @@ class Reach:
                 break  # The module's class has a say in it.
             value = getattr(value, rest.pop(0), UNBOUND)
         target = value
+        if rest and rest[0] != "__dict__" and isinstance(value, ModuleType):
+            value = Unfollowed(value)
         while rest and rest[0] in getattr(target, "__dict__", ()):
             target = vars(target)[rest.pop(0)]
 
@@ -100,6 +103,8 @@ class Reach:
             yield Reached(name, "__main__")
         else:
             yield Reached(name, value)
+            if type(value) is Unfollowed and self._walk.counts_anywhere(target):
+                yield Reached(name, target)
             if isinstance(target, type) and rest[:1] == ["__subclasses__"]:  # A library's too.
                 yield Reached(f"{name}()", tuple(type.__subclasses__(target)))
             if rest in ([], ["__dict__"], ["get"]):  # As in `getattr(importlib, "import_module")`.
@@ -146,14 +151,19 @@ class Reach:
         for name, value in (*self._cells.items(), *self._imported):
             yield Reached(name, value)
 
-    def _library(self, module: str) -> str | None:
+    def _library(self, module: str, member: str | None = None) -> str | None:
+        """What stands for an import. Once that is loaded, the program may have set values in it."""
+        loaded = sys.modules.get(module)
+        is_loaded = isinstance(loaded, ModuleType) and (member is None or member in vars(loaded))
+        if is_loaded and self._walk.follows_attributes(cast(ModuleType, loaded)):
+            return None
         return self._walk.library_of_import(module.partition(".")[0])
 
     def _import(self, statement: Import) -> object:
         """What an import inside a function gives. A library that is imported late stays so."""
         try:
             if statement.level == 0:
-                library = self._library(statement.module)
+                library = self._library(statement.module, statement.member)
                 has_reflectors = statement.module.partition(".")[0] in MODULES_WITH_REFLECTORS
                 if library is not None and not has_reflectors:
                     return library

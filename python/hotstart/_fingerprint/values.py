@@ -41,6 +41,7 @@ class ValueHasher(ABC):
         self._hash = hashlib.sha256(f"{sys.implementation.name} {sys.hexversion}".encode())
         # Holds each value, so that its id is not given to another.
         self._numbers: dict[int, tuple[int, object]] = {}
+        self._texts: set[str] = set()
 
     def add(self, value: object) -> None:
         try:
@@ -129,6 +130,7 @@ class ValueHasher(ABC):
             self._add_object(value)
 
     def _add_text(self, text: str) -> None:
+        self._texts.add(text)
         tag = "str"
         if self._project and f"{text}/".startswith(f"{self._project}/"):
             tag, text = "in project", text[len(self._project) :]

@@ -1,5 +1,6 @@
 """Hashes functions, classes, modules and objects, and follows them to all that they can read."""
 
+import enum
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hotstart._fingerprint.bytecode import summarize
 from hotstart._fingerprint.classes import members_of
+from hotstart._fingerprint.handed import MODULE_BOOKKEEPING, HandedModules
 from hotstart._fingerprint.kept import MEMOIZED
 from hotstart._fingerprint.libraries import STANDARD, library_named, library_of
 from hotstart._fingerprint.objects import is_shared, state_of
@@ -25,18 +27,12 @@ from hotstart._fingerprint.scopes import (
 )
 from hotstart._fingerprint.shared_state import NoStateError
 from hotstart._fingerprint.values import ValueHasher
-from hotstart._fingerprint.wrappers import IfPossible, IfRead, attributes_set_on
+from hotstart._fingerprint.wrappers import IfPossible, IfRead, Unfollowed, attributes_set_on
 
 if TYPE_CHECKING:
     from hotstart._fingerprint.memos import Memos
 
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
-
-# What the interpreter puts in a module: its place, its loader and the like.
-_MODULE_BOOKKEEPING = frozenset(
-    {"__annotate__", "__annotations__", "__builtins__", "__cached__", "__file__", "__loader__"}
-    | {"__name__", "__package__", "__path__", "__spec__", "__warningregistry__"}
-)
 
 _NAME_IT = (
     "Use an import statement or a literal string, or look the value up outside the function and "
@@ -69,7 +65,9 @@ class Walk(ValueHasher):
         self._pending: deque[FunctionType | type] = deque()
         # Attributes that count only if some code reads them: links, and a class's bookkeeping.
         self._unread: list[tuple[str, object]] = []
-        self._reads: set[str] = set()
+        self.reads: set[str] = set()
+        """The attributes that its code reads, from whatever object."""
+        self.handed = HandedModules()
         # Functions that may reach any module, and the classes of objects that have their own key.
         self._unbounded: list[tuple[FunctionType, Reach]] = []
         self._keyed: set[type] = set()
@@ -118,7 +116,8 @@ class Walk(ValueHasher):
         return [self._project] if self._project else []
 
     def finish(self) -> bytes:
-        while self._pending or self._add_attributes_that_are_read() or self._settle_unbounded():
+        rest = self._add_attributes_that_are_read, self._settle_unbounded, self._add_handed
+        while self._pending or any(add() for add in rest):
             if self._pending:
                 code = self._pending.popleft()
                 if isinstance(code, type):
@@ -153,8 +152,25 @@ class Walk(ValueHasher):
         """Whether `module.name` counts by its value. If not, the module stands for it."""
         return self.library(vars(module)) is None
 
+    def counts_anywhere(self, value: object) -> bool:
+        """Whether it counts even as an attribute of a module that is not followed."""
+        return False
+
+    def attributes_of(self, module: ModuleType, mentioned: set[str]) -> Iterable[str]:
+        """Those that count of a library's module which is handed around, as in `xp = numpy`.
+
+        None do here, since an observer sees what Python code takes from it.
+        """
+        return ()
+
+    def mentioned(self) -> set[str]:
+        """The names by which the code that it has met could ask for an attribute."""
+        return self.reads.union(filter(str.isidentifier, self._texts))
+
     def _join(self, branch: Self) -> None:
-        self._reads |= branch._reads
+        self._texts |= branch._texts
+        self.handed.add(*branch.handed)
+        self.reads |= branch.reads
         self._unread += branch._unread
         self._assigned |= branch._assigned
         self.has_imported |= branch.has_imported
@@ -174,8 +190,12 @@ class Walk(ValueHasher):
         elif kind is FunctionType or issubclass(kind, type):
             self._write("later")
             self._pending.append(value)
+        elif kind is Unfollowed:
+            self._add_unfollowed(value.module)
         elif issubclass(kind, ModuleType):
             self._add_namespace(vars(value))
+            if self.library(vars(value)) is not None:
+                self.handed.add(value)
         elif kind is BuiltinFunctionType:
             owner = value.__self__ if not isinstance(value.__self__, ModuleType) else None
             library = self._library_of_module(value.__module__)
@@ -238,18 +258,40 @@ class Walk(ValueHasher):
             return
         self._write("module")
         for name in sorted(namespace):
-            if name not in _MODULE_BOOKKEEPING:
+            if name not in MODULE_BOOKKEEPING:
                 self.place = f"{namespace.get('__name__')}.{name}"
                 # A module that imports a reflector calls it by name, and such calls are seen.
                 value = namespace[name]
                 (self._add_if_possible if reflector_of(value) else self.add)((name, value))
         self._write("end")
 
+    def _add_unfollowed(self, module: ModuleType) -> None:
+        if self.library(vars(module)) is None:
+            self.add(module)
+        else:
+            self._add_namespace(vars(module))
+
+    def _add_handed(self) -> bool:
+        if not self.handed:
+            return False
+        mentioned, modules = self.mentioned(), len(sys.modules)
+        found = self.handed.take(lambda module: self.attributes_of(module, mentioned))
+        self.has_imported |= len(sys.modules) > modules
+        for name, value in found:
+            self.place = name
+            self._add_if_possible((name, value))
+            if type(value) in (bool, int, float):
+                self._name_part(name, value)
+        return bool(found)
+
     def _add_class(self, cls: type) -> None:
         self.reached.append(cls)
         library = self._library_of_module(cls.__module__)
         if cls.__flags__ & _IMMUTABLE_TYPE or (library is not None and has_its_name(cls)):
             self._add_all("library class", (cls.__module__, cls.__qualname__, library))
+            if library != STANDARD and isinstance(cls, enum.EnumType):  # They may be settings.
+                named: Mapping[str, Any] = cls.__members__
+                self._add_if_possible([(name, each._value_) for name, each in named.items()])
             if cls is not object and cls is not type:  # Every class leads to those.
                 self._unread.append(("__subclasses__", IfPossible(tuple(type.__subclasses__(cls)))))
             return
@@ -284,7 +326,7 @@ class Walk(ValueHasher):
         reached = list(reach)
         self.has_imported |= len(sys.modules) > modules
         self._add_reached(function, reached)
-        self._reads |= reach.reads
+        self.reads |= reach.reads
         self._assigned |= summarize(function.__code__).assigned
         if reach.unbounded:
             self._unbounded.append((function, reach))
@@ -354,7 +396,7 @@ class Walk(ValueHasher):
         attributes, self._unread = self._unread, []
         found = False
         for name, value in attributes:
-            if name in self._reads:
+            if name in self.reads:
                 self.place, found = f"the attribute {name}", True
                 self.add((name, value))
             else:

@@ -26,6 +26,12 @@ class IfRead(NamedTuple):
     attributes: dict[str, object]
 
 
+class Unfollowed(NamedTuple):
+    """A module that stands for an attribute which some code takes from it."""
+
+    module: types.ModuleType
+
+
 def wrapped_by(value: object, lineage: Set[str]) -> object:
     """The function that the decorator was applied to. None if `value` is no such thing."""
     name = "fn" if "triton.KernelInterface" in lineage else "__wrapped__"

@@ -125,6 +125,15 @@ class Observation:
         """Says that what the compile finds there is its own work, as in `Claim.scratch`."""
         self._inputs.make(os.fspath(directory))
 
+    def note_code(self, function: FunctionType) -> None:
+        """Counts what a function mentions as if it had run, for one that is compiled instead."""
+        with _lock:
+            _native.quietly(lambda: self._code.note_code(function))
+
+    def refuse(self, why: str) -> None:
+        """Keeps the result from being stored, and any later one that builds on it."""
+        self._code.obstacles.append(why)
+
     def first_read(self) -> str | None:
         """In words, the first thing so far that the compile used from outside, other than code."""
         with _lock:

@@ -45,6 +45,7 @@ class UsedCode:
         self._searched: set[str] = set()
         self._abstract: set[str] = set()
         self._follows_calls = False
+        self.obstacles: list[str] = []
         packages = {reader: reader.partition(" ")[0] for reader in settings.READERS}
         wanted = (name for name, p in packages.items() if counts(p) or is_standard(p))
         self._settings = {reader: settings.of(reader) for reader in wanted}
@@ -83,6 +84,11 @@ class UsedCode:
         self._held.note(
             frame.f_code, frame.f_globals, is_unkeyed=is_unkeyed and not self._is_frameworks
         )
+
+    def note_code(self, function: FunctionType) -> None:
+        for code in nested(function.__code__):
+            self._ran[id(code)] = code, function.__globals__
+            self._held.note(code, function.__globals__, is_unkeyed=False)
 
     def note_import(self, module: str) -> None:
         self._searched.add(module.partition(".")[0])
@@ -123,6 +129,8 @@ class UsedCode:
         # Any of them may be a memoized helper, whose result a later compile takes.
         inputs.callers = [code for code, _ in used if id(code) in self._described]
         self._held.add_to(inputs, has_seen_calls=self._follows_calls)
+        for why in self.obstacles:
+            inputs.refuse(why)
         inputs.callers = ()
         return packages
 

@@ -52,6 +52,37 @@ def typed(x):
     tile = int(os.environ["TILE"])
     return lambda x: tile
 """
+_CONFIG = """
+import numba
+from config import inner
+
+def __getattr__(name): return getattr(inner, name.removeprefix("LAZY_"))
+
+@numba.njit
+def tile(): return TILE
+"""
+# With an object, only the code counts that a profiler has seen.
+_IMPLEMENTATIONS = """
+import numba, types
+
+options = types.SimpleNamespace(is_on=True)
+
+@numba.njit
+def tile(): return TILE
+
+def reads(x): return TILE
+def calls(x): return tile()
+def choose(function): return options.is_on and function
+"""
+_HANDED_ON = {
+    "given another name": ["read()", "@njit\ndef read(): m = config; return m.TILE"],
+    "given to getattr": ["getattr(config, NAME)", "NAME = 'TILE'"],
+    "passed to a callee": ["read(config)", "read = njit(lambda m: m.TILE)"],
+    "returned by a callee": ["chosen().inner.TILE", "chosen = njit(lambda: config)"],
+    "asked for a callee": ["read(config)", "read = njit(lambda m: m.tile())"],
+    "asked for a computed value": ["read(config)", "read = njit(lambda m: m.LAZY_TILE)"],
+    "NumPy": ["read(np)", "np.pi = config.TILE; read = njit(lambda m: m.pi)"],
+}
 _BEYOND = _program("x[2]", argument="np.zeros(4)[:1]")
 _JITCLASS = """
 @numba.experimental.jitclass([("n", types.int64)])
@@ -264,6 +295,48 @@ EDITS = [
             *(_STUB, STANDARD_CHANGE),
             _READER.replace('os.environ["TILE"]', STANDARD_VALUE),
         ),
+    ),
+    *(
+        Edit(
+            "library",
+            f"setting of a module that is {how}",
+            _program(
+                expression, "import config", "config.inner.TILE = config.TILE = $value", *rest
+            ),
+            files={
+                "site-packages/config/__init__.py": _CONFIG,
+                "site-packages/config/inner.py": "",
+            },
+        )
+        for how, (expression, *rest) in _HANDED_ON.items()
+    ),
+    Edit(
+        "library",
+        "member of an enumeration that a variable sets",
+        _program("config.Tile.ROWS.value", "import config"),
+        files={
+            "site-packages/config.py": "import enum, os\n"
+            "class Tile(enum.Enum): ROWS = int(os.environ['TILE'])"
+        },
+        environment=_TILE,
+    ),
+    *(
+        Edit(
+            "library",
+            f"setting that is read {how}",
+            _program(
+                "stub(x)",
+                *(_STUB, "import helper", "helper.TILE = $value", before),
+                f"extending.overload(stub)(lambda x: helper.choose(helper.{implementation}))",
+            ),
+            files={"site-packages/helper.py": _IMPLEMENTATIONS},
+            is_cached=not before,
+        )
+        for how, implementation, before in [
+            ("by a function that an overload returns", "reads", ""),
+            ("by that function's callee", "calls", ""),
+            ("by that callee at an earlier time", "calls", "helper.tile(); helper.TILE = 0"),
+        ]
     ),
     Edit("library", "callee", _CALLER, files={"site-packages/callee.py": _callee(scale="$value")}),
     Edit(

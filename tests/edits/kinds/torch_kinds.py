@@ -300,6 +300,24 @@ EDITS = [
         join("import rules\nrules.FACTOR = $value\n", IMPORTED),
         files={"site-packages/rules.py": BACKWARD.format(factor=1, offset=0)},
     ),
+    *(
+        Edit(
+            "library",
+            f"setting of a module that is {how}",
+            derivative(
+                "import config, numpy, sys\nnumpy.e = torch.FACTOR = config.FACTOR = $value\n",
+                f"def backward(context, g): {body}\n",
+            ),
+            files={"site-packages/config.py": ""},
+        )
+        for how, body in {
+            "asked for a computed name": "return g * getattr(config, 'factor'.upper())",
+            "imported by the derivative": "import config; return g * config.FACTOR",
+            "looked up by the derivative": "return g * sys.modules['config'].FACTOR",
+            "NumPy": "return g * numpy.e",
+            "torch under another name": "module = torch; return g * module.FACTOR",
+        }.items()
+    ),
     Edit(
         "library",
         "rule that the program adds to a subclass",

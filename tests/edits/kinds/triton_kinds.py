@@ -43,6 +43,19 @@ def _kernel(expression="x * 3 + 1", before="", arguments="", after=""):
     """
 
 
+_HANDED_ON = """
+import config
+config.SCALE = tl.constexpr($value)
+
+@triton.jit
+def reading(out, module: tl.constexpr):
+    tl.store(out, module.SCALE)
+
+@triton.jit
+def passing(out):
+    reading(out, config)
+
+"""
 _CALLEE = """
     import triton
     import triton.language as tl
@@ -223,5 +236,25 @@ EDITS = [
     ),
     Edit(
         "library", "callee", _CALLER, files={"site-packages/callee.py": _callee(literal="$value")}
+    ),
+    Edit(
+        "library",
+        "setting of a module that is passed to a callee",
+        _HANDED_ON + "def result(): return binary(passing)",
+        files={"site-packages/config.py": ""},
+    ),
+    Edit(
+        "library",
+        "setting in a class that is an argument",
+        _HANDED_ON + "config.Tuning.SCALE = config.SCALE\n"
+        "def result(): return binary(reading, module=config.Tuning)",
+        files={"site-packages/config.py": "class Tuning: pass"},
+    ),
+    Edit(
+        "library",
+        "setting of a module that is an argument",
+        _HANDED_ON + "def result(): return binary(reading, module=config)",
+        files={"site-packages/config.py": ""},
+        is_cached=False,
     ),
 ]

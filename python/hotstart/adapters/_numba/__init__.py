@@ -93,6 +93,7 @@ def _attach(hooks: Hooks) -> None:
     _llvm_options.attach(hooks)
     hooks.wrap(core.caching.Cache, "__init__", adapter.open_stock_cache, ("self", "py_func"))
     hooks.replace(core.bytecode.FunctionIdentity, "_unique_ids", _UniqueIds())
+    hooks.wrap(core.bytecode.FunctionIdentity, "from_function", adapter.read, ("cls", "pyfunc"))
     hooks.wrap(
         core.generators.GeneratorDescriptor,
         "from_generator_fndesc",
@@ -174,6 +175,12 @@ class _Adapter:
     def compile_wrapper(self, original: Original, wrapper: Any, wrapper_name: str) -> Any:
         with self._lend(wrapper, "cache", WrapperLookup(self.store, wrapper)):
             return original(wrapper, wrapper_name)
+
+    def read(self, original: Original, cls: type, pyfunc: Any) -> Any:
+        identity = original(cls, pyfunc)
+        for watcher in [each for compile in self.store.compiling for each in compile.watchers]:
+            watcher(identity.func)
+        return identity
 
     def open_stock_cache(self, original: Original, cache: Any, py_func: Any) -> None:
         """Numba refuses cache=True without a source file and a directory. We need neither."""

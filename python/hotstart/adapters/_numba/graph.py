@@ -9,6 +9,7 @@ the same notes as a compile, so a warm run makes the same keys as the cold one d
 import hashlib
 import itertools
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -110,10 +111,11 @@ class _Survey:
         tables, listed = self._walk(values=self._graphs.extensions.in_tables())
         everywhere = [*listed, *self._graphs.extensions.universal]
         direct = [*self._node(root).callees, *passed, *everywhere]
-        reached = self._reach(direct, options)
+        reached, handed = self._reach_through_modules(direct, options)
+        settings = (settings, handed) if handed else settings
         callees = list(dict.fromkeys(unit for unit, _ in reached))
 
-        shape: list[object] = [self._nodes[root].digest, self._numbers(direct), tables]
+        shape: list[object] = [self._nodes[root].digest, self._numbers(direct), tables, handed]
         shape += [self._describe(unit) for unit in callees]
         # Whether two closures hold one list, or one each.
         captured = [id(value) for walk in self._walks for value in walk.captured]
@@ -133,11 +135,14 @@ class _Survey:
         code = _digest(shape, history)
         return Graph(signature, code, callees, known, self._walks, refusal, parts)
 
-    def _walk(self, *, unit: Any = None, values: object = None) -> tuple[bytes, list[Any]]:
+    def _walk(
+        self, *, unit: Any = None, values: object = None, reads: Iterable[str] = ()
+    ) -> tuple[bytes, list[Any]]:
         started: list[UnitWalk] = []
 
         def start() -> UnitWalk:
             started.append(walk := UnitWalk(self._graphs.numba, self._graphs.extensions))
+            walk.reads.update(reads)
             if unit is None:
                 walk.place = "its signature or options"
                 walk.add(values)
@@ -162,6 +167,24 @@ class _Survey:
             past = self._graphs.past_of(unit)
             self._nodes[unit] = _Node(len(self._nodes), digest, options, callees, past, parts)
         return self._nodes[unit]
+
+    def _reach_through_modules(
+        self, units: list[Any], options: Inherited
+    ) -> tuple[list[tuple[Any, Inherited]], bytes]:
+        """One unit may hand a library's module to another, which takes values and callees from it.
+
+        Adds those callees to `units`. Gives what they all reach, and a digest of those values.
+        """
+        digest, before = b"", 0
+        while True:
+            reached = self._reach(units, options)
+            modules = list(dict.fromkeys(each for walk in self._walks for each in walk.handed))
+            names = set[str]().union(*(walk.mentioned() for walk in self._walks if modules))
+            if len(modules) + len(names) == before:
+                return reached, digest
+            before = len(modules) + len(names)
+            digest, callees = self._walk(values=modules, reads=names)
+            units += callees
 
     def _reach(self, units: list[Any], options: Inherited) -> list[tuple[Any, Inherited]]:
         """Each unit that these reach, with each set of options that it may be compiled with."""

@@ -19,6 +19,7 @@ from hotstart.adapters._numba.linking import MissingSymbolError, keep_recursive_
 from hotstart.adapters._numba.origin import is_foreign, is_foreign_module
 from hotstart.adapters._numba.payload import ObstacleError, Payload
 from hotstart.adapters._numba.store import Compile, Store
+from hotstart.adapters._numba.undescribed import Undescribed
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.observer import note_result, observing
 from hotstart.adapters.kit.spans import span
@@ -100,9 +101,8 @@ class FunctionLookup(Lookup):
 
     def _observe(self, graph: Graph, *, is_stored: bool) -> None:
         """Even if it is not cached, since Numba types an overload once for all its callers."""
-        compiled = [
-            unit.py_func for unit in (self._unit, *graph.callees) if hasattr(unit, "py_func")
-        ]
+        units = [self._unit, *graph.callees]
+        compiled = [unit.py_func for unit in units if hasattr(unit, "py_func")]
         never_run = set(map(id, compiled))
         reached = [v for walk in graph.walks for v in walk.reached if id(v) not in never_run]
         if any(map(is_foreign, reached)):
@@ -114,6 +114,8 @@ class FunctionLookup(Lookup):
                 follows_calls=is_stored and any(map(_is_channel, reached)),
             )
             self._conditioned = self.cleanup.enter_context(observation).files
+            undescribed = Undescribed(self._store.graphs, units, observation)
+            self._store.compiling[-1].watchers.append(undescribed.note)
 
     def _load(self, sig: Any, context: Any) -> Any:
         store, numba = self._store, self._store.numba
@@ -128,7 +130,7 @@ class FunctionLookup(Lookup):
         self._context = context
         self._recompile = Recompile(numba, self._unit, sig, flags, self._locals)
         callers = list(store.compiling)
-        store.compiling.append(progress := Compile(self._unit, note.calls, []))
+        store.compiling.append(progress := Compile(self._unit, note.calls, [], []))
         if self._due and (result := self._load_due(self._due)):
             return result
 

@@ -24,6 +24,8 @@ class Compile(NamedTuple):
     unit: Any
     calls: Calls
     cached_callees: list[Any]
+    watchers: list[Callable[[object], None]]
+    """Each is told of every function whose bytecode Numba reads."""
 
 
 class Store:

@@ -6,7 +6,7 @@ The other units that it reaches are left as numbered holes, for the call graph t
 import ctypes
 import random
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -43,7 +43,7 @@ class UnitWalk(Walk):
         self.refusals: list[str] = []
 
     def add_unit(self, unit: Any) -> None:
-        parts = unit.parts if isinstance(unit, Extension) else [unit.py_func]
+        parts = parts_of(unit)
         self._compiled_functions.update(id(part) for part in parts if is_foreign(part))
         self.add(parts)
         if not isinstance(unit, Extension):
@@ -80,6 +80,10 @@ class UnitWalk(Walk):
 
     def follows_attributes(self, module: ModuleType) -> bool:
         return True
+
+    def attributes_of(self, module: ModuleType, mentioned: set[str]) -> Iterable[str]:
+        """Numba's `getattr` takes only a literal. NumPy warns of some names that it lacks."""
+        return mentioned & set(dir(module)) if package_of(vars(module)) in FOUNDATION else mentioned
 
     def substitute(self, value: Any) -> object:
         # Of an abstract class, isinstance asks each subclass in turn, and Numba has hundreds.
@@ -187,6 +191,10 @@ class UnitWalk(Walk):
             return bool(value.nbytes > _LARGEST_CONSTANT or not value.flags.forc)
         is_cfunc = _is_a(value, "numba.core.ccallback", "CFunc")
         return is_cfunc or isinstance(value, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+
+
+def parts_of(unit: Any) -> list[Any]:
+    return unit.parts if isinstance(unit, Extension) else [unit.py_func]
 
 
 def pipeline_of(unit: Any) -> Any:

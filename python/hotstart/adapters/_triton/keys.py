@@ -9,7 +9,7 @@ from hotstart.adapters import Hooks
 from hotstart.adapters._triton.package import CACHE, COMPILER
 from hotstart.adapters._triton.patches import patches
 from hotstart.adapters._triton.settings import settings
-from hotstart.adapters._triton.source import describe
+from hotstart.adapters._triton.source import describe, describe_argument
 from hotstart.adapters.kit.process import log
 
 _reported: set[str] = set()
@@ -70,7 +70,7 @@ def _source_fields(src: Any) -> dict[str, Any]:
         "source": describe(src.fn),
         "language": describe({name: v for name, v in vars(src).items() if name not in known}),
         **{f"signature.{name}": describe(kind) for name, kind in src.signature.items()},
-        **{f"constant.{place(path)}": describe(value) for path, value in src.constants.items()},
+        **{f"constant.{place(at)}": describe_argument(each) for at, each in src.constants.items()},
         "attributes": repr(sorted(src.attrs.items())),
     }
 

@@ -8,14 +8,17 @@ addresses.
 import ast
 import contextlib
 import functools
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 from hotstart.adapters._triton.package import JIT, KNOBS
-from hotstart.adapters.kit.code import Walk, attributes_set_on, cells_of
+from hotstart.adapters.kit.code import STANDARD, Walk, attributes_set_on, cells_of
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
+_CLASS_UPKEEP = re.compile(r"_.*_|_abc_impl")
 
 
 class _KernelWalk(Walk):
@@ -26,8 +29,13 @@ class _KernelWalk(Walk):
             return "triton"
         return super().library(namespace)
 
+    def attributes_of(self, module: ModuleType, mentioned: set[str]) -> Iterable[str]:
+        return () if self.library(vars(module)) == "triton" else mentioned
+
     def substitute(self, value: Any) -> object:
         jit = sys.modules[JIT]
+        if isinstance(value, type):
+            self._add_if_possible(self._constants_of(value))
         if not isinstance(value, jit.JITCallable):
             return value
         if hasattr(value, "__func__"):
@@ -36,6 +44,7 @@ class _KernelWalk(Walk):
             # Its text can be replaced in memory, and so can that of its callees.
             callees = [v for _, v in _references(value) if isinstance(v, jit.JITFunction)]
             return value.__module__, value.__qualname__, value.src, *callees
+        self.reads.update(re.findall(r"\w+", value.src))
         # The line is in the binary's debug information. So is the path, which must not count.
         parts = [
             value.src,
@@ -49,9 +58,33 @@ class _KernelWalk(Walk):
         parts.append(value.noinline if isinstance(value, jit.JITFunction) else value.fn)
         return tuple(parts)
 
+    def _constants_of(self, cls: type) -> list[tuple[str, object]]:
+        """What a kernel can take from a library's class, which otherwise counts by its name."""
+        homes = ((base, sys.modules.get(base.__module__)) for base in cls.__mro__)
+        installed = (
+            base
+            for base, home in homes
+            if self.library(getattr(home, "__dict__", {})) not in (None, STANDARD, "triton")
+        )
+        return [
+            (name, each)
+            for base in installed
+            for name, each in vars(base).items()
+            if not _CLASS_UPKEEP.fullmatch(name) and not hasattr(type(each), "__get__")
+        ]
 
-describe = _KernelWalk.field_of
-"""Raises TypeError for what no key can describe."""
+
+class _ArgumentWalk(_KernelWalk):
+    def attributes_of(self, module: ModuleType, mentioned: set[str]) -> Iterable[str]:
+        """The kernel that takes some of them is not part of this walk."""
+        if self.library(vars(module)) != "triton":
+            self.place = "a constexpr argument"
+            self.refuse(f"holds the module {module.__name__}", "Pass its values instead")
+        return ()
+
+
+describe, describe_argument = _KernelWalk.field_of, _ArgumentWalk.field_of
+"""They raise TypeError for what no key can describe."""
 
 
 def _references(function: Any) -> Iterator[tuple[_Chain, object]]:

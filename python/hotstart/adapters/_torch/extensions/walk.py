@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -55,12 +55,23 @@ class GraphWalk(Walk):
         return None if is_foreign_module(name) else self.library(function.__globals__)
 
     def library_of_import(self, package: str) -> str | None:
-        # Which modules are loaded can depend on what was a hit, so this does not.
         return None if package == "torch" else super().library_of_import(package)
 
     def follows_attributes(self, module: ModuleType) -> bool:
         name = module.__name__
         return name == "torch" or name.startswith("torch.ops") or is_foreign_module(name)
+
+    def counts_anywhere(self, value: object) -> bool:
+        return type(value) in (bool, float, int, str) or is_foreign(value)
+
+    def attributes_of(self, module: ModuleType, mentioned: set[str]) -> Iterable[str]:
+        held = vars(module).copy()
+        if not self.follows_attributes(module):
+            return [name for name in mentioned & held.keys() if self.counts_anywhere(held[name])]
+        if not is_foreign_module(module.__name__):
+            return mentioned & set(dir(module))
+        # A name may be computed. The modules that it has imported would lead to all that is loaded.
+        return mentioned.union(name for name in held if not isinstance(held[name], ModuleType))
 
     def substitute(self, value: Any) -> object:
         self._objects[0] += 1
