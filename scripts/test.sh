@@ -62,7 +62,9 @@ run_release_tests() {
   LAST_RELEASE=$old/build/release python_in release "$tools_env" -m pytest tests/release "$@"
 }
 
+# run_framework_tests [--slice | ARG...]
 run_framework_tests() {
+  if [[ ${1-} == --slice ]]; then set -- -m 'not ecosystem and not beyond_slice' "${@:2}"; fi
   need_servers
   build_for_frameworks
   python_in frameworks "$frameworks_env" -m pytest -o testpaths=tests/frameworks -m 'not ecosystem' \
@@ -125,15 +127,19 @@ run_sanitizers() {
   export UBSAN_OPTIONS="print_stacktrace=1 ${UBSAN_OPTIONS:-}"
   # The tests of sheer size take minutes here, and reach no code that others do not.
   local tree left_out='FiftyThousand|BeyondFourGiB|CKeys.AFieldThatDoubles'
+  local programs=()
   if [[ $1 == --slice ]]; then # These are the slowest, and mostly try more tools on the same code.
     left_out+='|Equipment|ExecCuda|JobInputsTest.AHeader|Tools|Untraced' && shift
+    # These have most of the threads, and need no build of the command line.
+    [[ $1 != tsan ]] || programs=({memo,cache,chain,jit}_test)
   fi
   for tree; do
     CXX=clang++-19 configure "$tree" -DHOTSTART_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
       -DCMAKE_CXX_FLAGS="-gline-tables-only ${sanitizer_flags[$tree]}"
-    build "$tree"
+    build "$tree" "${programs[@]}"
     # An outside project would need the same flags to link with such a library.
-    run_ctest "$tree" --label-exclude package --exclude-regex "$left_out"
+    run_ctest "$tree" --label-exclude package --exclude-regex "$left_out" \
+      --label-regex "$(IFS='|' && echo "${programs[*]}")"
   done
 }
 

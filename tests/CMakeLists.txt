@@ -8,7 +8,7 @@ add_subdirectory(support)
 function(hotstart_add_test name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE hotstart_test_support)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 LABELS ${name})
 endfunction()
 
 # Runs those tests of NAME once more, where the system forbids tracing.

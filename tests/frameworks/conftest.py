@@ -15,6 +15,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_on(device): left out with any other --device")
+    config.addinivalue_line("markers", "in_slice: one of the few with torch.compile that CI runs")
+    config.addinivalue_line("markers", "beyond_slice: any other of those")
     config.addinivalue_line("markers", "ecosystem: run by ./dev test ecosystem alone")
 
 
@@ -30,9 +32,16 @@ def group_of(item):
     return item.path.stem
 
 
+def compiles_with_torch(item):
+    return item.path.stem in ("test_torch", "test_dynamo") or item.name.endswith("[torch]")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if is_for(config.option.device, item)]
+    for item in filter(compiles_with_torch, items):
+        if not item.get_closest_marker("in_slice"):
+            item.add_marker("beyond_slice")
     if config.pluginmanager.hasplugin("xdist"):
         for item in items:
             item.add_marker(pytest.mark.xdist_group(group_of(item)))

@@ -64,6 +64,7 @@ def cut_short(files):
         path.chmod(mode)
 
 
+@pytest.mark.in_slice
 def test_a_cold_run_compiles_and_says_so(cold):
     _, compiles = cold.outcome.summary
     assert cold.outcome.compiles
@@ -71,6 +72,7 @@ def test_a_cold_run_compiles_and_says_so(cold):
     assert [name for name in cold.machine.stored_names() if cold.machine.subject.name in name]
 
 
+@pytest.mark.in_slice
 def test_four_cold_processes_do_the_compiles_of_one(cold, new_machine):
     machines = [new_machine(cold.machine.subject) for _ in range(4)]
     for machine in machines:
@@ -97,6 +99,7 @@ def test_four_cold_hosts_do_the_compiles_of_one_and_a_fifth_does_none(cold, new_
     assert last.compiles == []
 
 
+@pytest.mark.in_slice
 def test_a_second_run_compiles_nothing(cold):
     outcome = cold.machine.run().check()
 
@@ -104,6 +107,7 @@ def test_a_second_run_compiles_nothing(cold):
     assert outcome.summary[1] == 0
 
 
+@pytest.mark.in_slice
 def test_a_moved_store_alone_is_enough_to_compile_nothing(warm_machine):
     outcome = warm_machine.run(HOTSTART_REQUIRE_HIT="1").check()
 
@@ -113,6 +117,7 @@ def test_a_moved_store_alone_is_enough_to_compile_nothing(warm_machine):
     assert compiles == 0
 
 
+@pytest.mark.in_slice
 def test_audits_on_another_host_find_no_difference_and_are_no_misses(cold, warm_machine):
     outcome = warm_machine.run(HOTSTART_AUDIT="1", HOTSTART_REQUIRE_HIT="1").check()
 
@@ -177,6 +182,7 @@ def test_a_compile_that_raises_or_is_killed_leaves_nothing_in_the_way(cold, mach
     assert set(recovered.compiles) <= set(cold.outcome.compiles)
 
 
+@pytest.mark.in_slice
 def test_an_edit_gives_the_new_result_and_why_names_it_alone(cold, warm_machine):
     warm_machine.run().check()
     warm_machine.edit(*warm_machine.subject.edit)

@@ -39,6 +39,7 @@ def hotstart(machine, *arguments):
     return subprocess.check_output([find_cli(), *arguments], env=machine._environment(), text=True)
 
 
+@pytest.mark.in_slice
 def test_graph_breaks_recompiles_and_dynamic_sizes_come_from_the_store(machine):
     cold = run(machine, "serve", 2, 3, 4)
     warm = run(machine, "serve", 2, 7, 5, HOTSTART_REQUIRE_HIT="1")

@@ -94,6 +94,7 @@ def test_a_rank_that_does_not_wait_keeps_the_variant_that_another_stored_meanwhi
     assert run_elsewhere(machine, "shapes", 5, 20).compiles == []
 
 
+@pytest.mark.in_slice
 def test_training_comes_from_the_store_or_from_torchs_own_artifacts(first, machine):
     artifacts = str(machine.root / "artifacts")
     assert run(machine, "training", SAVE_ARTIFACTS=artifacts).compiles.count("graph") == 2
@@ -109,6 +110,7 @@ def test_training_comes_from_the_store_or_from_torchs_own_artifacts(first, machi
     assert details(loaded, "counters")["autograd_cache_hit"] == 1
 
 
+@pytest.mark.in_slice
 def test_a_backward_graph_that_overwrites_its_inputs_does_not_spoil_a_retained_graph(machine):
     run(machine, "backward_passes", 1)
     assert run(machine, "backward_passes", 3).compiles == []
@@ -272,6 +274,7 @@ def test_what_is_registered_between_two_compiles_counts_for_the_second(inputs):
     assert run(inputs, "patched_between_compiles").compiles == []
 
 
+@pytest.mark.in_slice
 def test_none_of_torchs_own_code_is_taken_for_the_programs(inputs):
     run(inputs, "torchs_own_code")
 
