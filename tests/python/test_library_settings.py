@@ -21,6 +21,31 @@ SETTINGS = {
         "lib.TILE = $value",
         "lib.tile()",
     ),
+    "a constant of a module in the program's table": (
+        "",
+        "lib.TILE = $value; backends = {'cpu': lib}",
+        "backends['cpu'].TILE",
+    ),
+    "a function of a module that is a helper's default": (
+        "",
+        "lib.choose = [min, max][$value == 32]\ndef tile(m=lib): return m.choose(16, 32)",
+        "tile()",
+    ),
+    "a constant of a module that the program hands back to it": (
+        "def tile(m): return m.TILE",
+        "import other; other.TILE = $value; backends = [other]",
+        "lib.tile(backends[0])",
+    ),
+    "a standard constant of a module in the program's table": (
+        "",
+        "import math; math.tau = $value; backends = [math]",
+        "backends[0].tau",
+    ),
+    "an attribute of a function in the program's table": (
+        "def kernel(): pass",
+        "lib.kernel.tile = $value; kernels = [lib.kernel]",
+        "kernels[0].tile",
+    ),
     "a setter": (
         "def choose(n):\n global _tile; _tile = n\ndef tile(): return _tile",
         "lib.choose($value)",

@@ -57,7 +57,7 @@ class Walk(ValueHasher):
         self._own_package: str | None = None
         self._memos: list[Memos] = []  # At most one, which branches share.
         self.reached: list[object] = []
-        """The functions, classes and memoized helpers that it has met. Branches add to it."""
+        """The code, memoized helpers and handed modules that it has met. Branches add to it."""
 
     def _start(self) -> None:
         super()._start()
@@ -196,6 +196,7 @@ class Walk(ValueHasher):
             self._add_namespace(vars(value))
             if self.library(vars(value)) is not None:
                 self.handed.add(value)
+                self.reached.append(value)
         elif kind is BuiltinFunctionType:
             owner = value.__self__ if not isinstance(value.__self__, ModuleType) else None
             library = self._library_of_module(value.__module__)
@@ -358,6 +359,8 @@ class Walk(ValueHasher):
         """Its name, and what it was made from if a library made it for the user."""
         name, namespace = function.__code__.co_qualname, function.__globals__
         self._add_all("library function", (namespace.get("__name__"), name, library))
+        if library != STANDARD and vars(function):
+            self._add_object(IfRead(vars(function).copy()))
         if "<" not in name or self._is_exported(function):
             return
         self._write("made", summarize(function.__code__).digest)

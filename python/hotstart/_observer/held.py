@@ -41,7 +41,7 @@ class Held:
         """Call it before that code runs. `is_unkeyed` has its module count, if no library's too."""
         module = sys.modules.get(str(namespace.get("__name__")))
         imported = list(filter(None, map(sys.modules.get, self._awaited.add(code, namespace))))
-        self._note_imports(code, imported)
+        self.note_handed(code, imported)
         named = [sys.modules[n] for n in sys.modules.keys() & code.co_names if not is_standard(n)]
         if self._scope_of(module):  # The key has those of the program's own code.
             self._note_names("builtins", vars(builtins), vars(builtins).keys() & code.co_names)
@@ -58,10 +58,10 @@ class Held:
         """Call it when that module's body has run, and before its importer goes on."""
         self._finished.add(module)
         for code in self._awaited.importers_of(module):
-            self._note_imports(code, [sys.modules.get(module)])
+            self.note_handed(code, [sys.modules.get(module)])
 
-    def _note_imports(self, code: CodeType, modules: list[Any]) -> None:
-        """A function may hand on a module that it has in a variable of its own."""
+    def note_handed(self, code: CodeType, modules: list[Any]) -> None:
+        """Modules that it has other than as globals. A function may hand those on."""
         for holder in self._note_holders(code, modules) if modules else ():
             if code.co_name != "<module>" and issubclass(type(holder), ModuleType):
                 self._note_data(holder)

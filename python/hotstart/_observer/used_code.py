@@ -71,6 +71,9 @@ class UsedCode:
             is_library = self._is_library(module)
             if (is_library or self._counts(module)) and not (is_library and follows_calls):
                 self._held.note(code, namespace, is_unkeyed=False)
+        if handed := [each for each in self._reached if issubclass(type(each), ModuleType)]:
+            for code, _ in self._described.values():
+                self._held.note_handed(code, list(handed))
         for kind in self._reached:
             if isinstance(kind, type):
                 self._held.note_class(kind)

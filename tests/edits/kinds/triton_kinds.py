@@ -243,12 +243,15 @@ EDITS = [
         _HANDED_ON + "def result(): return binary(passing)",
         files={"site-packages/config.py": ""},
     ),
-    Edit(
-        "library",
-        "setting in a class that is an argument",
-        _HANDED_ON + "config.Tuning.SCALE = config.SCALE\n"
-        "def result(): return binary(reading, module=config.Tuning)",
-        files={"site-packages/config.py": "class Tuning: pass"},
+    *(
+        Edit(
+            "library",
+            f"setting in a {kind} that is an argument",
+            _HANDED_ON + "config.tuning.SCALE = config.SCALE\n"
+            "def result(): return binary(reading, module=config.tuning)",
+            files={"site-packages/config.py": f"{keyword} tuning(): pass"},
+        )
+        for kind, keyword in (("class", "class"), ("function", "def"))
     ),
     Edit(
         "library",

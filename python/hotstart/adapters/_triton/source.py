@@ -11,7 +11,7 @@ import functools
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart.adapters._triton.package import JIT, KNOBS
@@ -34,7 +34,7 @@ class _KernelWalk(Walk):
 
     def substitute(self, value: Any) -> object:
         jit = sys.modules[JIT]
-        if isinstance(value, type):
+        if isinstance(value, type | FunctionType):
             self._add_if_possible(self._constants_of(value))
         if not isinstance(value, jit.JITCallable):
             return value
@@ -58,9 +58,10 @@ class _KernelWalk(Walk):
         parts.append(value.noinline if isinstance(value, jit.JITFunction) else value.fn)
         return tuple(parts)
 
-    def _constants_of(self, cls: type) -> list[tuple[str, object]]:
-        """What a kernel can take from a library's class, which otherwise counts by its name."""
-        homes = ((base, sys.modules.get(base.__module__)) for base in cls.__mro__)
+    def _constants_of(self, code: type | FunctionType) -> list[tuple[str, object]]:
+        """What a kernel can take from a library's class or function, beside its name."""
+        bases = code.__mro__ if isinstance(code, type) else (code,)
+        homes = ((base, sys.modules.get(base.__module__)) for base in bases)
         installed = (
             base
             for base, home in homes
