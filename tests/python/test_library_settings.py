@@ -46,6 +46,12 @@ SETTINGS = {
         "lib.kernel.tile = $value; kernels = [lib.kernel]",
         "kernels[0].tile",
     ),
+    "a constant of a module that it has by name, and then in a table": (
+        "import other\ntable = [other]\ndef read(m): return m.TILE\n"
+        "def chosen(): return table[0]\ndef tile(): return other.Unit and read(chosen())",
+        "import other; other.TILE = $value",
+        "lib.tile()",
+    ),
     "a setter": (
         "def choose(n):\n global _tile; _tile = n\ndef tile(): return _tile",
         "lib.choose($value)",

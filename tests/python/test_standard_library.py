@@ -1,8 +1,12 @@
 """What the standard library holds counts as an installed library's values do."""
 
+import linecache
+
 import pytest
 from observed_project import IMPORT, library
 from observed_project import project as project
+
+from hotstart.adapters.kit import observer
 
 MODULES = (
     "import calendar, copy, copyreg, csv, io, json, linecache, logging, math, os, pickle\n"
@@ -201,3 +205,15 @@ def test_what_it_keeps_for_its_own_work_costs_no_hit(project):
     project.program("lib.work('a')", IMPORT + "if os.environ['USED']: lib.work('other')")
     runs = [project.run(USED=used, PYTHONHASHSEED=seed) for used, seed in (("", "1"), ("y", "2"))]
     assert runs == ["8 1", "8 0"]
+
+
+def test_its_values_for_a_key_are_the_same_while_a_compile_is_observed():
+    def lines():
+        return linecache.getlines("absent")
+
+    def values():
+        return observer.standard_values([lines], lambda module: module == __name__)
+
+    with observer.observing():
+        during = values()
+    assert during == values() != []

@@ -1,6 +1,7 @@
 """Libraries' modules that code hands around, so that no dotted name shows what it takes of them."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 
@@ -14,6 +15,7 @@ MODULE_BOOKKEEPING = frozenset(
 class HandedModules:
     def __init__(self) -> None:
         self._taken: dict[ModuleType, set[str]] = {}
+        self.has_given = False
 
     def __iter__(self) -> Iterator[ModuleType]:
         return iter(self._taken)
@@ -25,12 +27,24 @@ class HandedModules:
         for module in modules:
             self._taken.setdefault(module, {*MODULE_BOOKKEEPING, *dir(ModuleType)})
 
-    def take(self, names_in: Callable[[ModuleType], Iterable[str]]) -> list[tuple[str, object]]:
-        """Those attributes with their dotted names, less any that it has given before."""
+    def take(
+        self,
+        reads: set[str],
+        texts: set[str],
+        choose: Callable[[ModuleType, set[str]], Iterable[str]],
+    ) -> list[tuple[str, object]]:
+        """The chosen attributes with their dotted names, less any that it has given before.
+
+        A text may be meant for `getattr`. One like "os" is rather the home of some function.
+        """
         found = []
+        names = set(filter(str.isidentifier, texts))
         for module, taken in self._taken.items():
-            for name in sorted(set(names_in(module)) - taken):
+            held = vars(module)
+            imports = {name for name in names & held.keys() if held[name] is sys.modules.get(name)}
+            for name in sorted(set(choose(module, reads | (names - imports))) - taken):
                 taken.add(name)
                 with contextlib.suppress(Exception):  # The code would meet the same error.
                     found.append((f"{module.__name__}.{name}", getattr(module, name)))
+        self.has_given |= bool(found)
         return found

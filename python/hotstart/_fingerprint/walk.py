@@ -163,14 +163,14 @@ class Walk(ValueHasher):
         """
         return ()
 
-    def mentioned(self) -> set[str]:
-        """The names by which the code that it has met could ask for an attribute."""
-        return self.reads.union(filter(str.isidentifier, self._texts))
+    def take_names(self, other: Self) -> None:
+        """The code that `other` has met may ask this one's modules for attributes too."""
+        self.reads |= other.reads
+        self._texts |= other._texts
 
     def _join(self, branch: Self) -> None:
-        self._texts |= branch._texts
+        self.take_names(branch)
         self.handed.add(*branch.handed)
-        self.reads |= branch.reads
         self._unread += branch._unread
         self._assigned |= branch._assigned
         self.has_imported |= branch.has_imported
@@ -275,8 +275,8 @@ class Walk(ValueHasher):
     def _add_handed(self) -> bool:
         if not self.handed:
             return False
-        mentioned, modules = self.mentioned(), len(sys.modules)
-        found = self.handed.take(lambda module: self.attributes_of(module, mentioned))
+        modules = len(sys.modules)
+        found = self.handed.take(self.reads, self._texts, self.attributes_of)
         self.has_imported |= len(sys.modules) > modules
         for name, value in found:
             self.place = name

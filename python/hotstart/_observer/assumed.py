@@ -32,7 +32,7 @@ def calls(
         else:
             values = [*vars(each).values(), *each.__bases__]
         for value in values:
-            inner = value.__wrapped__ if type(value) in _WRAPPERS else value
+            inner = value.__wrapped__ if _is_wrapper(value) else value
             inner = inner.__self__ if type(inner) is MethodType else inner
             inner = inner if _is_code(inner) else type(inner)
             if id(inner) not in seen and is_library(_module_of(inner)):
@@ -70,6 +70,12 @@ def settings_asked_for(uses: Iterable[Use]) -> set[str]:
         for code, namespace in uses
         for reader in settings.asked_for_by(code, is_own=not is_library(package_of(namespace)))
     }
+
+
+def _is_wrapper(value: Any) -> bool:
+    """Some of our own are there only while a compile is observed."""
+    is_ours = type(value) is FunctionType and _module_of(value).startswith("hotstart.")
+    return type(value) in _WRAPPERS or (is_ours and hasattr(value, "__wrapped__"))
 
 
 def _is_code(value: object) -> bool:

@@ -162,7 +162,9 @@ class Held:
             if name not in seen and is_outlined(scope, name, value):
                 met = len(sketch.modules)
                 seen[name] = sight_of(scope, copy, name, sketch)
-                sketch.digest_of(seen[name].value)  # Now, before the compile can change it.
+                # A module is met only once, and that must be where it is kept as a value.
+                if not _is_imported(value):
+                    sketch.digest_of(seen[name].value)  # Now, before the compile can change it.
                 for module in sketch.modules[met:]:
                     if module is not value:
                         self._note_data(module)
@@ -171,6 +173,11 @@ class Held:
         """Of one that is passed or kept as a value, so that any code may read it."""
         if scope := self._scope_of(module):
             self._note_names(scope, held := globals_of(module), _data_in(held))
+
+
+def _is_imported(value: object) -> bool:
+    name = globals_of(value).get("__name__") if issubclass(type(value), ModuleType) else None
+    return type(name) is str and sys.modules.get(name) is value
 
 
 def _is_loading(module: str) -> bool:

@@ -81,6 +81,10 @@ _HANDED_ON = {
     "returned by a callee": ["chosen().inner.TILE", "chosen = njit(lambda: config)"],
     "asked for a callee": ["read(config)", "read = njit(lambda m: m.tile())"],
     "asked for a computed value": ["read(config)", "read = njit(lambda m: m.LAZY_TILE)"],
+    "passed to a callee that was compiled earlier": [
+        "read(config)",
+        "read = njit(lambda m: m.TILE); njit(lambda: read(config))(); config.TILE = 0",
+    ],
     "NumPy": ["read(np)", "np.pi = config.TILE; read = njit(lambda m: m.pi)"],
 }
 _BEYOND = _program("x[2]", argument="np.zeros(4)[:1]")

@@ -47,7 +47,7 @@ class _Node(NamedTuple):
     options: bytes
     callees: list[Any]
     past: _Past
-    parts: dict[str, object]
+    walk: UnitWalk
 
 
 class Graph(NamedTuple):
@@ -102,6 +102,8 @@ class _Survey:
         self._walks: list[UnitWalk] = []
         self._signatures: dict[Any, bytes] = {}
         self._refusals: list[str] = []
+        self._taken: dict[Any, bytes] = {}
+        """For each unit that mentions some, a digest of the values in the handed modules."""
 
     def run(self, root: Any, args: Any, return_type: Any, flags: Any, settings: object) -> Graph:
         signature, passed = self._walk(values=(args, return_type))
@@ -112,7 +114,6 @@ class _Survey:
         everywhere = [*listed, *self._graphs.extensions.universal]
         direct = [*self._node(root).callees, *passed, *everywhere]
         reached, handed = self._reach_through_modules(direct, options)
-        settings = (settings, handed) if handed else settings
         callees = list(dict.fromkeys(unit for unit, _ in reached))
 
         shape: list[object] = [self._nodes[root].digest, self._numbers(direct), tables, handed]
@@ -130,19 +131,21 @@ class _Survey:
                 noted[version] = _digest(self._below([unit, *everywhere]), tables, settings)
         refusal = next(iter(self._refusals), None)
         known = [value for walk in self._walks for value in walk.known]
-        named = (item for unit in (root, *callees) for item in self._nodes[unit].parts.items())
+        functions = (unit for unit in (root, *callees) if not isinstance(unit, Extension))
+        named = (item for unit in functions for item in self._nodes[unit].walk.parts.items())
         parts = dict(itertools.islice(named, MOST_PARTS))
         code = _digest(shape, history)
         return Graph(signature, code, callees, known, self._walks, refusal, parts)
 
     def _walk(
-        self, *, unit: Any = None, values: object = None, reads: Iterable[str] = ()
+        self, *, unit: Any = None, values: object = None, readers: Iterable[UnitWalk] = ()
     ) -> tuple[bytes, list[Any]]:
         started: list[UnitWalk] = []
 
         def start() -> UnitWalk:
             started.append(walk := UnitWalk(self._graphs.numba, self._graphs.extensions))
-            walk.reads.update(reads)
+            for reader in readers:
+                walk.take_names(reader)
             if unit is None:
                 walk.place = "its signature or options"
                 walk.add(values)
@@ -162,10 +165,10 @@ class _Survey:
     def _node(self, unit: Any) -> _Node:
         if unit not in self._nodes:
             digest, callees = self._walk(unit=unit)
-            parts = {} if isinstance(unit, Extension) else self._walks[-1].parts
+            walk = self._walks[-1]
             options, _ = self._walk(values=sorted(unit.targetoptions.items()))
             past = self._graphs.past_of(unit)
-            self._nodes[unit] = _Node(len(self._nodes), digest, options, callees, past, parts)
+            self._nodes[unit] = _Node(len(self._nodes), digest, options, callees, past, walk)
         return self._nodes[unit]
 
     def _reach_through_modules(
@@ -175,16 +178,25 @@ class _Survey:
 
         Adds those callees to `units`. Gives what they all reach, and a digest of those values.
         """
-        digest, before = b"", 0
-        while True:
-            reached = self._reach(units, options)
-            modules = list(dict.fromkeys(each for walk in self._walks for each in walk.handed))
-            names = set[str]().union(*(walk.mentioned() for walk in self._walks if modules))
-            if len(modules) + len(names) == before:
-                return reached, digest
-            before = len(modules) + len(names)
-            digest, callees = self._walk(values=modules, reads=names)
+        reached = self._reach(units, options)
+        while modules := list(dict.fromkeys(each for walk in self._walks for each in walk.handed)):
+            if self._refusals:  # There will be no key, but later keys have each extension's past.
+                self._note_taken(modules, [u for u in self._nodes if not isinstance(u, Extension)])
+                break
+            digest, callees = self._walk(values=modules, readers=self._walks)
             units += callees
+            known = len(self._nodes)
+            reached = self._reach(units, options)
+            if len(self._nodes) == known:
+                self._note_taken(modules, self._nodes)
+                return reached, digest
+        return reached, b""
+
+    def _note_taken(self, modules: object, units: Iterable[Any]) -> None:
+        for unit in units:
+            digest, _ = self._walk(values=modules, readers=[self._nodes[unit].walk])
+            if self._walks[-1].handed.has_given:
+                self._taken[unit] = digest
 
     def _reach(self, units: list[Any], options: Inherited) -> list[tuple[Any, Inherited]]:
         """Each unit that these reach, with each set of options that it may be compiled with."""
@@ -218,6 +230,7 @@ class _Survey:
         for unit in queue:
             node = self._nodes[unit]
             digest.update(b"|" + node.digest + node.options + self._signatures.get(unit, b""))
+            digest.update(self._taken.get(unit, b""))
             for callee in node.callees:
                 if callee not in numbers:
                     numbers[callee] = len(queue)
@@ -246,7 +259,8 @@ class _Survey:
     ) -> _Version:
         node = self._nodes[unit]
         callees = tuple(self._nodes[callee].past for callee in node.callees)
-        return _Version((node.digest, node.options, callees, settings), options, return_type)
+        code = node.digest, node.options, self._taken.get(unit), callees, settings
+        return _Version(code, options, return_type)
 
     def _history(self, unit: Any, present: _Version) -> object:
         """The other ways that the unit was found before, and whether one of them came first."""

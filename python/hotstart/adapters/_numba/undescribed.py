@@ -9,7 +9,7 @@ from typing import Any
 
 from hotstart.adapters._numba.extensions import Extension
 from hotstart.adapters._numba.graph import Graphs
-from hotstart.adapters._numba.origin import is_foreign
+from hotstart.adapters._numba.origin import is_foreign, is_test
 from hotstart.adapters._numba.unit import UnitWalk, parts_of
 from hotstart.adapters.kit.code import library_of, nested
 
@@ -30,7 +30,7 @@ class Undescribed:
     def note(self, function: object) -> None:
         """Numba is about to read its bytecode."""
         for each in _foreign_functions([function]):
-            if id(each.__code__) not in self._codes and library_of(each.__globals__) is not None:
+            if id(each.__code__) not in self._codes and _is_librarys(each):
                 try:
                     why = self._follow(each)
                 except Exception as error:
@@ -48,7 +48,7 @@ class Undescribed:
             for each in _foreign_functions(walk.reached):
                 self._codes.add(id(each.__code__))
                 self._observation.note_code(each)
-            if any(library_of(f.__globals__) is None for f in _foreign_functions(parts_of(unit))):
+            if not all(map(_is_librarys, _foreign_functions(parts_of(unit)))):
                 return "leads from a library to the program's own code"
             for callee in walk.callees:
                 if callee not in self._units:
@@ -58,6 +58,11 @@ class Undescribed:
                     if past.versions or past.has_unseen_code:
                         return "calls code that was compiled earlier, with the values of that time"
         return None
+
+
+def _is_librarys(function: FunctionType) -> bool:
+    namespace = function.__globals__
+    return library_of(namespace) is not None and not is_test(namespace.get("__name__"))
 
 
 def _foreign_functions(values: list[Any]) -> list[FunctionType]:

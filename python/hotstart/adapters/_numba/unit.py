@@ -90,6 +90,8 @@ class UnitWalk(Walk):
         numba, classes = self._numba, type(value).__mro__
         if Extension in classes:
             return self._hole(value)
+        if ModuleType in classes and _is_compilers(value.__name__):
+            return value.__name__
         is_type = numba.types.Type in classes
         is_dispatcher = numba.core.dispatcher.Dispatcher in classes
         is_ufunc = numba.np.ufunc.ufunc_base.UfuncBase in classes
@@ -209,6 +211,11 @@ def declared_locals(locals: Mapping[str, Any]) -> dict[str, Any]:
         for name, kind in locals.items()
         if "." not in name or locals.get(name.partition(".")[0]) != kind
     }
+
+
+def _is_compilers(module: str) -> bool:
+    """Numba's closures hold such modules, for which its version and its settings stand."""
+    return module.startswith(("llvmlite.", "numba.core."))
 
 
 def _is_a(value: object, module: str, name: str) -> bool:
