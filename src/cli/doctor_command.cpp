@@ -7,6 +7,7 @@
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
 #include "insight/doctor/diagnosis.hpp"
+#include "toolchain/preload.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -15,6 +16,18 @@ struct DoctorOptions {
   bool json = false;
   std::string python;
 };
+
+/// It has no finding if all is well.
+doctor::Section check_compilers() {
+  doctor::Section section{"compilers"};
+  if (toolchain::preload_variables("/proc/self/exe").empty()) {
+    section.add(
+        {doctor::Level::warning, "preload",
+         "the compilers that a job starts are not cached, as the library for that cannot be loaded",
+         "Install all of Hotstart, at a path with no space, colon or $"});
+  }
+  return section;
+}
 
 int run_doctor(const DoctorOptions& options) {
   Report::Table settings = settings_table({});
@@ -28,11 +41,13 @@ int run_doctor(const DoctorOptions& options) {
                           {"value", ""}}};
   std::uint64_t failures = 0;
   std::uint64_t warnings = 0;
+  doctor::Section compilers;
   const auto loaded = [&](const settings::Config& config) {
+    if (toolchain::is_switched_on(config)) compilers = check_compilers();
     settings = settings_table(config);
     if (!options.json) print_output(as_text({.tables = {settings}}, {}) + '\n');
   };
-  doctor::diagnose(options.python, loaded, [&](const doctor::Section& section) {
+  const auto tell = [&](const doctor::Section& section) {
     for (const doctor::Finding& finding : section.findings) {
       failures += finding.level == doctor::Level::failure ? 1 : 0;
       warnings += finding.level == doctor::Level::warning ? 1 : 0;
@@ -43,7 +58,9 @@ int run_doctor(const DoctorOptions& options) {
            finding.value ? Report::Seconds(*finding.value) : Report::Datum()});
     }
     if (!options.json) print_output(as_text(section) + '\n');
-  });
+  };
+  doctor::diagnose(options.python, loaded, tell);
+  if (!compilers.findings.empty()) tell(compilers);
   print_output(options.json
                    ? as_json({.facts = {{{"failures", ""}, failures}, {{"warnings", ""}, warnings}},
                               .tables = {settings, findings}})

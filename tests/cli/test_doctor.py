@@ -1,7 +1,9 @@
 """`hotstart doctor` as a program, on a framework made for the test."""
 
 import json
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +108,17 @@ def test_a_pack_is_checked_for_damage_and_trust(cli, environment, tmp_path):
     assert finding(1) == [("trust", "failure")]
     pack.write_bytes(pack.read_bytes()[:-1])
     assert finding(1) == [("reach", "failure")]
+
+
+@pytest.mark.parametrize(("folder", "checks"), [("plain", []), ("with space", ["preload"])])
+def test_it_warns_where_a_jobs_compilers_cannot_be_cached(
+    cli, environment, tmp_path, folder, checks
+):
+    built = Path(hotstart.__file__).parents[2]
+    shutil.copytree(built / "lib/hotstart", tmp_path / folder / "lib/hotstart")
+    (tmp_path / folder / "bin").mkdir()
+    shutil.copy(built / "bin/hotstart", tmp_path / folder / "bin")
+    environment["PATH"] = f"{tmp_path / folder / 'bin'}:{environment['PATH']}"
+
+    findings = json.loads(cli("doctor", "--json").stdout)["findings"]
+    assert [each["check"] for each in findings if each["topic"] == "compilers"] == checks

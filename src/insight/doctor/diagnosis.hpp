@@ -37,7 +37,7 @@ struct Finding {
 
 /// The findings about one thing.
 struct Section {
-  /// `settings`, `directory`, `remote`, `leases` or `frameworks`.
+  /// `settings`, `directory`, `remote`, `leases`, `frameworks` or `compilers`.
   std::string_view topic;
   std::string subject{};
   std::vector<Finding> findings{};
