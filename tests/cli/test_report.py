@@ -171,6 +171,22 @@ def test_the_trace_is_in_the_trace_event_format(job):
     assert compiling["args"] == waiting["args"]
 
 
+def test_a_compile_is_drawn_where_it_ran_however_long_its_result_takes_to_store(cli, tmp_path):
+    job = """
+import hotstart
+cache = hotstart.Cache()
+def compile():
+    cache.put(hotstart.Key("inside"), {})
+    return {"code": bytes(50_000_000)}
+cache.get_or_compile(hotstart.Key("large"), compile)
+"""
+    cli("run", "--trace", "trace.json", sys.executable, "-c", job)
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    starts = {event["name"]: event.get("ts") for event in events}
+
+    assert starts["compile large"] <= starts["put inside"]
+
+
 PUT = "import hotstart; hotstart.Cache().put(hotstart.Key('k'), {'a': b''})"
 
 

@@ -286,7 +286,8 @@ Entry Compilation::publish(const Files& files) {
                         .key = &key_,
                         .adapter = options_.adapter,
                         .entry = blob.get(),
-                        .duration = elapsed});
+                        .duration = elapsed,
+                        .start = started_});
   return core_->tiers().serve(std::move(blob));
 }
 

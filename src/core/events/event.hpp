@@ -62,8 +62,8 @@ struct Event {
     probe,       ///< The same for a caller that only looked.
     wait_began,  ///< For another's compile: key, tier.
     wait_ended,  ///< key, tier, duration.
-    compiled,    ///< key, entry, duration.
-    bypassed,    ///< A compile without a lookup has ended: key, duration.
+    compiled,    ///< key, entry, duration, start.
+    bypassed,    ///< A compile without a lookup has ended: key, duration, and as text why.
     began,       ///< Something that may take long: key, activity, and as text a verb.
     ended,       ///< activity.
     put,         ///< An entry came without a claim: key, entry.
@@ -85,6 +85,8 @@ struct Event {
   entry::TierKind tier = entry::TierKind::none;
   LogLevel level = LogLevel::off;
   os::Duration duration{};
+  /// Of the duration, by the monotonic clock, if that ended some time ago.
+  std::optional<os::Duration> start{};
   /// A sink that knows better may make it more exact, for the later sinks and the caller.
   Cause* cause = nullptr;
   entry::Tier* place = nullptr;

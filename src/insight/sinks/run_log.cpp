@@ -118,6 +118,7 @@ void RunSink::take(const events::Event& event) {
   if (run_log == nullptr) return;
   const auto append = [&](RunEvent::Kind kind) {
     RunEvent row = ending_now(kind, key::title_of(*event.key), event.duration);
+    if (event.start) row.start -= os::monotonic_now() - *event.start - event.duration;
     row.key = event.entry != nullptr ? event.entry->header().key : event.key->digest();
     append_event(*run_log, row);
   };
