@@ -8,6 +8,7 @@
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
 #include "insight/sinks/counters.hpp"
+#include "insight/why/bypasses.hpp"
 
 namespace hotstart::cli {
 namespace {
@@ -78,6 +79,19 @@ Report::Table reasons_table(const sinks::Counts& counts) {
   return table;
 }
 
+Report::Table bypasses_table(const disk::Layout& layout) {
+  Report::Table table{"bypasses",
+                      {{"name", "LATELY BYPASSED"},
+                       {"compiles", "COMPILES"},
+                       {"seconds", "TIME"},
+                       {"reason", "REASON"}}};
+  for (const why::Bypasses& kind : why::read_bypasses(layout)) {
+    if (table.rows.size() == why::kBypassesShown) break;
+    table.rows.push_back({kind.title, kind.compiles, Report::Seconds(kind.time), kind.reason});
+  }
+  return table;
+}
+
 Report::Table space_table(const std::map<std::string, disk::Usage>& space) {
   Report::Table table{"space", {{"adapter", "HELD BY"}, {"entries", "ENTRIES"}, {"bytes", "SIZE"}}};
   for (const auto& [adapter, usage] : space) {
@@ -124,7 +138,7 @@ Report statistics(const CacheDirectory& cache, const sinks::Counts& counts,
                         {{"seconds_compiling", "COMPILING"}, Counter::microseconds_compiling}}),
           totals_table("tiers", {"tier", "TIER"}, counts.by_tier(),
                        {{{"errors", "ERRORS"}, Counter::errors}}),
-          reasons_table(counts)}};
+          reasons_table(counts), bypasses_table(cache.layout)}};
 }
 
 int print_statistics(const StatsOptions& options) {

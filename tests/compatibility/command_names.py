@@ -83,6 +83,8 @@ def reports(directory):
     variant = Key("k", flag=3)
     cache.put(variant, Files({"out": b""}, depends_on_absence=[directory / "h"]))
     cache.get(kept)
+    with cache.bypass(Key("k"), "it holds an address"):
+        pass
     cache.stats()
     yield from json_of("stats", "--scan")
     yield from metrics()

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -79,11 +80,31 @@ def test_a_bypass_is_in_the_last_line_in_stats_in_why_and_in_the_report(shared, 
     cli("report", tmp_path / "page.html")
 
     assert re.search(r"saved; 1 more compile bypassed the cache and took \d", done.stderr)
+    assert done.stderr.endswith(". kernel my model: it holds an address (see hotstart why)\n")
+    [listed] = stats["bypasses"]
+    assert listed.pop("seconds") == pytest.approx(stats["seconds_bypassing"], abs=1e-5)
+    assert listed == {"name": "kernel my model", "compiles": 1, "reason": "it holds an address"}
     assert stats["bypassed"] == 1
     assert stats["seconds_bypassing"] > 0
     why = cli("why").stdout
     assert re.match(r"kernel my model .*, since it cannot be cached: it holds an address", why)
-    assert "compiling uncached" in (tmp_path / "page.html").read_text()
+    assert re.search(r"\n  its compile took \d", why)
+    page = (tmp_path / "page.html").read_text()
+    assert "compiling uncached" in page
+    assert re.search(r">kernel my model</td><td[^>]*>it holds an address<", page)
+
+
+def test_bypasses_are_summed_by_reason_and_a_run_names_only_its_own(shared, tmp_path):
+    for reason, seconds in (("<b>slow</b>", 0.1), ("quick", 0), ("<b>slow</b>", 0.1)):
+        with shared.bypass(hotstart.Key("kernel"), reason):
+            time.sleep(seconds)
+    listed = json.loads(cli("stats", "--json").stdout)["bypasses"]
+    cli("report", tmp_path / "page.html")
+
+    assert {each["reason"]: each["compiles"] for each in listed} == {"<b>slow</b>": 2, "quick": 1}
+    assert listed[0]["seconds"] >= max(0.2, listed[1]["seconds"])
+    assert "&#60;b&#62;slow" in (tmp_path / "page.html").read_text()
+    assert "slow" not in cli("run", sys.executable, "-c", BYPASS).stderr
 
 
 def test_require_hit_refuses_a_bypass(shared):
@@ -133,3 +154,15 @@ def test_why_names_the_constant_or_callee_that_changed(shared, tmp_path, edit, n
         subprocess.run([sys.executable, "-c", text], check=True)
 
     assert cli("why", "--limit", "1").stdout.splitlines()[1:] == [f"  {named}"]
+
+
+def test_why_keeps_apart_the_functions_of_two_scripts_and_two_lambdas(shared, tmp_path):
+    def why_after(script, *values):
+        lines = [f"hotstart.jit_cache(persist=True)(lambda: b'{each}')()" for each in values]
+        (tmp_path / script).write_text("\n".join(["import hotstart", *lines]))
+        subprocess.run([sys.executable, tmp_path / script], check=True)
+        return cli("why", "--limit", "1").stdout
+
+    assert re.match(r"<lambda> in one.py:3 .*, since it is new", why_after("one.py", 1, 2))
+    assert re.match(r"<lambda> in two.py:2 .*, since it is new", why_after("two.py", 3))
+    assert re.match(r"<lambda> in two.py:2 .*, since it differs", why_after("two.py", 4))

@@ -14,6 +14,7 @@ from hotstart._observer.memory import note_result
 from hotstart._persistent.call_key import call_key
 from hotstart._persistent.stored_result import Serializer, from_entry, to_files
 from hotstart._shared_cache import shared_cache
+from hotstart._subjects import subject_of
 
 
 class Outcome(NamedTuple):
@@ -55,6 +56,7 @@ class PersistentFunction:
         key, names_files, walk = call_key(
             self._function, self._name, self._serializer, self._ignored, args, kwargs
         )
+        key = key.about(subject_of("", getattr(self._function, "__code__", None)))
         cache = (self._cache or shared_cache()).for_adapter("jit_cache")
         counted: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
         if isinstance(walk, TypeError):

@@ -13,8 +13,9 @@ Bypass::Bypass(std::shared_ptr<CacheCore> core, Key key, std::string adapter, st
     : core_(std::move(core)),
       key_(std::move(key)),
       adapter_(std::move(adapter)),
+      why_(why),
       activity_(core_->events(), "compiling", key_) {
-  events::Cause cause{events::Miss::bypassed, std::string(why)};
+  events::Cause cause{events::Miss::bypassed, why_};
   core_->events().emit(
       {.kind = events::Event::Kind::miss, .key = &key_, .adapter = adapter_, .cause = &cause});
   if (core_->refuses_to_compile()) {
@@ -29,7 +30,8 @@ Bypass::~Bypass() {
     core_->events().emit({.kind = events::Event::Kind::bypassed,
                           .key = &key_,
                           .adapter = adapter_,
-                          .duration = os::monotonic_now() - start_});
+                          .duration = os::monotonic_now() - start_,
+                          .text = why_});
   });
 }
 

@@ -21,6 +21,7 @@ class Bypass {
   std::shared_ptr<CacheCore> core_;
   Key key_;
   std::string adapter_;
+  std::string why_;
   events::Activity activity_;
   os::Duration start_ = os::monotonic_now();
 };

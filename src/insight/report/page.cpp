@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "base/encoding/readable.hpp"
@@ -140,6 +141,22 @@ std::string compiles_card(const Summary& summary) {
                                       "The cache holds no compile."));
 }
 
+std::string bypasses_card(const Summary& summary) {
+  if (summary.bypasses.empty()) return "";
+  Ranking ranking;
+  for (const why::Bypasses& kind : summary.bypasses | std::views::take(why::kBypassesShown)) {
+    ranking.add(static_cast<double>(kind.time.count()),
+                fmt::format(R"(<td class="name" title="{0}">{0}</td><td class="reason">{1}</td>)",
+                            html_text(kind.title), html_text(kind.reason)),
+                figures("td", {readable_duration(kind.time), readable_count(kind.compiles)}));
+  }
+  return card(
+      "bypasses", "The latest compiles that bypassed the cache",
+      std::move(ranking).html(
+          "bypass", "<th>Name</th><th>Reason</th><td></td>" + figures("th", {"Time", "Compiles"}),
+          ""));
+}
+
 std::string savings_card(const Summary& summary) {
   Ranking ranking;
   for (const auto& [adapter, totals] : summary.counts.by_adapter()) {
@@ -210,8 +227,8 @@ std::string as_page(const Summary& summary) {
 </html>
 )",
       html_text(summary.host), kStyle, html_text(summary.dir), utc_minute(summary.now),
-      headline(summary), runs_card(summary), compiles_card(summary), savings_card(summary),
-      misses_card(summary), space_card(summary));
+      headline(summary), runs_card(summary), compiles_card(summary) + bypasses_card(summary),
+      savings_card(summary), misses_card(summary), space_card(summary));
 }
 
 }  // namespace hotstart::report

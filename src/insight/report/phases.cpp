@@ -94,7 +94,7 @@ std::string tally_of(const Run& run) {
       fmt::format("{}, {}, {} saved", counted(run.counts.hits, "hit"),
                   counted(run.counts.compiles, "compile"), readable_duration(run.counts.saved));
   if (bypasses == 0) return tally;
-  return fmt::format("{}; {} bypassed the cache and took {} (see hotstart why)", tally,
+  return fmt::format("{}; {} bypassed the cache and took {}", tally,
                      counted(bypasses, "more compile"), readable_duration(time));
 }
 

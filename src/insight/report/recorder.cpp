@@ -1,12 +1,16 @@
 #include "insight/report/recorder.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "base/encoding/readable.hpp"
 #include "base/os/identity.hpp"
 #include "core/settings/directory.hpp"
 #include "insight/report/history.hpp"
 #include "insight/report/run.hpp"
+#include "insight/why/bypasses.hpp"
 
 namespace hotstart::report {
 namespace {
@@ -17,6 +21,16 @@ std::string title_of(const std::vector<std::string>& command) {
     return word.ends_with(".py") && word.find_first_of("= \n") == std::string_view::npos;
   });
   return file_name(command.front()) + (script != command.end() ? ' ' + file_name(*script) : "");
+}
+
+/// Names the run's costliest bypass. Other jobs may write to the same journal meanwhile.
+std::string costliest_bypass(const Run& run, const disk::Layout& layout) {
+  for (const why::Bypasses& kind : why::read_bypasses(layout, run.start)) {
+    if (std::ranges::find(run.events, kind.key, &sinks::RunEvent::key) == run.events.end())
+      continue;
+    return printable(fmt::format(". {:.80}: {:.160}", kind.title, kind.reason));
+  }
+  return "";
 }
 
 }  // namespace
@@ -60,11 +74,16 @@ Recorder::Ending Recorder::finish(const settings::Config& config, const sinks::R
   const bool has_used_a_key = std::ranges::any_of(run_.events, [](const sinks::RunEvent& event) {
     return event.kind <= sinks::RunEvent::Kind::bypass;
   });
+  const bool has_bypassed =
+      std::ranges::count(run_.events, sinks::RunEvent::Kind::bypass, &sinks::RunEvent::kind) != 0;
   if (!has_used_a_key || config.readonly) return ending;
   // The job's processes have already warned of a directory that cannot be written.
   os::attempt([&] {
     const auto dir = settings::choose_directory(config, /*create=*/false).dir;
-    if (dir && os::status(*dir)) add_to_history({*dir, config.file_mode()}, std::move(run_));
+    if (!dir || !os::status(*dir)) return;
+    const disk::Layout layout(*dir, config.file_mode());
+    if (has_bypassed) ending.tally += costliest_bypass(run_, layout) + " (see hotstart why)";
+    add_to_history(layout, std::move(run_));
   });
   return ending;
 }

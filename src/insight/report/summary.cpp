@@ -36,6 +36,7 @@ Summary summarize(const disk::Layout& layout, const disk::Budget& budget,
                   .counts = sinks::Counters::read(layout),
                   .space = sinks::usage_by_adapter(layout, watcher),
                   .compiles = {},
+                  .bypasses = why::read_bypasses(layout),
                   .runs = read_runs(layout)};
   const std::vector<Digest> keys = disk::list_keys(layout);
   for (std::size_t done = 0; const Digest& key : keys) {

@@ -8,6 +8,7 @@
 #include "core/disk/maintenance.hpp"
 #include "insight/report/run.hpp"
 #include "insight/sinks/counts.hpp"
+#include "insight/why/bypasses.hpp"
 
 namespace hotstart::report {
 
@@ -30,6 +31,7 @@ struct Summary {
   std::map<std::string, disk::Usage> space;
   /// The costliest first.
   std::vector<Compile> compiles;
+  std::vector<why::Bypasses> bypasses;
   std::vector<Run> runs;
 };
 

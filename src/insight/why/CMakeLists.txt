@@ -1,4 +1,5 @@
 hotstart_add_layer(
+  bypasses.cpp
   difference.cpp
   explainer.cpp
   explanation.cpp

@@ -29,9 +29,7 @@ Explainer::Explainer(const std::vector<std::shared_ptr<entry::Tier>>& tiers) {
 std::vector<JournalRow> Explainer::latest_misses(std::size_t count, std::string_view name) const {
   const std::string end = std::string(name) + ' ';
   const auto has_name = [&](const JournalRow& event) {
-    std::string title;
-    os::attempt(
-        [&] { title = ' ' + key::title_of(key::parse_record(event.record), event.subject) + ' '; });
+    const std::string title = ' ' + event.title() + ' ';
     return title.find(' ' + end) != std::string::npos || title.find('.' + end) != std::string::npos;
   };
   std::vector<JournalRow> misses;
@@ -100,6 +98,16 @@ std::string Explainer::record_of(const JournalRow& miss) const {
 
 void Explainer::add_from_journal(const JournalRow& miss, Explanation& explanation) const {
   Cause& cause = explanation.cause;
+  if (cause.miss == Miss::bypassed) {
+    const auto end = std::ranges::find_if(journal_, [&](const JournalRow& row) {
+      return row.ends_a_bypass() && row.key == miss.key && row.run == miss.run &&
+             row.time >= miss.time;
+    });
+    if (end != journal_.end()) {
+      explanation.notes.push_back("its compile took " + readable_duration(end->took));
+    }
+    return;
+  }
   std::set<std::uint16_t> runs;
   for (const JournalRow& earlier : journal_) {
     if (earlier.key != miss.key || (miss.time.count() != 0 && earlier.time > miss.time)) continue;

@@ -9,6 +9,7 @@
 #include "base/encoding/wire.hpp"
 #include "core/key/access.hpp"
 #include "core/key/key_data.hpp"
+#include "core/key/title.hpp"
 
 namespace hotstart::why {
 namespace {
@@ -34,6 +35,7 @@ std::string encode_event(const JournalRow& event) {
   wire::put_string(body, std::string_view(event.cause.detail).substr(0, kLongestDetail));
   wire::put_string(body, event.record);
   wire::put_string(body, event.subject);
+  wire::put_number(body, event.took.count());
   std::string bytes = std::string(kEventMagic).append(wire::bytes_of(checksum(body)));
   wire::put_string(bytes, body);
   return bytes;
@@ -61,6 +63,7 @@ JournalRow take_event(wire::Reader& journal) {
   event.cause.detail = body.string();
   event.record = body.string();
   if (!body.done()) event.subject = body.string();
+  if (!body.done()) event.took = time();
   return event;
 }
 
@@ -108,6 +111,12 @@ JournalRow JournalRow::now(const Key& key, Cause cause) {
   return event;
 }
 
+std::string JournalRow::title() const {
+  std::string text;
+  os::attempt([&] { text = key::title_of(key::parse_record(record), subject); });
+  return text;
+}
+
 // A record costs some ten microseconds here, and several round trips over a network.
 Journal::Journal(disk::Layout layout)
     : layout_(std::move(layout)),
@@ -123,6 +132,11 @@ void Journal::take(const events::Event& event) {
   } else if (event.kind == audited && !event.text.empty() && layout_.writable()) {
     note_loss(*event.key, Miss::rejected, event.text);
     append(JournalRow::now(*event.key, {Miss::rejected, std::string(event.text)}));
+  } else if (event.kind == bypassed && layout_.writable()) {
+    JournalRow end = JournalRow::now(*event.key, {Miss::bypassed, std::string(event.text)});
+    end.is_miss = false;
+    end.took = event.duration;
+    append(end);
   } else if (event.kind == stored && event.tier == entry::TierKind::disk) {
     note_stored(layout_, event.entry->head());
   } else if (event.kind == evicted) {

@@ -36,10 +36,17 @@ struct JournalRow {
   Cause cause{};
   os::Duration time{};
   std::uint16_t run = 0;
-  /// False for the loss of an entry, which explains a later miss, and for its mere storing.
+  /// False for the loss of an entry, which explains a later miss, for its mere storing, and for the
+  /// end of a bypass.
   bool is_miss = true;
+  /// How long the compile took, at the end of a bypass.
+  os::Duration took{};
 
   static JournalRow now(const Key& key, Cause cause);
+
+  [[nodiscard]] bool ends_a_bypass() const { return !is_miss && cause.miss == Miss::bypassed; }
+  /// Empty if the record cannot be read.
+  [[nodiscard]] std::string title() const;
 };
 
 /// Writes the journal and the history. It never waits, and a fault costs only the record. With a

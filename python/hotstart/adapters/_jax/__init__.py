@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import hotstart
 from hotstart.adapters import Hooks, MisfitError, Original
+from hotstart.adapters._jax import subjects
 from hotstart.adapters._jax.extensions import Extensions
 from hotstart.adapters._jax.keys import Keys
 from hotstart.adapters._jax.loaded import LoadedExecutables
@@ -24,6 +25,7 @@ from hotstart.adapters.kit.leases import Leases
 from hotstart.adapters.kit.scoped import set_variable
 from hotstart.adapters.kit.spans import add_span, span
 
+_TESTED = ("0.10.2", "0.11.2", "0.12.2")
 _MEMBER = "executable"
 _REQUEST = [field.name for field in dataclasses.fields(Request)]
 _TRACING_EVENTS = ("/jaxpr_trace_duration", "/jaxpr_to_mlir_module_duration")
@@ -32,7 +34,8 @@ _WRITE = ("cache_key", "compile_time_secs", "module_name", "backend", "executabl
 
 
 def attach(hooks: Hooks) -> None:
-    hooks.feature("executables", _attach, tested=("0.10.2", "0.11.2", "0.12.2"))
+    hooks.feature("executables", _attach, tested=_TESTED)
+    hooks.feature("names", subjects.attach, tested=_TESTED)
 
 
 def _attach(hooks: Hooks) -> None:
@@ -85,7 +88,7 @@ class _Adapter:
         self._loaded.release_unused()
         given = dict(zip(self._parameters, args, strict=False)) | kwargs
         request = Request(*(given[name] for name in _REQUEST))
-        key_for = functools.cache(functools.partial(self._keys.make, request))
+        key_for = functools.cache(lambda jaxs: subjects.named(self._keys.make(request, jaxs)))
         obstacle = self._obstacle(request)
         ours = _Compile(request, key_for, obstacle is None)
         # Whoever asks JAX to check its cache against fresh compiles means its own cache.
@@ -95,7 +98,7 @@ class _Adapter:
             stack.enter_context(set_variable(self._compile, None if is_checking else ours))
             stack.enter_context(self._leases.scope())
             if obstacle is not None:
-                name = hotstart.Key(f"jax.{request.name}")
+                name = subjects.named(hotstart.Key(f"jax.{request.name}"))
                 stack.enter_context(self._hooks.cache.bypass(name, obstacle))
             return original(*args, **kwargs)
 

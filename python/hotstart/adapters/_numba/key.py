@@ -33,8 +33,8 @@ def function_fields(
     }
 
 
-def function_key(fields: dict[str, object]) -> hotstart.Key:
-    return hotstart.Key("numba", **fields)
+def function_key(fields: dict[str, object], subject: str) -> hotstart.Key:
+    return hotstart.Key("numba", **fields).about(subject)
 
 
 def wrapper_key(kernel: hotstart.Key, name: str, symbol: str, layout: str) -> hotstart.Key:

@@ -20,6 +20,7 @@ from hotstart.adapters._numba.origin import is_foreign, is_foreign_module
 from hotstart.adapters._numba.payload import ObstacleError, Payload
 from hotstart.adapters._numba.store import Compile, Store
 from hotstart.adapters._numba.undescribed import Undescribed
+from hotstart.adapters.kit.code import subject_of
 from hotstart.adapters.kit.given_warnings import Given, recording
 from hotstart.adapters.kit.observer import note_result, observing
 from hotstart.adapters.kit.spans import span
@@ -85,6 +86,7 @@ class FunctionLookup(Lookup):
         self._locals = unit.locals if locals is None else locals
         self._due = due
         self._name = f"{unit.py_func.__module__}.{unit.py_func.__qualname__}"
+        self._subject = subject_of(self._name.removeprefix("__main__."), unit.py_func.__code__)
         self._graph: Graph | None = None
         self._note: Note | None = None
         self._warnings: list[Given] = []
@@ -154,7 +156,7 @@ class FunctionLookup(Lookup):
             progress.cached_callees.clear()
             return self._bypass(result)
         if result is None:
-            self._key = function_key(self._fields)
+            self._key = function_key(self._fields, self._subject)
             self._warnings = self.cleanup.enter_context(recording())
             self._state_before = self._state()
         return result
@@ -183,7 +185,7 @@ class FunctionLookup(Lookup):
             return None
         self._is_cached = True
         self._known, self._fields = Known(self._store.numba, values), due.fields
-        entry = self._store.hooks.cache.get(function_key(due.fields))
+        entry = self._store.hooks.cache.get(function_key(due.fields, self._subject))
         # Another compile may have replaced the entry, with one that needs other known objects.
         with contextlib.suppress(Exception):
             if entry is not None and _OBSTACLE not in entry:
@@ -192,11 +194,13 @@ class FunctionLookup(Lookup):
 
     def _load_instance(self, fields: dict[str, object], max_wait: int | None) -> Any:
         """The result, or why it cannot be loaded, or None if it is this process's turn."""
-        store, first = self._store, function_key(fields)
+        store, first = self._store, function_key(fields, self._subject)
         while True:
             self._fields = fields | {"instance": store.instances.get(first, 0)}
             try:
-                return store.load(function_key(self._fields), self._unpack, max_wait=max_wait)
+                return store.load(
+                    function_key(self._fields, self._subject), self._unpack, max_wait=max_wait
+                )
             except TakenError:
                 store.instances[first] = store.instances.get(first, 0) + 1
             except MissingSymbolError as error:
@@ -252,7 +256,7 @@ class FunctionLookup(Lookup):
 
     def _note_entry(self, result: Any) -> None:
         assert self._note
-        self._store.stored[result.fndesc.mangled_name] = function_key(self._fields)
+        self._store.stored[result.fndesc.mangled_name] = function_key(self._fields, self._subject)
         self._note.fields = self._fields
         self._note.known = {n: hold(self._known.values[n]) for n in {0, *self._known.used}}
 
@@ -271,7 +275,7 @@ class FunctionLookup(Lookup):
 
     def _bypass(self, why: str) -> None:
         self._decline(why)
-        key = function_key({"function": self._name})
+        key = function_key({"function": self._name}, self._subject)
         self.cleanup.enter_context(self._store.hooks.cache.bypass(key, why))
 
     def _decline(self, why: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import hotstart
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters.kit.code import subject_of
 from hotstart.adapters.kit.spans import span
 
 # By Dynamo's numbers for frames, which it still knows when a backward graph is lowered later.
@@ -25,7 +26,7 @@ def named(key: hotstart.Key, remark: str = "") -> hotstart.Key:
 
 def _compile(original: Original, *args: Any, **kwargs: Any) -> Any:
     code, _, variables = args[:3]
-    name = code.co_qualname
+    name = subject_of(code.co_qualname, code)
     # A model often comes through a wrapper, whose name would say nothing.
     if "<locals>" in name:
         for value in (variables.get("self"), variables.get("fn")):

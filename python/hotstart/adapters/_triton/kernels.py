@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton import inductor
-from hotstart.adapters._triton.keys import kernel_key
+from hotstart.adapters._triton.keys import kernel_key, named
 from hotstart.adapters._triton.manager import GroupManager, Interceptor
 from hotstart.adapters._triton.package import COMPILER, JIT, KNOBS, wants_own_cache, wrap_everywhere
 
@@ -53,7 +53,9 @@ def attach(hooks: Hooks) -> ServedKernels:
             if not isinstance(key, str):
                 interceptor.set_key(key)
                 return key.hex()
-            interceptor.count_bypass(hotstart.Key("triton.kernel", function=src.name), key)
+            interceptor.count_bypass(
+                named(hotstart.Key("triton.kernel", function=src.name), src), key
+            )
         return tritons
 
     def do_compile(original: Original, function: Any, *args: Any, **kwargs: Any) -> Any:

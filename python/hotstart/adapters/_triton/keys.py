@@ -10,6 +10,7 @@ from hotstart.adapters._triton.package import CACHE, COMPILER
 from hotstart.adapters._triton.patches import patches
 from hotstart.adapters._triton.settings import settings
 from hotstart.adapters._triton.source import describe, describe_argument
+from hotstart.adapters.kit.code import subject_of
 from hotstart.adapters.kit.process import log
 
 _reported: set[str] = set()
@@ -27,7 +28,13 @@ def kernel_key(hooks: Hooks, src: Any, backend: Any, options: Any) -> hotstart.K
     except TypeError as error:
         report_undescribed(src.name, error)
         return str(error)
-    return hotstart.Key("triton.kernel", **fields)
+    return named(hotstart.Key("triton.kernel", **fields), src)
+
+
+def named(key: hotstart.Key, src: Any) -> hotstart.Key:
+    """Many modules have a kernel of the same name. One that is given as IR has no function."""
+    function = getattr(getattr(src, "fn", None), "fn", None)
+    return key.about(subject_of(src.name, getattr(function, "__code__", None)))
 
 
 def toolchain_fields(hooks: Hooks, backend: Any) -> dict[str, Any]:
