@@ -120,7 +120,7 @@ void bind_key(nb::module_& module) {
            "This key with more fields.")
       .def(
           "about",
-          [](const Key& key, const nb::str& subject) { return key.about(encode(subject, kExact)); },
+          [](const Key& key, const nb::str& subject) { return key.about(encode(subject, kShown)); },
           "An equal key that people are shown with this subject, such as a model's name.")
       .def_prop_ro("name", [](const Key& key) { return decode(key.name(), kExact); })
       .def_prop_ro(

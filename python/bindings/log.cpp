@@ -152,7 +152,7 @@ void bind_log(nb::module_& module) {
         std::ranges::find(sinks::kEventNames, encode(kind, kExact)) - sinks::kEventNames.begin();
     const std::chrono::duration<double> time(seconds);
     sinks::add_to_run(sinks::ending_now(static_cast<sinks::RunEvent::Kind>(number),
-                                        encode(name, kExact),
+                                        encode(name, kShown),
                                         std::chrono::duration_cast<os::Duration>(time)));
   });
 }

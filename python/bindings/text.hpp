@@ -12,6 +12,8 @@ namespace hotstart::python {
 inline constexpr const char* kExact = "surrogatepass";
 /// Every run of bytes has a `str` of its own, so this is for names that may come from a directory.
 inline constexpr const char* kFileName = "surrogateescape";
+/// The bytes are always UTF-8, so this is for what only people read.
+inline constexpr const char* kShown = "backslashreplace";
 
 inline std::string_view view_of(const nanobind::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};

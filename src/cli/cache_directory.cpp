@@ -18,7 +18,6 @@
 namespace hotstart::cli {
 namespace {
 
-constexpr std::size_t kShortestPrefix = 4;
 constexpr std::size_t kCandidatesShown = 10;
 
 // The ledger need not be right, so a total can be below zero.

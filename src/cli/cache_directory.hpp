@@ -38,6 +38,8 @@ struct CacheDirectory {
   disk::Budget budget;
 };
 
+constexpr std::size_t kShortestPrefix = 4;
+
 /// In lower case. Throws UsageError if no key could start with `prefix`.
 std::string key_digits(std::string_view prefix);
 

@@ -103,7 +103,7 @@ int explain_misses(const WhyOptions& options) {
     explanations.push_back(explainer.explain(miss));
   }
   if (!options.key.empty() && explanations.empty()) {
-    if (!wire::is_hex(settings::lower_case(options.key))) {
+    if (options.key.size() < kShortestPrefix || !wire::is_hex(settings::lower_case(options.key))) {
       throw UsageError(
           fmt::format("'{}' is not a key, nor the name of anything that has missed", options.key));
     }

@@ -39,6 +39,13 @@ TEST(Readable, ADurationIsInTheUnitThatSuitsIt) {
   EXPECT_EQ(readable_duration(960h), "40 days");
 }
 
+TEST(FirstBytes, NoCharacterIsSplit) {
+  EXPECT_EQ(first_bytes("a行列", 7), "a行列");
+  EXPECT_EQ(first_bytes("a行列", 6), "a行");
+  EXPECT_EQ(first_bytes("a行列", 4), "a行");
+  EXPECT_EQ(first_bytes("行列", 2), "");
+}
+
 TEST(Printable, TextOfAnyScriptIsUnchanged) {
   const std::string text = R"(größe 行列 🔥 "a\b" ~)";
   EXPECT_EQ(printable(text), text);

@@ -55,6 +55,16 @@ def test_graph_breaks_recompiles_and_dynamic_sizes_come_from_the_store(machine):
     assert longer["dynamo"]["counters"] == stock["dynamo"]["counters"]
 
 
+def test_frames_hit_and_have_names_after_torch_has_wrapped_a_layer_or_a_partial(machine):
+    run(machine, "wrapped")
+    assert_traces(run(machine, "wrapped"), 0)
+
+    titles = hotstart(machine, "ls")
+    assert "wrap_inline" not in titles
+    assert ("torch.frame Linear" in titles) == ARE_STORED
+    assert "product in dynamo_cases.py" in titles
+
+
 def test_a_frame_for_training_is_stored_with_its_backward_graph(machine):
     run(machine, "train")
     assert_traces(run(machine, "train"), 0)

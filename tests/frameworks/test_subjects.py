@@ -40,3 +40,6 @@ def test_functions_of_one_name_in_two_scripts_are_not_compared(framework, tmp_pa
     assert reasons_after("one.py", 2) == {"new"}
     assert reasons_after("two.py", 3) == {"new"}
     assert "changed" in reasons_after("two.py", 5)
+    assert "f in two.py" in subprocess.check_output(
+        [find_cli(), "why", "f"], env=variables, text=True
+    )

@@ -107,6 +107,20 @@ def test_bypasses_are_summed_by_reason_and_a_run_names_only_its_own(shared, tmp_
     assert "slow" not in cli("run", sys.executable, "-c", BYPASS).stderr
 
 
+def test_the_time_of_a_bypass_within_another_counts_once(shared, tmp_path):
+    nested = """
+import hotstart, time
+cache = hotstart.Cache()
+with cache.bypass(hotstart.Key("caller"), "no"), cache.bypass(hotstart.Key("callee"), "no"):
+    time.sleep(0.1)
+"""
+    done = cli("run", "--trace", tmp_path / "trace.json", sys.executable, "-c", nested)
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    outer = max(each["dur"] for each in events if each.get("cat") == "bypass") / 1e6
+    took, unit = re.search(r"2 more compiles .* took ([\d.]+) (m?s)", done.stderr).groups()
+    assert float(took) / (1000 if unit == "ms" else 1) == pytest.approx(outer, rel=0.1)
+
+
 def test_require_hit_refuses_a_bypass(shared):
     done = cli("run", sys.executable, "-c", BYPASS, HOTSTART_REQUIRE_HIT="1")
     assert (done.returncode, done.stdout) == (1, "")
@@ -139,6 +153,22 @@ def test_why_compares_only_keys_about_the_same_thing(shared):
     shared.put(hotstart.Key("graph", size=1).about("encoder"), {})
     assert "size: 1 -> 2" in shared.why(hotstart.Key("graph", size=2).about("encoder"))
     assert "it is new" in shared.why(hotstart.Key("graph", size=2).about("decoder"))
+    assert "it is new" in shared.why(hotstart.Key("graph", size=2))
+
+
+def test_why_prefers_an_entry_about_the_same_thing_to_a_nearer_one_about_nothing(shared):
+    shared.put(hotstart.Key("graph", size=1, tile=1).about("encoder"), {})
+    shared.put(hotstart.Key("graph", size=3, tile=2), {})
+    assert "size: 1 -> 2" in shared.why(hotstart.Key("graph", size=2, tile=2).about("encoder"))
+
+
+def test_a_long_or_undecodable_subject_stays_readable(shared):
+    shared.put(hotstart.Key("long").about("行" * 100), {})
+    shared.put(hotstart.Key("odd").about(os.fsdecode(b"caf\xe9.py")), {})
+    titles = cli("ls").stdout
+    assert "long 行行" in titles
+    assert r"odd caf\udce9.py" in titles
+    assert r"\x" not in titles
 
 
 @pytest.mark.parametrize(

@@ -104,4 +104,10 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string_view first_bytes(std::string_view text, std::size_t size) noexcept {
+  if (text.size() <= size) return text;
+  while (size > 0 && std::countl_one(static_cast<unsigned char>(text[size])) == 1) --size;
+  return {text.data(), size};
+}
+
 }  // namespace hotstart

@@ -28,4 +28,7 @@ std::string shell_word(std::string_view text);
 /// and bytes that are not UTF-8 become `\xNN`.
 std::string printable(std::string_view text);
 
+/// The start of `text` that fits in `size` bytes, without half a character at its end.
+std::string_view first_bytes(std::string_view text, std::size_t size) noexcept;
+
 }  // namespace hotstart

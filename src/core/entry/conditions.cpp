@@ -13,6 +13,7 @@
 #include <set>
 #include <utility>
 
+#include "base/encoding/readable.hpp"
 #include "base/encoding/sha256.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/process.hpp"
@@ -161,7 +162,7 @@ class Recorder {
   void keep(Condition condition, const std::optional<std::string>& text) {
     const std::string digest = text ? digest_of_text(*text) : "";
     condition.digest = digest;
-    if (text) condition.text = std::string_view(*text).substr(0, kLongestText);
+    if (text) condition.text = first_bytes(*text, kLongestText);
     keep(condition);
   }
 

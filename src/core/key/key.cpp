@@ -110,7 +110,7 @@ Key Key::with(std::string_view field, const Value& value) const {
 }
 
 Key Key::about(std::string_view subject) const {
-  const std::string kept(subject.substr(0, key::kMaxSubjectSize));
+  const std::string kept(first_bytes(subject, key::kMaxSubjectSize));
   return {std::make_shared<const KeyData>(KeyData{data_->record, data_->files, kept}), digest_};
 }
 

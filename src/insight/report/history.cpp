@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/encoding/checksum.hpp"
+#include "base/encoding/readable.hpp"
 #include "base/encoding/wire.hpp"
 #include "base/os/identity.hpp"
 
@@ -34,7 +35,7 @@ std::string encode_run(const Run& run) {
   const auto put = [&](auto... numbers) {
     (wire::put_number(body, static_cast<std::uint64_t>(numbers)), ...);
   };
-  wire::put_string(body, run.title.substr(0, kLongestTitle));
+  wire::put_string(body, first_bytes(run.title, kLongestTitle));
   wire::put_string(body, run.host);
   put(run.start.count(), run.duration.count(), run.status, run.counts.hits, run.counts.compiles,
       run.counts.saved.count(), run.omitted);

@@ -147,7 +147,7 @@ std::string bypasses_card(const Summary& summary) {
   for (const why::Bypasses& kind : summary.bypasses | std::views::take(why::kBypassesShown)) {
     ranking.add(static_cast<double>(kind.time.count()),
                 fmt::format(R"(<td class="name" title="{0}">{0}</td><td class="reason">{1}</td>)",
-                            html_text(kind.title), html_text(kind.reason)),
+                            html_text(kind.title), html_text(fmt::format("{:.300}", kind.reason))),
                 figures("td", {readable_duration(kind.time), readable_count(kind.compiles)}));
   }
   return card(

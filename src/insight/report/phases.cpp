@@ -85,10 +85,15 @@ Times times_of_the_busiest(const Run& run) {
 std::string tally_of(const Run& run) {
   std::uint64_t bypasses = 0;
   os::Duration time{};
+  // A callee's compile lies within its caller's. The events are in the order of their starts.
+  std::map<std::pair<std::int32_t, std::int32_t>, os::Duration> counted_until;
   for (const sinks::RunEvent& event : run.events) {
     if (event.kind != EventKind::bypass) continue;
     ++bypasses;
-    time += event.duration;
+    os::Duration& until = counted_until[{event.process, event.thread}];
+    const os::Duration start = std::max(until, event.start);
+    until = std::max(until, event.start + event.duration);
+    time += until - start;
   }
   std::string tally =
       fmt::format("{}, {}, {} saved", counted(run.counts.hits, "hit"),

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <span>
 
+#include "base/encoding/readable.hpp"
 #include "base/os/identity.hpp"
 #include "base/os/size_limit.hpp"
 #include "core/key/title.hpp"
@@ -98,7 +99,7 @@ constinit std::atomic<const MappedLog*> own_log{nullptr};
 
 RunEvent ending_now(RunEvent::Kind kind, std::string_view name, os::Duration duration) {
   RunEvent event{os::wall_now() - duration, duration, {}, ::getpid(), os::thread_id(), {}, kind};
-  name.copy(event.name.data(), event.name.size() - 1);
+  std::ranges::copy(first_bytes(name, event.name.size() - 1), event.name.begin());
   return event;
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "base/encoding/readable.hpp"
 #include "core/key/title.hpp"
 #include "core/settings/units.hpp"
 #include "insight/why/similarity.hpp"
@@ -41,9 +42,7 @@ constexpr auto kDerivedFields = std::to_array<DerivedField>({
 
 std::string clipped(std::string text) {
   if (text.size() <= kLongestShown) return text;
-  std::size_t end = kLongestShown;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
-  return text.erase(end) + "...";
+  return std::string(first_bytes(text, kLongestShown)) + "...";
 }
 
 std::string joined(const Words& words) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -30,7 +31,10 @@ std::vector<JournalRow> Explainer::latest_misses(std::size_t count, std::string_
   const std::string end = std::string(name) + ' ';
   const auto has_name = [&](const JournalRow& event) {
     const std::string title = ' ' + event.title() + ' ';
-    return title.find(' ' + end) != std::string::npos || title.find('.' + end) != std::string::npos;
+    // JAX calls the program of a function `jit_NAME`.
+    return std::ranges::any_of(std::array{" ", ".", ".jit_"}, [&](const char* before) {
+      return title.find(before + end) != std::string::npos;
+    });
   };
   std::vector<JournalRow> misses;
   std::set<Digest> seen;

@@ -32,7 +32,7 @@ std::string encode_event(const JournalRow& event) {
   wire::put_number(body, event.run);
   wire::put_number(body, event.time.count());
   wire::put_number(body, event.cause.since.count());
-  wire::put_string(body, std::string_view(event.cause.detail).substr(0, kLongestDetail));
+  wire::put_string(body, first_bytes(event.cause.detail, kLongestDetail));
   wire::put_string(body, event.record);
   wire::put_string(body, event.subject);
   wire::put_number(body, event.took.count());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/encoding/wire.hpp"
@@ -22,13 +23,15 @@ struct Relative {
   Trace trace;
   std::string place;
   bool reused;
+  /// Not so for an entry from another machine, which has no subject.
+  bool has_the_subject;
   std::vector<Difference> differences;
 
   /// The least is the nearest, and of equals the latest.
   [[nodiscard]] auto rank() const {
     std::size_t weight = 0;
     for (const Difference& difference : differences) weight += difference.weight;
-    return std::pair(weight, -trace.time());
+    return std::tuple(!has_the_subject, weight, -trace.time());
   }
 };
 
@@ -92,9 +95,8 @@ class Search {
     if (std::ranges::any_of(relatives_, is_known)) return true;
     const auto stored = catalog.read(trace);
     if (!stored) return false;
-    if (!stored->subject.empty() && !miss_.subject.empty() && stored->subject != miss_.subject) {
-      return false;
-    }
+    const bool has_the_subject = stored->subject == miss_.subject;
+    if (!has_the_subject && !stored->subject.empty()) return false;
     try {
       const std::string bytes = key::revealed(stored->record, wanted_);
       const key::Record record = key::parse_record(bytes);
@@ -103,7 +105,8 @@ class Search {
       }
       auto differences = compare(record, wanted_);
       if (differences.empty()) return false;
-      relatives_.push_back({trace, catalog.name(), stored->reused, std::move(differences)});
+      relatives_.push_back(
+          {trace, catalog.name(), stored->reused, has_the_subject, std::move(differences)});
       return true;
     } catch (const wire::Malformed&) {
       return false;

@@ -1,6 +1,7 @@
 """Programs whose frames need no C++. The first argument names the one to run."""
 
 import copy
+import functools
 import os
 import sys
 import warnings
@@ -50,6 +51,20 @@ def serve(*sizes):
     def use(compile):
         model = compile(Model().eval())
         return [model(torch.randn(int(each.rstrip("+")), 4), "+" in each) for each in sizes]
+
+    compare(use)
+
+
+def wrapped():
+    """torch puts a frame of its own round these, since it traces no frame of theirs."""
+
+    def product(x, y):
+        return x @ y
+
+    def use(compile):
+        x = torch.randn(4, 4)
+        layer = compile(torch.nn.Linear(4, 4, bias=False).requires_grad_(False))
+        return [layer(x), compile(functools.partial(product, x))(x), compile(Model().eval())(x)]
 
     compare(use)
 

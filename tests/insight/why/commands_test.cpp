@@ -94,6 +94,7 @@ TEST_F(WhyCommands, ItCreatesNothingAndSaysWhatIsWrongWithItsArguments) {
   EXPECT_EQ(report({"why"})["misses"], json::array());
   EXPECT_EQ(command({"why", "abcd"}).status, 1);
   EXPECT_TRUE(has(command({"why", "matmul"}).err, "'matmul' is not a key"));
+  EXPECT_TRUE(has(command({"why", "f"}).err, "'f' is not a key, nor the name of"));
   for (const char* limit : {"0", "ten", "3x"}) {
     EXPECT_TRUE(has(command({"why", "--limit", limit}).err, "--limit takes a number"));
   }

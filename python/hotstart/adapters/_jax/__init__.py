@@ -143,7 +143,7 @@ class _Adapter:
             if serialized is None:
                 break
             try:
-                with span("load", key.name):
+                with span("load", subjects.title_of(key)):
                     executable = request.load(serialized, compile_options)
             except (RuntimeError, ValueError) as error:
                 cache.reject(key, f"XLA cannot load it: {error}")

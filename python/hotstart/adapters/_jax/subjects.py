@@ -23,6 +23,10 @@ def named(key: hotstart.Key) -> hotstart.Key:
     return key.about(_subject.get())
 
 
+def title_of(key: hotstart.Key) -> str:
+    return f"{key.name} {_subject.get()}".rstrip()
+
+
 def _compile(original: Original, lowered: Any, /, *args: Any, **kwargs: Any) -> Any:
     function = getattr(lowered.compile_args.get("all_args_info"), "debug_info", None)
     path, subject = getattr(function, "func_filename", None), ""

@@ -37,15 +37,16 @@ class Lookup(abc.ABC):
 
     cache_path: str | None = None
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, subject: str) -> None:
         self._store = store
+        self._subject = subject
         self._key: hotstart.Key | None = None
         """The key to store the result under."""
         self.cleanup = contextlib.ExitStack()
         """It ends with the compile."""
 
     def load_overload(self, sig: Any, context: Any) -> Any:
-        with self._store.hooks.guard(), span("load", "numba"):
+        with self._store.hooks.guard(), span("load", f"numba {self._subject}"):
             return self._load(sig, context)
         return None
 
@@ -78,15 +79,16 @@ class FunctionLookup(Lookup):
         due: Note | None = None,
     ) -> None:
         """`due` is from the entry of a caller, which was compiled together with this function."""
-        super().__init__(store)
+        self._name = f"{unit.py_func.__module__}.{unit.py_func.__qualname__}"
+        # What Numba makes for a jitclass has no module.
+        title = self._name.removeprefix("__main__.").removeprefix("None.")
+        super().__init__(store, subject_of(title, unit.py_func.__code__))
         self.is_asked = is_asked
         self._is_cached = is_cached
         self._unit = unit
         self._flags = flags
         self._locals = unit.locals if locals is None else locals
         self._due = due
-        self._name = f"{unit.py_func.__module__}.{unit.py_func.__qualname__}"
-        self._subject = subject_of(self._name.removeprefix("__main__."), unit.py_func.__code__)
         self._graph: Graph | None = None
         self._note: Note | None = None
         self._warnings: list[Given] = []
@@ -292,7 +294,8 @@ class WrapperLookup(Lookup):
     """The loop around a gufunc's kernel, which is cached if the kernel is."""
 
     def __init__(self, store: Store, wrapper: Any) -> None:
-        super().__init__(store)
+        code = getattr(wrapper.py_func, "__code__", None)  # A parallel loop's is one of LLVM's.
+        super().__init__(store, subject_of(wrapper.fndesc.qualname, code))
         self._wrapper = wrapper
 
     def _load(self, sig: Any, context: Any) -> Any:
@@ -302,6 +305,7 @@ class WrapperLookup(Lookup):
             return None
         layout = repr((wrapper.sin, wrapper.sout))
         key = wrapper_key(self._store.stored[symbol], wrapper.fndesc.qualname, symbol, layout)
+        key = key.about(self._subject)
         unserialize = context.codegen().unserialize_library
         library = self._store.load(key, lambda entry: unserialize(pickle.loads(entry[_LIBRARY])))
         self._key = key

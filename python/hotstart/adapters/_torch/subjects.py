@@ -1,6 +1,8 @@
 """The user's function or model that a graph or a kernel is compiled for."""
 
+import functools
 import sys
+from types import FunctionType
 from typing import Any
 
 import hotstart
@@ -19,9 +21,13 @@ def attach(hooks: Hooks) -> None:
 
 def named(key: hotstart.Key, remark: str = "") -> hotstart.Key:
     """That key, about the frame that is being compiled."""
-    compile_id = sys.modules["torch"]._guards.CompileContext.current_compile_id()
-    name = _names.get(getattr(compile_id, "frame_id", -1))
+    name = current()
     return key if name is None else key.about(name + remark)
+
+
+def current() -> str | None:
+    compile_id = sys.modules["torch"]._guards.CompileContext.current_compile_id()
+    return _names.get(getattr(compile_id, "frame_id", -1))
 
 
 def _compile(original: Original, *args: Any, **kwargs: Any) -> Any:
@@ -32,6 +38,8 @@ def _compile(original: Original, *args: Any, **kwargs: Any) -> Any:
         for value in (variables.get("self"), variables.get("fn")):
             if issubclass(type(value), sys.modules["torch"].nn.Module):
                 name = type(value).__name__
+            elif type(value) is functools.partial and type(value.func) is FunctionType:
+                name = subject_of(value.func.__qualname__, value.func.__code__)
     _names[kwargs["compile_id"].frame_id] = name
     with span("trace", f"torch {name}"):
         return original(*args, **kwargs)

@@ -24,6 +24,8 @@ _HOLDERS = frozenset(
     {FunctionType, classmethod, property, staticmethod, type(functools.cache(len))}
 )
 _PARTS = tuple(map(operator.attrgetter, ("__code__", "__defaults__", "__kwdefaults__")))
+# What Dynamo leaves among the globals of a frame that it has compiled, such as `__resume_at_8_2`.
+_DYNAMOS_NAME = re.compile(r"__\w+_c?\d+(_[0-9a-f]+)*")
 
 # By the name of a module or of its class, what that held once it was imported.
 _originals: dict[str, dict[str, object]] = {}
@@ -72,8 +74,11 @@ class Patches:
             for place, value in self._replaced_in(module):
                 if type(value) is Table and not (value := value.changed()):
                     continue
+                name = place.rpartition(".")[2]
                 # Modules import it by name, and which of them are loaded depends on what was a hit.
-                if (identity := (place.rpartition(".")[2], id(value))) not in seen:
+                if (identity := (name, id(value))) not in seen and not _DYNAMOS_NAME.fullmatch(
+                    name
+                ):
                     seen.add(identity)
                     yield place, value
 

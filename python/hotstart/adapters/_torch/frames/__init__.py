@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hotstart.adapters import Hooks, Original
+from hotstart.adapters._torch import subjects
 from hotstart.adapters._torch.frames import keys, lowering, traces
 from hotstart.adapters._torch.frames.backend import Backend
 from hotstart.adapters._torch.frames.call import Call
@@ -95,7 +96,7 @@ class Frames:
         is_audit = chooses_audit(call.cache)
         with set_variable(is_audited, is_audit), set_variable(traces.current, None):
             lookup = Lookup(call, may_hit=trace.obstacle is None, is_audit=is_audit)
-            with span("load", f"torch {call.frame.code.co_qualname}"):
+            with span("load", f"torch {subjects.current()}"):
                 lookup.run()
             if lookup.is_hit and lookup.traced is None:
                 raise _Skipped
@@ -119,7 +120,7 @@ class Frames:
         limits = {ask: ask() for ask in (sys.getrecursionlimit, sys.get_int_max_str_digits)}
         frame = Frame(code, names, variables, closure, limits)
         try:
-            key = keys.key_of(frame, compiler, one_graph=one_graph)
+            key = subjects.named(keys.key_of(frame, compiler, one_graph=one_graph))
         except (ObstacleError, RecursionError):  # From a setting.
             return None
         known = given["hooks"], given["cache_entries"], self._hooks.cache, key, self._backend
