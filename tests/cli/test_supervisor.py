@@ -205,6 +205,8 @@ def test_a_job_that_is_stopped_and_continued_by_its_own_id_takes_hotstart_along(
 
 def test_signals_still_arrive_after_the_listener_is_killed(start):
     job = start()
+    # exec's tracer leaves once the job has used a socket.
+    await_true(lambda: len(children_of(job.wrapper.pid)) == 2)
     (listener,) = set(children_of(job.wrapper.pid)) - {job.pid}
     assert "hotstart" not in Path(f"/proc/{listener}/comm").read_text()
     assert Path(f"/proc/{listener}/cmdline").read_text().startswith(f"(listener) {sys.executable}")
