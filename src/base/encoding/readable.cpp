@@ -107,7 +107,8 @@ std::string printable(std::string_view text) {
 std::string_view first_bytes(std::string_view text, std::size_t size) noexcept {
   if (text.size() <= size) return text;
   while (size > 0 && std::countl_one(static_cast<unsigned char>(text[size])) == 1) --size;
-  return {text.data(), size};
+  text.remove_suffix(text.size() - size);
+  return text;
 }
 
 }  // namespace hotstart
