@@ -49,8 +49,8 @@ struct Options {
   /// For Files::depends_on_value.
   std::map<std::string, std::string, std::less<>> values{};
   /// Is asked about each entry whose other conditions hold, before that counts as a hit. One that
-  /// it refuses is passed over. It runs on the caller's thread, and what it throws ends the call.
-  /// Without it, no entry that has Files::depends_on_check is a hit.
+  /// it refuses, by `false` or a StaleError, is passed over. It runs on the caller's thread, and
+  /// any other exception ends the call. Without it, no entry with Files::depends_on_check is a hit.
   std::function<bool(const Entry&)> check{};
   /// The name under which `hotstart stats` counts this call and its entry.
   std::string adapter{};

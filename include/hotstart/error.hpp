@@ -31,6 +31,13 @@ class HOTSTART_API CycleError : public UsageError {
   using UsageError::UsageError;
 };
 
+/// A check throws it to refuse an entry with a reason, which `why` shows. It never reaches the
+/// caller.
+class HOTSTART_API StaleError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A compile was needed while `require_hit` is set.
 class HOTSTART_API MissError : public Error {
  public:

@@ -178,7 +178,13 @@ Options options_with(const nb::tuple& call) {
     options.check = [check](const Entry& entry) {
       const HeldGil gil;
       const nb::object handle = nb::cast(entry, nb::rv_policy::copy);
-      return is_true(checked([&] { return PyObject_CallOneArg(check.ptr(), handle.ptr()); }));
+      try {
+        return is_true(checked([&] { return PyObject_CallOneArg(check.ptr(), handle.ptr()); }));
+      } catch (const nb::python_error& error) {
+        if (!error.matches(nb::module_::import_("hotstart._native").attr("StaleError"))) throw;
+        const nb::str why(error.value());
+        throw StaleError(text_of(why.attr("encode")("utf-8", "backslashreplace")));
+      }
     };
   }
   return options;

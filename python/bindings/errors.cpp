@@ -39,6 +39,7 @@ void bind_errors(nb::module_& module) {
                          "Misuse: a bad setting, a key beyond the limits, an unreadable file.");
   define<CycleError>(module, "CycleError", usage, "A compile asked for its own result.");
   define<MissError>(module, "MissError", error, "A compile was needed under `require_hit`.");
+  define<StaleError>(module, "StaleError", error, "A check's reason for refusing an entry.");
   module.def("printable", [](const nb::bytes& text) {
     return nb::str(printable({text.c_str(), text.size()}).c_str());
   });

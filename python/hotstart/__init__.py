@@ -14,6 +14,7 @@ __all__ = [
     "Key",
     "LRUCache",
     "MissError",
+    "StaleError",
     "Stats",
     "UsageError",
     "host",
@@ -25,7 +26,9 @@ __all__ = [
 # Each lazy name's module. Import the name under TYPE_CHECKING too.
 _LAZY: dict[str, str] = {
     **dict.fromkeys(("CycleError", "Error", "MissError", "UsageError"), "hotstart._native"),
-    **dict.fromkeys(("Entry", "File", "Key", "__version__", "host"), "hotstart._native"),
+    **dict.fromkeys(
+        ("Entry", "File", "Key", "StaleError", "__version__", "host"), "hotstart._native"
+    ),
     "Cache": "hotstart._cache",
     "Claim": "hotstart._claim",
     "Files": "hotstart._files",
@@ -44,7 +47,17 @@ if TYPE_CHECKING:
     from hotstart._install import install, uninstall
     from hotstart._jit_cache import jit_cache
     from hotstart._lru_cache import LRUCache
-    from hotstart._native import CycleError, Entry, Error, File, Key, MissError, UsageError, host
+    from hotstart._native import (
+        CycleError,
+        Entry,
+        Error,
+        File,
+        Key,
+        MissError,
+        StaleError,
+        UsageError,
+        host,
+    )
     from hotstart._native import __version__ as __version__
     from hotstart._stats import Stats
 else:

@@ -1,4 +1,4 @@
-"""`why` compares a function with its earlier version, and not with another of the same name."""
+"""What `why` says of a framework's compile: which function it was, and what became of it."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from harness import find_cli
+from test_dynamo import ARE_STORED
 
 pytestmark = pytest.mark.only_on("cpu")
 
@@ -24,22 +25,81 @@ triton.compile(triton.compiler.ASTSource(f, {"x": "*fp32"}), target=GPUTarget("c
 }
 
 
-@pytest.mark.parametrize("framework", PROGRAMS)
-def test_functions_of_one_name_in_two_scripts_are_not_compared(framework, tmp_path):
-    inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-    variables = inherited | dict.fromkeys(("HOME", "TMPDIR"), str(tmp_path))
-    variables["HOTSTART_CONFIG"] = os.devnull
+class Job:
+    """Runs scripts under `hotstart run`, with one cache."""
 
+    def __init__(self, home):
+        self._home = home
+        inherited = {
+            name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ
+        }
+        self._variables = inherited | dict.fromkeys(("HOME", "TMPDIR"), str(home))
+        self._variables["HOTSTART_CONFIG"] = os.devnull
+
+    def cli(self, *words, **variables):
+        options = {"env": self._variables | variables, "capture_output": True, "text": True}
+        return subprocess.run([find_cli(), *words], check=False, **options)
+
+    def run(self, script, text, *, status=0, **variables):
+        (self._home / script).write_text(text)
+        done = self.cli("run", sys.executable, self._home / script, **variables)
+        assert done.returncode == status, done.stderr
+        return done.stderr
+
+    def reasons(self, subject):
+        misses = json.loads(self.cli("why", "--json").stdout)["misses"]
+        return {each["reason"] for each in misses if subject in each["text"]}
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Job(tmp_path)
+
+
+@pytest.mark.parametrize("framework", PROGRAMS)
+def test_functions_of_one_name_in_two_scripts_are_not_compared(framework, job):
     def reasons_after(script, scale):
-        (tmp_path / script).write_text(PROGRAMS[framework].replace("SCALE", str(scale)))
-        command = [find_cli(), "run", sys.executable, tmp_path / script]
-        subprocess.run(command, env=variables, check=True)
-        misses = json.loads(subprocess.check_output([find_cli(), "why", "--json"], env=variables))
-        return {each["reason"] for each in misses["misses"] if f"f in {script}" in each["text"]}
+        job.run(script, PROGRAMS[framework].replace("SCALE", str(scale)))
+        return job.reasons(f"f in {script}")
 
     assert reasons_after("one.py", 2) == {"new"}
     assert reasons_after("two.py", 3) == {"new"}
     assert "changed" in reasons_after("two.py", 5)
-    assert "f in two.py" in subprocess.check_output(
-        [find_cli(), "why", "f"], env=variables, text=True
-    )
+    assert "f in two.py" in job.cli("why", "f").stdout
+
+
+def test_jax_names_the_class_of_a_method_or_a_callable_object(job):
+    program = """
+import functools, jax
+class Encoder:
+    def __call__(self, x): return x / 3
+    def apply(self, x): return x + 1
+class Decoder:
+    def __call__(self, x): return x - 7
+    def apply(self, x): return x * x
+for f in Encoder(), Decoder(), Encoder().apply, functools.partial(Decoder().apply): jax.jit(f)(1)
+"""
+    job.run("models.py", program)
+    for model in ("Encoder", "Decoder"):
+        assert job.reasons(f"function of {model}") == {"new"}
+        assert job.reasons(f"apply of {model} in models.py") == {"new"}
+
+
+@pytest.mark.parametrize(
+    "mode", [{"TRITON_ALWAYS_COMPILE": "1"}, {"TRITON_KERNEL_DUMP": "1"}, {"USE_IR_LOC": "ttir"}]
+)
+def test_a_compile_that_is_left_to_triton_is_a_bypass(job, mode):
+    program, (name,) = PROGRAMS["triton"].replace("SCALE", "2"), mode
+    assert f"{name} is in use" in job.run("k.py", program, **mode)
+    assert job.reasons("f in k.py") == {"bypassed"}
+
+    if name != "TRITON_ALWAYS_COMPILE":  # A hit in Triton's own cache is no compile.
+        assert "bypass" not in job.run("k.py", program, HOTSTART_REQUIRE_HIT="1", **mode)
+    edited = program.replace("* 2", "* 3")
+    assert "MissError" in job.run("k.py", edited, status=1, HOTSTART_REQUIRE_HIT="1", **mode)
+
+
+def test_why_names_the_value_for_which_dynamo_traced_again(job):
+    for scale in (2, 3):
+        job.run("model.py", f"SCALE = {scale}\n{PROGRAMS['torch']}")
+    assert ("the stored trace differs in G['SCALE']" in job.cli("why", "f").stdout) == ARE_STORED

@@ -173,11 +173,15 @@ def test_a_long_or_undecodable_subject_stays_readable(shared):
 
 @pytest.mark.parametrize(
     ("edit", "named"),
-    [(("K = 2", "K = 3"), "jit.uses.K: 2 -> 3"), (("* K", "+ K"), "jit.uses.helper changed")],
+    [
+        (("K = 2", "K = 3"), "jit.uses.K: 2 -> 3"),
+        (("* K", "+ K"), "jit.uses.helper changed"),
+        (("(4, 8)", "(16, 8)"), "jit.uses.SHAPE: [4, 8] -> [16, 8]"),
+    ],
 )
 def test_why_names_the_constant_or_callee_that_changed(shared, tmp_path, edit, named):
     program = (
-        "import hotstart\nK = 2\ndef helper(): return 5 * K\n"
+        "import hotstart\nK = 2\nSHAPE = (4, 8)\ndef helper(): return SHAPE[0] * K\n"
         "@hotstart.jit_cache(persist=True)\ndef f(): return b'%d' % helper()\nf()"
     )
     for text in (program, program.replace(*edit)):

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from hotstart import Cache, Files, Key
+from hotstart import Cache, Files, Key, StaleError
 
 KEY = Key("kernel", token="hunter2")
 
@@ -174,3 +174,12 @@ def test_an_adapter_is_counted_under_its_own_name(cache):
         "other": (1, 0),
     }
     assert [(row["adapter"], row["entries"]) for row in report["space"]] == [(name, 1)]
+
+
+def test_a_check_can_say_why_it_refuses(cache):
+    def refuse(entry):
+        raise StaleError("größe in caf\udce9.py is too large")
+
+    cache.put(KEY, Files({}, depends_on_checks={"size": "n < 8"}))
+    assert cache.get(KEY, check=refuse) is None
+    assert r"größe in caf\udce9.py is too large" in cache.why(KEY, check=refuse)

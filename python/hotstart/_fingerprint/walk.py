@@ -41,6 +41,7 @@ _NAME_IT = (
 )
 MOST_PARTS = 64
 _LONGEST_NAME = 200
+_MOST_NUMBERS = 16
 
 
 class Walk(ValueHasher):
@@ -163,6 +164,16 @@ class Walk(ValueHasher):
         """
         return ()
 
+    def name_part(self, name: str, value: object) -> None:
+        if len(self.parts) < MOST_PARTS and len(name) < _LONGEST_NAME:
+            self.parts.setdefault(name, value)
+
+    def name_constant(self, name: str, value: object) -> None:
+        """Only a number or a few of them. A text may be a path, which can move."""
+        numbers = value if type(value) is tuple and len(value) <= _MOST_NUMBERS else (value,)
+        if all(type(each) in (bool, int, float) for each in numbers):
+            self.name_part(name, self.field_of(value))
+
     def take_names(self, other: Self) -> None:
         """The code that `other` has met may ask this one's modules for attributes too."""
         self.reads |= other.reads
@@ -281,8 +292,7 @@ class Walk(ValueHasher):
         for name, value in found:
             self.place = name
             self._add_if_possible((name, value))
-            if type(value) in (bool, int, float):
-                self._name_part(name, value)
+            self.name_constant(name, value)
         return bool(found)
 
     def _add_class(self, cls: type) -> None:
@@ -314,7 +324,7 @@ class Walk(ValueHasher):
             self._add_library_function(function, library)
             return
         self._write("function", digest := summarize(function.__code__).digest)
-        self._name_part(function.__qualname__, digest[:16])
+        self.name_part(function.__qualname__, digest[:16])
         self.add((function.__name__, function.__qualname__, function.__doc__))
         self.add((function.__defaults__, function.__kwdefaults__))
         self._add_annotations(function)
@@ -348,12 +358,7 @@ class Walk(ValueHasher):
         for name, value, is_required in reached:
             self.place = f"{name.removesuffix(' =')} in {function.__qualname__}"
             (self.add if is_required else self._add_if_possible)((name, value))
-            if type(value) in (bool, int, float):  # A text may be a path, which can move.
-                self._name_part(name, value)
-
-    def _name_part(self, name: str, value: object) -> None:
-        if len(self.parts) < MOST_PARTS and len(name) < _LONGEST_NAME:
-            self.parts.setdefault(name, value)
+            self.name_constant(name, value)
 
     def _add_library_function(self, function: FunctionType, library: str) -> None:
         """Its name, and what it was made from if a library made it for the user."""

@@ -11,6 +11,7 @@
 #include "core/key/key_data.hpp"
 #include "core/key/title.hpp"
 #include "core/parcel/trust.hpp"
+#include "hotstart/error.hpp"
 
 namespace hotstart::detail {
 
@@ -122,8 +123,14 @@ class TierChain::Search {
     for (const auto& [refused, why] : query_.refused) {
       if (refused == identity) return note(Miss::stale, why);
     }
-    if (query_.options.check(entry::make_entry(blob, chain_.files_))) return true;
-    return note(Miss::stale, query_.refused.emplace_back(identity, refusal_of(*blob)).second);
+    std::string why;
+    try {
+      if (query_.options.check(entry::make_entry(blob, chain_.files_))) return true;
+      why = refusal_of(*blob);
+    } catch (const StaleError& refusal) {
+      why = refusal.what();
+    }
+    return note(Miss::stale, query_.refused.emplace_back(identity, std::move(why)).second);
   }
 
   static std::string refusal_of(const entry::Blob& blob) {

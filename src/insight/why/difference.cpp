@@ -36,6 +36,7 @@ constexpr auto kDerivedFields = std::to_array<DerivedField>({
     {"torch.", "settings", "Inductor's settings"},
     {"jax.", "program", "the function's code or its compile options"},
     {"", "jit.code", "the code, or a value that it reads"},
+    {"triton.kernel", "source", "the code, its line numbers, or a value that it reads"},
     {"numba", "code", "the code, or a value that it reads"},
     {"numba", "types", "the classes of the arguments"},
 });

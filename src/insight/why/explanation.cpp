@@ -42,8 +42,8 @@ std::string Explanation::grounds() const {
   }
   for (const std::string& field : changing_fields) {
     lines.push_back(fmt::format(
-        "{} has had a new value in each of {} runs. A time, an address or a temporary path in it "
-        "would make every run compile",
+        "{} has had a new value in each of {} runs. If you did not change it, look for a time, an "
+        "address or a temporary path in it",
         field, runs));
   }
   lines.insert(lines.end(), notes.begin(), notes.end());

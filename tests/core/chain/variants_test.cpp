@@ -146,6 +146,21 @@ TEST_F(Variants, AHitThatPassesOverOthersCountsOnceAndAsksAboutEachOnce) {
   EXPECT_TRUE(has(cache.claim(key).miss_reason(), "no check is given for size"));
 }
 
+TEST_F(Variants, ACheckCanSayWhyItRefuses) {
+  Cache cache = open();
+  for (const char* bound : {"8", "64"}) {
+    cache.put(key, Files{{"out", bound}}.depends_on_check("size", bound));
+  }
+  const auto only = [](std::string_view wanted) {
+    return Options{.check = [wanted](const Entry& entry) {
+      if (entry.text("out") == wanted) return true;
+      throw StaleError("it is for " + std::string(entry.text("out")));
+    }};
+  };
+  EXPECT_EQ(cache.get(key, only("8")).value().text("out"), "8");
+  EXPECT_TRUE(has(cache.claim(key, only("")).miss_reason(), "it is for 64"));
+}
+
 TEST_F(Variants, WhatACheckThrowsReachesTheCaller) {
   Cache cache = open();
   cache.put(key, Files{});

@@ -6,7 +6,7 @@ SUBJECT = Subject(
     directory_variables=("TRITON_CACHE_DIR", "TRITON_HOME"),
     # Triton's own cache does not notice this one.
     edit=("triton_callee.py", "SCALE = tl.constexpr(3.25)", "SCALE = tl.constexpr(5.75)"),
-    edit_explained="source changed$",
+    edit_explained=r"uses\.\w+\.SCALE: 3\.25 -> 5\.75$",
     edit_changes=("triton.kernel",),
     hook="triton.compiler.compiler:compile",
     lesser_target={"TRITON_OVERRIDE_ARCH": "sm80"},

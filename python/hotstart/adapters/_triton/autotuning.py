@@ -6,7 +6,7 @@ import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton.keys import report_undescribed, toolchain_fields
 from hotstart.adapters._triton.manager import Interceptor
-from hotstart.adapters._triton.package import COMPILER, JIT, wants_own_cache
+from hotstart.adapters._triton.package import COMPILER, JIT, reason_for_own_cache
 from hotstart.adapters._triton.source import describe
 from hotstart.adapters.kit.torch_state import has_other_ranks
 
@@ -21,7 +21,7 @@ def attach(hooks: Hooks) -> None:
         def call() -> Any:
             return original(tuner, tuning_key, configs, bench_fn)
 
-        if wants_own_cache(hooks):
+        if reason_for_own_cache(hooks):
             return interceptor.bypass(call)
         # Tuning runs the kernel. If that talks to other ranks, they must be running it too.
         max_wait = 0 if has_other_ranks() else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
 import inspect
 import re
@@ -14,10 +16,22 @@ from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton import inductor
 from hotstart.adapters._triton.keys import kernel_key, named
 from hotstart.adapters._triton.manager import GroupManager, Interceptor
-from hotstart.adapters._triton.package import COMPILER, JIT, KNOBS, wants_own_cache, wrap_everywhere
+from hotstart.adapters._triton.package import (
+    COMPILER,
+    JIT,
+    KNOBS,
+    reason_for_own_cache,
+    wrap_everywhere,
+)
+from hotstart.adapters.kit.scoped import set_variable
 
 # What CUDA and HIP say of a binary, as against of the device's state, such as being out of memory.
 _REFUSAL = re.compile(r"kernel image|binary for gpu|ptx jit|symbol not found", re.IGNORECASE)
+
+# What ends with the call that uses Triton's own cache, and why it does.
+_left_to_triton = contextvars.ContextVar[tuple[contextlib.ExitStack, str] | None](
+    "hotstart.triton.left", default=None
+)
 
 
 def attach(hooks: Hooks) -> ServedKernels:
@@ -29,8 +43,9 @@ def attach(hooks: Hooks) -> ServedKernels:
 
     def compile_kernel(original: Original, *args: Any, **kwargs: Any) -> Any:
         call = functools.partial(original, *args, **kwargs)
-        if wants_own_cache(hooks):
-            return interceptor.bypass(call)
+        if why := reason_for_own_cache(hooks):
+            with contextlib.ExitStack() as stack, set_variable(_left_to_triton, (stack, why)):
+                return interceptor.bypass(call)
         kernel, manager = interceptor.run(call)
         if manager is not None and manager.entry is not None:
             try:
@@ -53,10 +68,15 @@ def attach(hooks: Hooks) -> ServedKernels:
             if not isinstance(key, str):
                 interceptor.set_key(key)
                 return key.hex()
-            interceptor.count_bypass(
-                named(hotstart.Key("triton.kernel", function=src.name), src), key
-            )
+            interceptor.count_bypass(_name_of(src), key)
         return tritons
+
+    def make_ir(original: Original, src: Any, *args: Any, **kwargs: Any) -> Any:
+        """A compile's first step. A hit in Triton's own cache does not come here."""
+        if (left := _left_to_triton.get()) is not None:
+            stack, why = left
+            stack.enter_context(hooks.cache.bypass(_name_of(src), why))
+        return original(src, *args, **kwargs)
 
     def do_compile(original: Original, function: Any, *args: Any, **kwargs: Any) -> Any:
         """A function keeps the `compile` of its first launch, which may be from before now."""
@@ -66,9 +86,15 @@ def attach(hooks: Hooks) -> ServedKernels:
 
     parameters = ("src", "backend", "backend_options", "env_vars")
     hooks.wrap(compiler, "get_cache_key", get_cache_key, parameters)
+    for kind in (compiler.ASTSource, compiler.IRSource):
+        hooks.wrap(kind, "make_ir", make_ir, ("self",))
     hooks.wrap(hooks.module(JIT).JITFunction, "_do_compile", do_compile, ("self",))
     hooked = wrap_everywhere(hooks, compiler, "compile", compile_kernel)
     return served
+
+
+def _name_of(src: Any) -> hotstart.Key:
+    return named(hotstart.Key("triton.kernel", function=src.name), src)
 
 
 class _Origin(NamedTuple):

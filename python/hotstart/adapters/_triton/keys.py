@@ -9,7 +9,7 @@ from hotstart.adapters import Hooks
 from hotstart.adapters._triton.package import CACHE, COMPILER
 from hotstart.adapters._triton.patches import patches
 from hotstart.adapters._triton.settings import settings
-from hotstart.adapters._triton.source import describe, describe_argument
+from hotstart.adapters._triton.source import describe, describe_argument, kernel_fields
 from hotstart.adapters.kit.code import subject_of
 from hotstart.adapters.kit.process import log
 
@@ -74,7 +74,7 @@ def _source_fields(src: Any) -> dict[str, Any]:
     return {
         "function": src.name,
         "symbol": symbol.rpartition(".")[2],
-        "source": describe(src.fn),
+        **kernel_fields(src.fn),
         "language": describe({name: v for name, v in vars(src).items() if name not in known}),
         **{f"signature.{name}": describe(kind) for name, kind in src.signature.items()},
         **{f"constant.{place(at)}": describe_argument(each) for at, each in src.constants.items()},

@@ -21,19 +21,20 @@ def is_in_package(hooks: Hooks, path: str) -> bool:
     return f"{os.path.realpath(path)}/".startswith(f"{package_directory(hooks)}/")
 
 
-def wants_own_cache(hooks: Hooks) -> bool:
-    """Whether the user has chosen a cache, or is watching or steering the compiler."""
+def reason_for_own_cache(hooks: Hooks) -> str | None:
+    """Some, if the user has chosen a cache, or is watching or steering the compiler."""
     knobs = hooks.module(KNOBS)
     modes = knobs.compilation
-    return bool(
-        knobs.cache.manager_class
-        or is_packaging_kernels()
-        or modes.always_compile
-        or modes.dump_ir
-        or modes.override
-        or modes.use_ir_loc
-        or knobs.runtime.add_stages_inspection_hook
-    )
+    choices = {
+        "TRITON_CACHE_MANAGER": knobs.cache.manager_class,
+        "torch.compiler.precompile": is_packaging_kernels(),
+        "TRITON_ALWAYS_COMPILE": modes.always_compile,
+        "TRITON_KERNEL_DUMP": modes.dump_ir,
+        "TRITON_KERNEL_OVERRIDE": modes.override,
+        "USE_IR_LOC": modes.use_ir_loc,
+        "add_stages_inspection_hook": knobs.runtime.add_stages_inspection_hook,
+    }
+    return next((f"{name} is in use" for name, is_on in choices.items() if is_on), None)
 
 
 def wrap_everywhere(hooks: Hooks, home: ModuleType, name: str, wrapper: Original) -> Original:

@@ -15,7 +15,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart.adapters._triton.package import JIT, KNOBS
-from hotstart.adapters.kit.code import STANDARD, Walk, attributes_set_on, cells_of
+from hotstart.adapters.kit.code import STANDARD, Walk, attributes_set_on, cells_of, settle
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
 _CLASS_UPKEEP = re.compile(r"_.*_|_abc_impl")
@@ -45,13 +45,13 @@ class _KernelWalk(Walk):
             callees = [v for _, v in _references(value) if isinstance(v, jit.JITFunction)]
             return value.__module__, value.__qualname__, value.src, *callees
         self.reads.update(re.findall(r"\w+", value.src))
+        self.name_part(value.__qualname__, Walk.digest_of(value.src)[:16])
+        references = list(_references(value))
+        for chain, each in references:
+            is_wrapped = type(each) is sys.modules["triton.language"].constexpr
+            self.name_constant(".".join(chain), vars(each)["value"] if is_wrapped else each)
         # The line is in the binary's debug information. So is the path, which must not count.
-        parts = [
-            value.src,
-            value.starting_line_number,
-            attributes_set_on(value),
-            *_references(value),
-        ]
+        parts = [value.src, value.starting_line_number, attributes_set_on(value), *references]
         if type(value).cache_key is not jit.JITCallable.cache_key:
             parts.append(value.cache_key)
         # Python runs a constexpr function, so its code can reach more than its text shows.
@@ -86,6 +86,18 @@ class _ArgumentWalk(_KernelWalk):
 
 describe, describe_argument = _KernelWalk.field_of, _ArgumentWalk.field_of
 """They raise TypeError for what no key can describe."""
+
+
+def kernel_fields(kernel: object) -> dict[str, object]:
+    """Its fingerprint, and the parts of that which `why` can name."""
+
+    def start() -> Walk:
+        walk = _KernelWalk()
+        walk.add(kernel)
+        return walk
+
+    digest, walk = settle(start)
+    return {"source": digest, **{f"uses.{name}": value for name, value in walk.parts.items()}}
 
 
 def _references(function: Any) -> Iterator[tuple[_Chain, object]]:

@@ -15,7 +15,12 @@ import hotstart
 from hotstart.adapters import Hooks, Original
 from hotstart.adapters._triton.keys import triton_fields
 from hotstart.adapters._triton.manager import Interceptor
-from hotstart.adapters._triton.package import KNOBS, is_in_package, wants_own_cache, wrap_everywhere
+from hotstart.adapters._triton.package import (
+    KNOBS,
+    is_in_package,
+    reason_for_own_cache,
+    wrap_everywhere,
+)
 from hotstart.adapters.kit.compiler import compiler_identity, compiler_variables
 
 _INPUTS = ("name", "library_dirs", "include_dirs", "libraries", "ccflags")
@@ -36,7 +41,7 @@ def attach(hooks: Hooks, on_load: Callable[[Any], None]) -> None:
 
     def compile_stub(original: Original, *args: Any, **kwargs: Any) -> Any:
         arguments = signature.bind(*args, **kwargs).arguments
-        key = None if wants_own_cache(hooks) else _key(hooks, build, arguments)
+        key = None if reason_for_own_cache(hooks) else _key(hooks, build, arguments)
         call = functools.partial(original, *args, **kwargs)
         if key is None:
             return interceptor.bypass(call)

@@ -72,7 +72,7 @@ class Lookup:
             difference = repr(error)
         name = self._call.frame.code.co_qualname
         log.info("hotstart: a stored trace of %s differs in %s", name, difference)
-        return False
+        raise hotstart.StaleError(f"the stored trace differs in {difference}")
 
     def _load(self, replay: Replay, link: Link | None) -> bool:
         call, convert = self._call, self._torch._dynamo.convert_frame
