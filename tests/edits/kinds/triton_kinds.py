@@ -1,5 +1,7 @@
 """Kernels are compiled for a GPU that need not be there, so the result is their assembly."""
 
+from importlib.metadata import distributions
+
 from subjects.triton_subject import SUBJECT
 
 from kinds import STANDARD_CHANGE, Adapter, Edit, added, one_of
@@ -43,7 +45,9 @@ def _kernel(expression="x * 3 + 1", before="", arguments="", after=""):
     """
 
 
-_HANDED_ON = """
+# Triton 3.6 passes no bare module to a callee.
+_IS_OLDEST = any(each.version.startswith("3.6.") for each in distributions(name="triton"))
+_HANDED_ON = f"""
 import config
 config.SCALE = tl.constexpr($value)
 
@@ -53,7 +57,7 @@ def reading(out, module: tl.constexpr):
 
 @triton.jit
 def passing(out):
-    reading(out, config)
+    reading(out, {"tl.constexpr(config)" if _IS_OLDEST else "config"})
 
 """
 _CALLEE = """
