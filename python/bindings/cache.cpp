@@ -182,8 +182,7 @@ Options options_with(const nb::tuple& call) {
         return is_true(checked([&] { return PyObject_CallOneArg(check.ptr(), handle.ptr()); }));
       } catch (const nb::python_error& error) {
         if (!error.matches(nb::module_::import_("hotstart._native").attr("StaleError"))) throw;
-        const nb::str why(error.value());
-        throw StaleError(text_of(why.attr("encode")("utf-8", "backslashreplace")));
+        throw StaleError(encode(nb::str(error.value()), kShown));
       }
     };
   }

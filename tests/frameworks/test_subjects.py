@@ -36,15 +36,15 @@ class Job:
         self._variables = inherited | dict.fromkeys(("HOME", "TMPDIR"), str(home))
         self._variables["HOTSTART_CONFIG"] = os.devnull
 
-    def cli(self, *words, **variables):
+    def cli(self, *words, status=0, **variables):
         options = {"env": self._variables | variables, "capture_output": True, "text": True}
-        return subprocess.run([find_cli(), *words], check=False, **options)
-
-    def run(self, script, text, *, status=0, **variables):
-        (self._home / script).write_text(text)
-        done = self.cli("run", sys.executable, self._home / script, **variables)
+        done = subprocess.run([find_cli(), *words], check=False, **options)
         assert done.returncode == status, done.stderr
-        return done.stderr
+        return done
+
+    def run(self, script, text, **options):
+        (self._home / script).write_text(text)
+        return self.cli("run", sys.executable, self._home / script, **options).stderr
 
     def reasons(self, subject):
         misses = json.loads(self.cli("why", "--json").stdout)["misses"]

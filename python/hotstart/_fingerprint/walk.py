@@ -82,14 +82,17 @@ class Walk(ValueHasher):
     @classmethod
     def digest_of(cls, value: object, *arguments: Any) -> bytes:
         """`arguments` are for a subclass's constructor."""
+        return cls.digest_and_parts(value, *arguments)[0]
 
+    @classmethod
+    def digest_and_parts(cls, value: object, *arguments: Any) -> tuple[bytes, dict[str, object]]:
         def start() -> Walk:
             walk = cls(*arguments)
             walk.add(value)
             return walk
 
         digest, walk = settle(start)
-        return walk._completed(digest)
+        return walk._completed(digest), walk.parts
 
     def _completed(self, digest: bytes) -> bytes:
         """For what a subclass adds once all has been reached."""

@@ -15,7 +15,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hotstart.adapters._triton.package import JIT, KNOBS
-from hotstart.adapters.kit.code import STANDARD, Walk, attributes_set_on, cells_of, settle
+from hotstart.adapters.kit.code import STANDARD, Walk, attributes_set_on, cells_of
 
 _Chain = tuple[str, ...]  # `a.b.c` is ("a", "b", "c").
 _CLASS_UPKEEP = re.compile(r"_.*_|_abc_impl")
@@ -90,14 +90,8 @@ describe, describe_argument = _KernelWalk.field_of, _ArgumentWalk.field_of
 
 def kernel_fields(kernel: object) -> dict[str, object]:
     """Its fingerprint, and the parts of that which `why` can name."""
-
-    def start() -> Walk:
-        walk = _KernelWalk()
-        walk.add(kernel)
-        return walk
-
-    digest, walk = settle(start)
-    return {"source": digest, **{f"uses.{name}": value for name, value in walk.parts.items()}}
+    digest, parts = _KernelWalk.digest_and_parts(kernel)
+    return {"source": digest, **{f"uses.{name}": value for name, value in parts.items()}}
 
 
 def _references(function: Any) -> Iterator[tuple[_Chain, object]]:
